@@ -1,0 +1,25 @@
+# How this project's own targets are compiled and exported. Nothing here reaches a host's targets.
+
+option(TILEGATE_WARNINGS_AS_ERRORS "Fail tilegate's own build on a warning" OFF)
+
+function(tilegate_strict target)
+  target_compile_options(${target} PRIVATE
+    -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wcast-qual
+    $<$<COMPILE_LANGUAGE:CXX>:-Wold-style-cast -Wnon-virtual-dtor -Woverloaded-virtual>
+    $<$<BOOL:${TILEGATE_WARNINGS_AS_ERRORS}>:-Werror>)
+  # Hosts link the static libraries into shared modules.
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endfunction()
+
+# tilegate_export(target name [PACKAGES ...] [MODULES ...])
+#
+# Offers the target as tilegate::<name>, here and once installed. PACKAGES and MODULES are what it
+# links, which the installed package must find again.
+function(tilegate_export target name)
+  cmake_parse_arguments(links "" "" "PACKAGES;MODULES" ${ARGN})
+  add_library(tilegate::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS ${target} EXPORT tilegate)
+  set_property(GLOBAL APPEND PROPERTY tilegate_linked_packages ${links_PACKAGES})
+  set_property(GLOBAL APPEND PROPERTY tilegate_linked_modules ${links_MODULES})
+endfunction()

@@ -1,0 +1,59 @@
+#pragma once
+
+// A bucket and its quotas together: all of them admit a price, or none is charged.
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "tilegate/detail/inline_list.hpp"
+#include "tilegate/limits/quota.hpp"
+#include "tilegate/limits/token_bucket.hpp"
+
+namespace tilegate {
+
+inline constexpr std::size_t kMaxQuotas = 8;
+
+/// What a caller may spend. With no bucket and no quota it is unlimited.
+struct Allowance {
+  std::optional<Bucket> bucket = {};
+  std::vector<Quota> quotas = {};  ///< At most `kMaxQuotas`, no two with one unit and scope.
+
+  bool unlimited() const { return !bucket && quotas.empty(); }
+};
+
+/// The state of an allowance's counters at one instant, refilled and rolled over.
+struct AllowanceState {
+  BucketState bucket;                                 ///< Unused where there is no bucket.
+  detail::InlineList<QuotaState, kMaxQuotas> quotas;  ///< In the allowance's order.
+};
+
+inline bool fits(const Allowance& allowance, const AllowanceState& state, Price price) {
+  if (allowance.bucket && !fits(*allowance.bucket, state.bucket, price.bucket)) return false;
+  for (std::size_t i = 0; i < state.quotas.size(); ++i) {
+    if (!fits(allowance.quotas[i], state.quotas[i], price.quota)) return false;
+  }
+  return true;
+}
+
+/// Takes the price from every counter. The caller has seen that it fits.
+inline void spend(const Allowance& allowance, AllowanceState& state, Price price) {
+  if (allowance.bucket) state.bucket.tokens -= price.bucket;
+  for (QuotaState& quota : state.quotas) quota.used = add_to_total(quota.used, price.quota);
+}
+
+/// The ceiling that `price` is above, if no wait can make it fit. A quota of 0 has none: it is
+/// how an operator suspends a caller, not a statement about the request.
+inline std::optional<Units> ceiling_exceeded(const Allowance& allowance, Price price) {
+  std::optional<Units> lowest;
+  const auto check = [&](Units cost, Units most) {
+    if (cost > most && most < lowest.value_or(kMaxTotal)) lowest = most;
+  };
+  if (allowance.bucket) check(price.bucket, ceiling(*allowance.bucket));
+  for (const Quota& quota : allowance.quotas) {
+    if (quota.on_exceed == OnExceed::refuse && quota.limit > 0) check(price.quota, quota.limit);
+  }
+  return lowest;
+}
+
+}  // namespace tilegate

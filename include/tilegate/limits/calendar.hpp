@@ -1,0 +1,109 @@
+#pragma once
+
+#include <absl/time/civil_time.h>
+#include <absl/time/time.h>
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "tilegate/limits/quota.hpp"
+
+namespace tilegate {
+
+/// The times from `start` up to, but not including, `end`.
+struct Period {
+  UnixSeconds start = 0;
+  UnixSeconds end = 0;
+};
+
+/// The periods of one time zone, for times from 1970 to 2100.
+///
+/// Thread-safe, and never blocks. It remembers the last period of each unit, so the usual call is
+/// one load and a comparison.
+class Calendar {
+ public:
+  explicit Calendar(absl::TimeZone zone = absl::UTCTimeZone()) : zone_(zone) {}
+
+  const absl::TimeZone& zone() const { return zone_; }
+
+  /// The period of this unit that holds `time`.
+  Period period(PeriodUnit unit, UnixSeconds time) const {
+    Memo& memo = periods_[static_cast<std::size_t>(unit)];
+    const auto [start, end] = memo.load(std::memory_order_relaxed);
+    if (start <= time && time < end) return {start, end};
+    const Period found = find_period(unit, time);
+    remember(memo, found.start, found.end);
+    return found;
+  }
+
+  Month month(UnixSeconds time) const {
+    // A month's middle is never a fortnight away from where months of equal length would put it.
+    const UnixSeconds middle = period(PeriodUnit::month, time).start + kMeanMonth / 2;
+    return {static_cast<std::int32_t>(middle / kMeanMonth)};
+  }
+
+  /// Minutes since local midnight on the wall clock: 0 to 1439.
+  int minute_of_day(UnixSeconds time) const {
+    const auto [minute_end, known] = minute_.load(std::memory_order_relaxed);
+    if (time / 60 + 1 == minute_end) return static_cast<int>(known);
+    const absl::CivilSecond local = zone_.At(absl::FromUnixSeconds(time)).cs;
+    const int minute = local.hour() * 60 + local.minute();
+    remember(minute_, time / 60 + 1, minute);
+    return minute;
+  }
+
+ private:
+  struct alignas(8) Pair {
+    std::uint32_t first;
+    std::uint32_t second;
+  };
+  using Memo = std::atomic<Pair>;
+
+  static void remember(Memo& memo, std::int64_t first, std::int64_t second) {
+    memo.store({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(second)},
+               std::memory_order_relaxed);
+  }
+
+  Period find_period(PeriodUnit unit, UnixSeconds time) const {
+    const absl::CivilSecond local = zone_.At(absl::FromUnixSeconds(time)).cs;
+    switch (unit) {
+      case PeriodUnit::second:
+        return {time, time + 1};
+      case PeriodUnit::minute:
+        return {time - local.second(), time - local.second() + 60};
+      case PeriodUnit::hour: {
+        // Counted in elapsed time: the hour that repeats when summer time ends is two periods.
+        const UnixSeconds start = time - (local.minute() * 60 + local.second());
+        return {start, start + 3600};
+      }
+      case PeriodUnit::day:
+        return civil_period(absl::CivilDay(local), 1, time);
+      case PeriodUnit::week:
+        return civil_period(absl::PrevWeekday(absl::CivilDay(local) + 1, absl::Weekday::monday), 7,
+                            time);
+      case PeriodUnit::month:
+        return civil_period(absl::CivilMonth(local), 1, time);
+      case PeriodUnit::year:
+        break;
+    }
+    return civil_period(absl::CivilYear(local), 1, time);
+  }
+
+  template <typename Civil>
+  Period civil_period(Civil first, int length, UnixSeconds time) const {
+    const auto start_of = [&](Civil civil) {
+      return absl::ToUnixSeconds(absl::FromCivil(civil, zone_));
+    };
+    // Where clocks go back across midnight, the old date shows again after the new one has begun.
+    if (start_of(first + length) <= time) first += length;
+    return {start_of(first), start_of(first + length)};
+  }
+
+  absl::TimeZone zone_;
+  mutable std::array<Memo, kPeriodUnitNames.size()> periods_{};
+  mutable Memo minute_{};
+};
+
+}  // namespace tilegate

@@ -1,0 +1,183 @@
+#pragma once
+
+// A policy as its author writes it, in code or in a file. docs/policy.md explains each part.
+// Members may be added at the end of any of these structs.
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tilegate/cost/cost_model.hpp"
+#include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/limits/allowance.hpp"
+#include "tilegate/policy/address.hpp"
+#include "tilegate/policy/diagnostics.hpp"
+#include "tilegate/store/charge.hpp"
+
+namespace tilegate {
+
+/// Local times in minutes since midnight, from `from` up to `to`. May cross midnight.
+struct Hours {
+  int from = 0;  ///< 0 to 1439.
+  int to = 0;    ///< 0 to 1440.
+
+  constexpr bool contains(int minute) const {
+    return from < to ? from <= minute && minute < to : from <= minute || minute < to;
+  }
+};
+
+struct TimeRange {
+  Allowance allowance = {};
+  std::optional<Hours> hours = {};  ///< None is all day.
+  bool disabled = false;            ///< As if it were absent.
+  bool disallowed = false;          ///< Refuses every request.
+  Origin origin = {};
+};
+
+struct Rule {
+  std::vector<TimeRange> time_ranges = {};
+  std::vector<Network> networks = {};     ///< None is every address.
+  std::vector<std::string> domains = {};  ///< None is every domain.
+  std::string name = {};                  ///< Optional; names its counters.
+  Origin origin = {};
+};
+
+/// The rules that give one allowance to every address, all day.
+inline std::vector<Rule> always(Allowance allowance) {
+  return {Rule{{TimeRange{std::move(allowance)}}}};
+}
+
+struct Tier {
+  std::string name;
+  std::vector<Rule> rules = {};
+  std::string description = {};
+  std::optional<CostSettings> cost = {};  ///< Laid over each domain's.
+  Origin origin = {};
+};
+
+/// A reference to a tier, or rules of one's own. It is an error to give both.
+struct Entitlement {
+  std::string tier = {};
+  std::vector<Rule> rules = {};
+  Origin origin = {};
+};
+
+/// The SHA-256 digest of an API key.
+using ApiKeyDigest = std::array<std::uint8_t, 32>;
+
+struct Consumer {
+  std::string name;
+  Entitlement entitlement = {};
+  std::vector<ApiKeyDigest> api_keys = {};
+  std::string username = {};  ///< Another name by which a host may know it.
+  std::string id = {};        ///< Names its counters in place of `name`, so it can be renamed.
+  bool active = true;
+  Origin origin = {};
+};
+
+struct Group {
+  std::string name;
+  std::string tier = {};
+  std::vector<std::string> members = {};
+  Origin origin = {};
+};
+
+/// How a channel's requests are read.
+enum class Protocol : std::uint8_t { path_template, ows, ogcapi, arcgis };
+
+struct Channel {
+  std::string name;
+  std::string url_path;
+  Protocol protocol = Protocol::path_template;
+  std::string host = {};                  ///< Empty is any host.
+  std::vector<std::string> methods = {};  ///< None is any method.
+  std::optional<RequestKind> kind = {};   ///< For a template with no zoom in it.
+  std::string grid = {};                  ///< Its tiles' grid; empty is Web Mercator.
+  bool free = false;                      ///< Needs no identity and costs nothing.
+  Entitlement entitlement = {};           ///< Limits that all its callers share.
+  Origin origin = {};
+};
+
+/// A tile grid of the operator's own.
+struct Grid {
+  std::string name;
+  std::vector<double> resolutions = {};  ///< Metres a pixel, by level.
+  Origin origin = {};
+};
+
+/// Which families of headers tell a client its balance.
+struct HeaderFamilies {
+  bool x_ratelimit = true;
+  bool x_quota = true;
+  bool ietf = false;
+};
+
+enum class RetryAfterFormat : std::uint8_t { seconds, http_date };
+
+/// What a domain leaves unset comes from the policy's `defaults`.
+struct DomainSettings {
+  std::optional<CostSettings> cost = {};
+  std::shared_ptr<const CostModel> cost_model = {};  ///< Prices in place of `cost`'s formulas.
+  std::optional<FailMode> on_read_failure = {};      ///< Default: open.
+  std::optional<FailMode> on_write_failure = {};     ///< Default: closed.
+  std::optional<Units> closed_above_cost = {};
+  std::optional<double> enforce_percent = {};  ///< 0 to 100. Default: 100.
+  std::optional<std::string> bulk_url = {};
+  std::optional<std::string> async_url = {};
+  std::optional<HeaderFamilies> headers = {};
+  std::optional<RetryAfterFormat> retry_after = {};
+  std::optional<std::vector<std::string>> cors = {};  ///< Origins, or `*`.
+  Origin origin = {};
+};
+
+struct Domain {
+  std::string name;
+  std::vector<Channel> channels = {};
+  DomainSettings settings = {};
+  Origin origin = {};
+};
+
+struct Anonymous {
+  Entitlement entitlement = {};  ///< With none, anonymous callers are refused.
+  int ipv4_prefix = 32;          ///< Callers within one prefix count as one.
+  int ipv6_prefix = 64;
+  Origin origin = {};
+};
+
+/// Where a request carries its API key. An empty name turns that place off.
+struct Identity {
+  std::string header = "x-api-key";
+  std::string parameter = "key";
+};
+
+/// What happens to a caller whom none of its rules matches.
+enum class Unmatched : std::uint8_t { refuse, allow };
+
+/// A name that the policy gives as a setting, and where.
+struct Setting {
+  std::string value;
+  Origin origin = {};
+};
+
+struct PolicyDefinition {
+  std::vector<Tier> tiers;
+  std::vector<Consumer> consumers;
+  std::vector<Group> groups;
+  std::vector<Domain> domains;
+  std::vector<Channel> channels;  ///< Those of the domain `default`; tried after the domains'.
+  std::vector<Grid> grids;
+  DomainSettings defaults;
+  Anonymous anonymous;
+  Setting default_tier;
+  Setting timezone = {"UTC"};          ///< An IANA name.
+  std::optional<Unmatched> unmatched;  ///< Default: refuse where there are domains, else allow.
+  std::vector<Network> trusted_proxies;
+  Identity identity;
+  std::string domain_header;  ///< If set, a trusted proxy may name the domain in this header.
+  std::string prices_path = "/.well-known/tilegate";
+};
+
+}  // namespace tilegate

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <absl/status/status.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace tilegate {
+
+/// Where a part of a policy was written. A policy built in code has no file.
+struct Origin {
+  std::shared_ptr<const std::string> file;
+  int line = 0;    ///< From 1.
+  int column = 0;  ///< From 1.
+};
+
+enum class Severity : std::uint8_t { warning, error };
+
+/// One problem with a policy.
+struct Diagnostic {
+  Severity severity = Severity::error;
+  Origin origin;
+  std::string cause;
+  std::string remedy;
+
+  /// `policy.yaml:12:5: error: cause; remedy`
+  std::string to_string() const {
+    const std::string place =
+        origin.file ? fmt::format("{}:{}:{}: ", *origin.file, origin.line, origin.column) : "";
+    return fmt::format("{}{}: {}; {}", place, severity == Severity::error ? "error" : "warning",
+                       cause, remedy);
+  }
+};
+
+/// Every problem with a policy, so that all can be mended at once. Not thread-safe.
+class Diagnostics {
+ public:
+  void error(Origin origin, std::string cause, std::string remedy) {
+    all_.push_back({Severity::error, std::move(origin), std::move(cause), std::move(remedy)});
+  }
+  void warning(Origin origin, std::string cause, std::string remedy) {
+    all_.push_back({Severity::warning, std::move(origin), std::move(cause), std::move(remedy)});
+  }
+
+  const std::vector<Diagnostic>& all() const { return all_; }
+
+  bool has_errors() const {
+    return std::any_of(all_.begin(), all_.end(),
+                       [](const Diagnostic& found) { return found.severity == Severity::error; });
+  }
+
+  /// OK, or `InvalidArgument` with a line for each error.
+  absl::Status status() const {
+    std::string lines;
+    for (const Diagnostic& found : all_) {
+      if (found.severity != Severity::error) continue;
+      if (!lines.empty()) lines += '\n';
+      lines += found.to_string();
+    }
+    return lines.empty() ? absl::OkStatus() : absl::InvalidArgumentError(lines);
+  }
+
+ private:
+  std::vector<Diagnostic> all_;
+};
+
+}  // namespace tilegate

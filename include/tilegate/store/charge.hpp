@@ -1,0 +1,143 @@
+#pragma once
+
+// What a gate asks of a store, and what it gets back.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tilegate/clock.hpp"
+#include "tilegate/detail/inline_list.hpp"
+#include "tilegate/detail/inline_text.hpp"
+#include "tilegate/limits/allowance.hpp"
+#include "tilegate/store/key.hpp"
+
+namespace tilegate {
+
+/// The longest name of a consumer, tier, rule, channel or domain, in bytes.
+inline constexpr std::size_t kMaxNameSize = 255;
+
+enum class OwnerKind : std::uint8_t {
+  consumer,   ///< Never evicted.
+  channel,    ///< Never evicted.
+  anonymous,  ///< Has a capacity of its own, within which it may be evicted.
+  overflow,   ///< Shared by the anonymous callers for whom there is no room. Never evicted.
+};
+
+/// Whose counters they are.
+struct Owner {
+  OwnerKind kind = OwnerKind::consumer;
+  Key key;
+  detail::InlineText<kMaxNameSize> id;  ///< A consumer's or channel's; others have only a key.
+
+  static Owner consumer(std::string_view id) {
+    return {OwnerKind::consumer, Key::of(KeyKind::consumer, id), id};
+  }
+  static Owner channel(std::string_view name) {
+    return {OwnerKind::channel, Key::of(KeyKind::channel, name), name};
+  }
+  static Owner anonymous(Key key) { return {OwnerKind::anonymous, key, {}}; }
+  static Owner overflow() { return {OwnerKind::overflow, Key::of(KeyKind::overflow, ""), {}}; }
+};
+
+/// An allowance and the name that its counters go by, which outlasts any change of its numbers.
+struct Counters {
+  std::string name;  ///< Tells an owner's rules and time ranges apart.
+  Key key;           ///< `Key::of(KeyKind::counters, name)`.
+  Allowance allowance;
+};
+
+/// One owner's part in a charge.
+///
+/// Its bucket is known by (owner, domain, counters). A quota is known by those and its unit, or,
+/// with `QuotaScope::account`, by (owner, counters, unit).
+struct Claim {
+  Claim() {}  // `= default` would let `Claim{}` zero the unused room.
+
+  Owner owner;
+  const Counters* counters = nullptr;  ///< Never null in a charge; may be unlimited.
+  /// For each quota, the end of the period that holds the charge's time.
+  detail::InlineList<UnixSeconds, kMaxQuotas> period_ends;
+
+  const Allowance& allowance() const { return counters->allowance; }
+};
+
+enum class Intent : std::uint8_t {
+  spend,   ///< Charge every counter and the meter if the price fits them all, or else nothing.
+  shadow,  ///< The same, but the meter is charged even if the price does not fit.
+  read,    ///< Change nothing; say whether the price would fit.
+  /// Count what was served without asking: add to the meter and to each quota that is not yet in a
+  /// later period than the claim's, whatever their balance. Buckets are left alone.
+  record,
+};
+
+/// What happens to a request when its store cannot be asked.
+enum class FailMode : std::uint8_t {
+  open,    ///< Serve it.
+  local,   ///< Decide on this host's own counters.
+  closed,  ///< Refuse it.
+};
+
+/// A caller's claim, and a channel's.
+inline constexpr std::size_t kMaxClaims = 2;
+
+/// One request's charge. It is a value: a copy stays valid for as long as it is kept.
+struct Charge {
+  Charge() {}  // `= default` would let `Charge{}` zero the unused room.
+
+  Instant now;
+  Price price;
+  Intent intent = Intent::spend;
+  FailMode on_failure = FailMode::open;
+  std::string_view domain;
+  Key domain_key;  ///< `Key::of(KeyKind::domain, domain)`.
+  /// The caller's claim, then the channel's if it has limits of its own.
+  detail::InlineList<Claim, kMaxClaims> claims;
+  /// The month for which the first claim's owner is metered in `domain`, if it is a consumer.
+  std::optional<Month> meter;
+  /// Keeps alive what `domain` and each claim's `counters` point to.
+  std::shared_ptr<const void> anchor;
+};
+
+enum class ChargeStatus : std::uint8_t {
+  charged,      ///< The price fitted.
+  refused,      ///< It did not fit.
+  unavailable,  ///< The store is down or full, and nothing was charged.
+  unknown,      ///< The charge was sent, and no answer came.
+};
+
+struct Receipt {
+  Receipt() {}  // `= default` would let `Receipt{}` zero the unused room.
+  explicit Receipt(ChargeStatus result) : status(result) {}
+
+  ChargeStatus status = ChargeStatus::unavailable;
+  bool degraded = false;    ///< Decided without the store that holds the real balances.
+  bool overflowed = false;  ///< The first claim went to `Owner::overflow()`.
+  /// For a refusal that `states` does not explain, how long to wait.
+  Micros retry_after = 0;
+  /// The store's own note to itself, which comes back with a refund.
+  std::uint64_t token = 0;
+  /// For each claim, its counters after the charge; untouched if it was refused or only read.
+  /// Bucket times are on the charge's monotonic clock. Empty when no balance is known.
+  detail::InlineList<AllowanceState, kMaxClaims> states;
+};
+
+/// Whether the meter was charged.
+inline bool metered(const Charge& charge, const Receipt& receipt) {
+  if (!charge.meter || charge.intent == Intent::read) return false;
+  return receipt.status == ChargeStatus::charged ||
+         (receipt.status == ChargeStatus::refused && charge.intent == Intent::shadow);
+}
+
+/// What to give back of an earlier charge.
+struct Refund {
+  Instant now;
+  Units bucket = 0;  ///< To each claim's bucket, as far as it has room.
+  Units quota = 0;   ///< To each quota that is still in the period that the receipt shows.
+  Units meter = 0;   ///< To the meter of the charge's month.
+};
+
+}  // namespace tilegate

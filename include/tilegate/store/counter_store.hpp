@@ -1,0 +1,78 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tilegate/store/charge.hpp"
+
+namespace tilegate {
+
+class StoreAdmin;
+
+/// Where counters live. `tilegate/store/conformance.hpp` tests an implementation.
+///
+/// Every call is thread-safe, and none throws: a failure is a `ChargeStatus`. A store that may have
+/// to wait has a deadline, and answers `unavailable` or `unknown` when it passes.
+class CounterStore {
+ public:
+  using Callback = std::function<void(const Receipt&)>;
+
+  virtual ~CounterStore() = default;
+
+  /// Does what the charge's intent says to all of its counters as one step: no interleaving of
+  /// calls overdraws a counter. Blocks until the deadline at most.
+  virtual Receipt charge(const Charge& charge) noexcept = 0;
+
+  /// The same without blocking. `done` is called exactly once, before this returns or later on
+  /// the store's thread; it must not throw or block. The store copies what it needs of `charge`.
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): a remote store keeps the callback.
+  virtual void charge_async(const Charge& charge, Callback done) noexcept {
+    done(this->charge(charge));
+  }
+
+  /// Gives back part of `charge`, which this store answered with `receipt`. Never waits for the
+  /// network; a later call from this thread sees the refund. A refund that fails is dropped.
+  virtual void refund(const Charge& charge, const Receipt& receipt,
+                      const Refund& refund) noexcept = 0;
+
+  /// The store's reports, valid as long as the store; null if it has none.
+  virtual StoreAdmin* admin() noexcept { return nullptr; }
+};
+
+/// What one consumer was billed in one domain and month.
+struct Usage {
+  std::string consumer;  ///< Its `id`, or else its name.
+  std::string domain;
+  Units used = 0;
+};
+
+/// How much of a capacity is taken.
+struct Occupancy {
+  std::uint64_t used = 0;
+  std::uint64_t capacity = 0;
+};
+
+struct StoreHealth {
+  std::optional<Occupancy> named;      ///< Entries of consumers and channels, if they are bounded.
+  std::optional<Occupancy> anonymous;  ///< Entries of anonymous callers.
+  bool shared = false;                 ///< Whether other processes see the same counters.
+};
+
+/// What operators ask of a store. Thread-safe, but slow: keep it off a request's path.
+class StoreAdmin {
+ public:
+  virtual ~StoreAdmin() = default;
+
+  /// The meters of a month, in no order. Blocks; fails if the store cannot be reached.
+  virtual absl::StatusOr<std::vector<Usage>> usage(Month month) = 0;
+
+  /// Blocks; fails if the store cannot be reached.
+  virtual absl::StatusOr<StoreHealth> health() = 0;
+};
+
+}  // namespace tilegate

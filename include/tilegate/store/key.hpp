@@ -1,0 +1,41 @@
+#pragma once
+
+#include <xxhash.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace tilegate {
+
+/// What a key stands for. Equal names of different kinds get unrelated keys. Stores keep keys, so
+/// these numbers never change.
+enum class KeyKind : std::uint8_t {
+  consumer = 1,
+  channel = 2,
+  address = 3,
+  session = 4,
+  overflow = 5,
+  domain = 6,
+  counters = 7,
+};
+
+/// The XXH3-128 hash of a name: the same in every process and release.
+///
+/// A policy hashes its names once. A counter's key is the sum of its parts' keys, so a decision
+/// builds no string, and `a:b` in domain `c` cannot meet `a` in domain `b:c`.
+struct Key {
+  std::uint64_t high = 0;
+  std::uint64_t low = 0;
+
+  static Key of(KeyKind kind, std::string_view name) {
+    const XXH128_hash_t hash =
+        XXH3_128bits_withSeed(name.data(), name.size(), static_cast<XXH64_hash_t>(kind));
+    return {hash.high64, hash.low64};
+  }
+
+  friend constexpr Key operator+(Key a, Key b) { return {a.high + b.high, a.low + b.low}; }
+  friend constexpr bool operator==(Key a, Key b) { return a.high == b.high && a.low == b.low; }
+  friend constexpr bool operator!=(Key a, Key b) { return !(a == b); }
+};
+
+}  // namespace tilegate

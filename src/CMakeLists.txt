@@ -1,0 +1,17 @@
+set(library_packages yaml-cpp pugixml nlohmann_json OpenSSL)
+tilegate_part(LIBRARY "policy files and the HTTP filter" PACKAGES ${library_packages})
+if(NOT TILEGATE_BUILDS_LIBRARY)
+  return()
+endif()
+
+# Each folder adds its own sources and what they link.
+add_library(tilegate_library STATIC)
+set_target_properties(tilegate_library PROPERTIES OUTPUT_NAME tilegate)
+target_include_directories(tilegate_library PRIVATE .)
+target_link_libraries(tilegate_library PUBLIC tilegate::core)
+tilegate_strict(tilegate_library)
+tilegate_export(tilegate_library tilegate PACKAGES ${library_packages})
+
+add_subdirectory(http)
+add_subdirectory(policy)
+add_subdirectory(store)

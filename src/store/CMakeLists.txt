@@ -1,0 +1,1 @@
+target_sources(tilegate_library PRIVATE file_store.cpp)

@@ -1,0 +1,25 @@
+include(GoogleTest)
+
+# tilegate_test(name SOURCES ... [LIBRARIES ...] [OPTIMIZED])
+#
+# A GoogleTest program. Tests compile three times as fast without optimisation, so only those that
+# make millions of decisions ask for it.
+function(tilegate_test name)
+  cmake_parse_arguments(test "OPTIMIZED" "" "SOURCES;LIBRARIES" ${ARGN})
+  add_executable(${name} ${test_SOURCES})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
+  target_compile_definitions(${name} PRIVATE TILEGATE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_link_libraries(${name} PRIVATE tilegate::core GTest::gmock_main ${test_LIBRARIES})
+  tilegate_strict(${name})
+  if(NOT test_OPTIMIZED)
+    target_compile_options(${name} PRIVATE -O0)
+  endif()
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+endfunction()
+
+file(GLOB suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
