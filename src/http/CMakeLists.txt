@@ -1,0 +1,3 @@
+target_sources(tilegate_library PRIVATE
+  parameters.cpp
+  protocols.cpp)

@@ -1,0 +1,127 @@
+#pragma once
+
+// Takes an HTTP request from route to charge, as a policy says. Needs `tilegate::tilegate`.
+//
+//   http::Admission admission = filter.admit(request);
+//   admission.for_each_header(add_header);
+//   if (admission.answered()) return reply(admission.status(), admission.body());
+//   ...render...
+//   admission.settle(result);
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <cstddef>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tilegate/gate.hpp"
+#include "tilegate/http/request.hpp"
+#include "tilegate/policy/load.hpp"
+
+namespace tilegate {
+class CrsResolver;
+}
+
+namespace tilegate::http {
+
+/// Members may be added at the end.
+struct FilterOptions {
+  LoadOptions load = {};  ///< For `open`. Its `amend` also runs at each `reload`.
+  GateOptions gate = {};  ///< For `open`.
+  /// Places boxes in a CRS that the library does not know. With none, they take the dearer reading.
+  std::shared_ptr<const CrsResolver> crs_resolver = {};
+  std::size_t max_target_size = 65'536;   ///< Bytes. A longer target is refused with 414.
+  std::size_t max_body_size = 1'048'576;  ///< Bytes. A longer body, if needed, is refused with 413.
+};
+
+/// What the host is to do with one request. It keeps no view of the request, and may outlive its
+/// filter and a reload. Move-only, and for one thread at a time.
+class Admission {
+ public:
+  Admission(Admission&&) noexcept;
+  Admission& operator=(Admission&&) noexcept;
+  ~Admission();
+
+  /// True if the filter has answered the request, with a refusal, the published prices or a CORS
+  /// preflight: send `status`, the headers and `body`, and render nothing. False if the host is to
+  /// serve it, adding the headers to its own response.
+  [[nodiscard]] bool answered() const;
+
+  /// The answer's status; 200 if the host is to serve.
+  int status() const;
+
+  /// Calls `add(name, value)` for each header, `Content-Type` of an answer included. The views
+  /// last for that call only. Never allocates for a request that the host is to serve.
+  void for_each_header(absl::FunctionRef<void(std::string_view, std::string_view)> add) const;
+
+  /// The answer's body, valid as long as this admission; empty if the host is to serve.
+  std::string_view body() const;
+
+  const Decision& decision() const;
+
+  /// Lowers the charge to what the work came to. Only the first call counts, and without one the
+  /// request stays charged. Does nothing for an answered request. Never waits for the network.
+  void settle(const Result& result);
+};
+
+/// How a request is read and what it would cost. Self-contained. Members may be added.
+struct Quote {
+  /// `allowed` if it has a price that is not above `max_cost`; else `no_route`, `bad_request` or
+  /// `too_expensive`.
+  Outcome outcome = Outcome::allowed;
+  std::string detail;                  ///< Why it is refused.
+  std::string domain;                  ///< Empty with `no_route`.
+  std::string channel;                 ///< Empty if none matches.
+  MapRequest request;                  ///< As far as it could be read.
+  std::optional<Price> price;          ///< 0 for a free request.
+  std::shared_ptr<const void> anchor;  ///< Keeps alive the text that `request` points to.
+};
+
+/// Every call is thread-safe, and a decision never throws. Move-only.
+class Filter {
+ public:
+  /// Loads a policy file and opens a store. Blocks on the disk. Fails with every error of the
+  /// policy, or with what is wrong with the URL.
+  static absl::StatusOr<Filter> open(const std::string& policy_path,
+                                     std::string_view store_url = "memory:",
+                                     FilterOptions options = {});
+
+  /// Over a gate that the host has made, which must not be null.
+  explicit Filter(std::shared_ptr<Gate> gate, FilterOptions options = {});
+
+  Filter(Filter&&) noexcept;
+  Filter& operator=(Filter&&) noexcept;
+  ~Filter();
+
+  /// Whether `admit` must be given this request's body; ask once its headers are in. If so, read
+  /// it, stopping once it is longer than `max_body_size`. False also when `Content-Length` is past
+  /// that limit, for `admit` refuses such a request unread. Never blocks.
+  bool needs_body(const Request& request) const;
+
+  /// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most.
+  [[nodiscard]] Admission admit(const Request& request) const;
+
+  /// The same without blocking. `done` is called exactly once: before this returns, or later on
+  /// the store's thread. It must not throw or block.
+  void admit(const Request& request, std::function<void(Admission)> done) const;
+
+  /// Reads and prices a request, with no identity and no charge. Never blocks.
+  Quote quote(const Request& request) const;
+
+  /// Reads the policy file again and puts it in force, keeping all counters. Blocks on the disk,
+  /// but blocks no request. A failure changes nothing; a filter that was not made by `open` always
+  /// fails. `diagnostics`, if set, receives every error and warning.
+  absl::Status reload(Diagnostics* diagnostics = nullptr);
+
+  Gate& gate() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tilegate::http

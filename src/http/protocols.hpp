@@ -1,0 +1,37 @@
+#pragma once
+
+// Where the filter hands a request to the reader of its channel's protocol.
+
+#include <absl/types/span.h>
+
+#include <string_view>
+
+#include "http/parameters.hpp"
+#include "http/reading.hpp"
+#include "tilegate/policy/definition.hpp"
+
+namespace tilegate {
+class CrsResolver;
+class Policy;
+}  // namespace tilegate
+
+namespace tilegate::http {
+
+struct ReaderInput {
+  std::string_view method;
+  /// The whole path's segments, decoded and normalised: none is empty, `.` or `..`.
+  absl::Span<const std::string_view> path;
+  const Parameters& parameters;
+  /// The body, within the size limit, if it begins as XML does; a form is in `parameters`. Only
+  /// `ows` and `arcgis` channels have theirs read.
+  std::string_view xml;
+  const Channel& channel;
+  const CrsResolver* crs_resolver = nullptr;
+  const Policy* policy = nullptr;  ///< For its grids.
+};
+
+/// Reads a request of an `ows`, `ogcapi` or `arcgis` channel. `reading` may already have a flaw;
+/// its service and version are wanted all the same.
+void read_protocol(const ReaderInput& input, Reading& reading);
+
+}  // namespace tilegate::http
