@@ -1,0 +1,223 @@
+#pragma once
+
+// The part of a URL template that stands for one path segment or one parameter's value.
+
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::detail {
+
+enum class Placeholder : std::uint8_t {
+  z,
+  x,
+  y,
+  quadkey,
+  scale,
+  layers,
+  key,
+  matrix_set,  ///< What precedes the zoom in `EPSG:3857:12`, with its colon.
+  other,       ///< Any name that means nothing to the price.
+};
+
+inline constexpr std::size_t kPlaceholderCount = static_cast<std::size_t>(Placeholder::other) + 1;
+
+/// A value for each kind of placeholder.
+template <typename T>
+class ByPlaceholder {
+ public:
+  T& operator[](Placeholder which) { return values_[static_cast<std::size_t>(which)]; }
+  const T& operator[](Placeholder which) const { return values_[static_cast<std::size_t>(which)]; }
+
+ private:
+  std::array<T, kPlaceholderCount> values_{};
+};
+
+/// The text that each placeholder matched; empty for those that the template lacks.
+using Captures = ByPlaceholder<std::string_view>;
+
+/// How a template uses a placeholder.
+enum class Notation : std::uint8_t { absent, plain, hex };
+
+class TextPattern {
+ public:
+  /// Reads `{y}{scale}.png` and the like, and notes its placeholders in `used`, which is shared by
+  /// the whole template. Returns what is wrong with it.
+  std::optional<std::string> parse(std::string_view text, ByPlaceholder<Notation>& used) {
+    while (!text.empty()) {
+      const std::string_view literal = text.substr(0, text.find_first_of("{}"));
+      if (!literal.empty()) {
+        parts_.push_back({Shape::literal, Placeholder::other, std::string(literal)});
+        text.remove_prefix(literal.size());
+        continue;
+      }
+      const std::size_t close = text.find_first_of("{}", 1);
+      if (text[0] != '{' || close == text.npos || text[close] != '}') {
+        return "a brace has no partner";
+      }
+      if (auto problem = add_placeholder(text.substr(1, close - 1), used)) return problem;
+      text.remove_prefix(close + 1);
+    }
+    if (parts_.size() > kMaxParts) return "one segment or value has too many placeholders";
+    return std::nullopt;
+  }
+
+  /// The one text that it matches, if it has no placeholder.
+  std::optional<std::string_view> literal() const {
+    if (parts_.size() != 1 || parts_[0].shape != Shape::literal) return std::nullopt;
+    return parts_[0].text;
+  }
+
+  /// Whether all of `text` matches. A failed match may leave anything in its own `captures`.
+  bool match(std::string_view text, bool ignore_case, Captures& captures) const {
+    Attempt attempt{text, ignore_case, captures, {}};
+    std::fill_n(attempt.hopeless_from.begin(), parts_.size(), text.size() + 1);
+    return match_from(0, 0, attempt);
+  }
+
+ private:
+  static constexpr std::size_t kMaxParts = 24;
+
+  enum class Shape : std::uint8_t {
+    literal,
+    decimal,
+    hex,
+    quadkey,
+    scale,
+    matrix_set,
+    text,
+    optional_text,
+  };
+
+  struct Part {
+    Shape shape;
+    Placeholder placeholder;
+    std::string text = {};
+  };
+
+  struct Attempt {
+    std::string_view text;
+    bool ignore_case;
+    Captures& captures;
+    /// For each part of no fixed length, the position from which no end of it leads to a match.
+    /// Not trying those again keeps a hostile text from taking exponential time.
+    std::array<std::size_t, kMaxParts> hopeless_from;
+  };
+
+  static Part part_named(std::string_view name) {
+    if (name == "z") return {Shape::decimal, Placeholder::z};
+    if (name == "x") return {Shape::decimal, Placeholder::x};
+    if (name == "y" || name == "-y") return {Shape::decimal, Placeholder::y};
+    if (name == "quadkey") return {Shape::quadkey, Placeholder::quadkey};
+    if (name == "scale") return {Shape::scale, Placeholder::scale};
+    if (name == "layers") return {Shape::text, Placeholder::layers};
+    if (name == "key") return {Shape::text, Placeholder::key};
+    return {Shape::text, Placeholder::other};
+  }
+
+  std::optional<std::string> add_placeholder(std::string_view written,
+                                             ByPlaceholder<Notation>& used) {
+    std::string_view format = written;
+    const std::string_view name = take_until(format, ':');
+    if (name.empty()) return "a placeholder has no name";
+    Part part = part_named(name);
+    if (format == "hex" && part.shape == Shape::decimal) {
+      part.shape = Shape::hex;
+    } else if (!format.empty()) {
+      return fmt::format("{{{}}} has a format, and the only one is `hex`, for z, x and y", written);
+    }
+    if (part.placeholder != Placeholder::other && used[part.placeholder] != Notation::absent) {
+      return fmt::format("{{{}}} stands twice", name);
+    }
+    used[part.placeholder] = part.shape == Shape::hex ? Notation::hex : Notation::plain;
+
+    const Shape before = parts_.empty() ? Shape::literal : parts_.back().shape;
+    if (before != Shape::literal && part.shape != Shape::scale) {
+      if (part.shape != Shape::text || before == Shape::text || before == Shape::optional_text) {
+        return fmt::format("nothing parts {{{}}} from the placeholder before it", name);
+      }
+      part.shape = Shape::optional_text;  // `{y}{extension}`
+    }
+    if (part.placeholder == Placeholder::z && part.shape == Shape::decimal) {
+      parts_.push_back({Shape::matrix_set, Placeholder::matrix_set});
+    }
+    parts_.push_back(std::move(part));
+    return std::nullopt;
+  }
+
+  bool match_from(std::size_t index, std::size_t at, Attempt& attempt) const {
+    for (; index < parts_.size(); ++index) {
+      const Part& part = parts_[index];
+      if (part.shape >= Shape::matrix_set) return match_any_length(index, at, attempt);
+      const std::string_view rest = attempt.text.substr(at);
+      const std::size_t size = leading_size(part, rest, attempt.ignore_case);
+      if (size == 0 && part.shape != Shape::scale) return false;
+      attempt.captures[part.placeholder] = rest.substr(0, size);
+      at += size;
+    }
+    return at == attempt.text.size();
+  }
+
+  /// Tries the shortest text first.
+  bool match_any_length(std::size_t index, std::size_t at, Attempt& attempt) const {
+    const Part& part = parts_[index];
+    const auto ends_at = [&](std::size_t end) {
+      attempt.captures[part.placeholder] = attempt.text.substr(at, end - at);
+      return match_from(index + 1, end, attempt);
+    };
+    if (part.shape != Shape::text && ends_at(at)) return true;
+    std::size_t& hopeless = attempt.hopeless_from[index];
+    for (std::size_t end = at + 1; end < hopeless; ++end) {
+      if ((part.shape != Shape::matrix_set || attempt.text[end - 1] == ':') && ends_at(end)) {
+        return true;
+      }
+    }
+    hopeless = std::min(hopeless, at + 1);
+    return false;
+  }
+
+  /// How much of the start of `text` is `part`; 0 if none is.
+  static std::size_t leading_size(const Part& part, std::string_view text, bool ignore_case) {
+    const auto end_of_run = [text](std::size_t from, auto belongs) {
+      while (from < text.size() && belongs(static_cast<unsigned char>(text[from]))) ++from;
+      return from;
+    };
+    switch (part.shape) {
+      case Shape::decimal: {
+        const std::size_t sign = starts_with(text, "-") ? 1 : 0;
+        const std::size_t end = end_of_run(sign, absl::ascii_isdigit);
+        return end > sign ? end : 0;
+      }
+      case Shape::hex:
+        return end_of_run(0, absl::ascii_isxdigit);
+      case Shape::quadkey:
+        return end_of_run(0, [](unsigned char c) { return c >= '0' && c <= '3'; });
+      case Shape::scale: {
+        if (!starts_with(text, "@")) return 0;
+        const std::size_t end =
+            end_of_run(1, [](unsigned char c) { return c == '.' || absl::ascii_isdigit(c); });
+        return end > 1 && equals_ignoring_case(text.substr(end, 1), "x") ? end + 1 : 0;
+      }
+      default: {
+        const std::string_view head = text.substr(0, part.text.size());
+        const bool same = ignore_case ? equals_ignoring_case(head, part.text) : head == part.text;
+        return same ? head.size() : 0;
+      }
+    }
+  }
+
+  std::vector<Part> parts_;
+};
+
+}  // namespace tilegate::detail

@@ -1,0 +1,1 @@
+tilegate_test(http_test SOURCES routes_test.cpp)
