@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "tilegate/cost/geo_box.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate {
@@ -24,14 +25,6 @@ inline ZoomWeights depth_weights() { return {{0, 1}, {10, 2}, {14, 4}, {16, 8}, 
 
 /// For rasters with overviews, and for counting requests.
 inline ZoomWeights flat_weights() { return {{0, 1}}; }
-
-/// A box in degrees of WGS 84. West above east crosses the antimeridian.
-struct GeoBox {
-  double west = -180;
-  double south = -90;
-  double east = 180;
-  double north = 90;
-};
 
 /// The settings that a layer may give for itself.
 struct Tariff {

@@ -3,7 +3,12 @@
 #include <absl/container/inlined_vector.h>
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
+#include <vector>
+
+#include "tilegate/cost/region.hpp"
+#include "tilegate/cost/zoom.hpp"
 
 namespace tilegate {
 
@@ -18,25 +23,48 @@ enum class RequestKind : std::uint8_t {
   other,
 };
 
-inline constexpr int kMaxZoom = 30;
-
 struct Tile {
   int z = 0;  ///< 0 to `kMaxZoom`.
   std::int64_t x = 0;
   std::int64_t y = 0;
   double scale = 1;  ///< 2 for `@2x`.
+  /// Metres a pixel at level `z` of the tile's grid, or 0 if `z` is a Web Mercator zoom.
+  double resolution = 0;
+};
+
+/// How a coverage is sampled along an axis for which the request gives no number of pixels.
+struct Sampling {
+  double resolution = 0;  ///< Metres a pixel, or 0 for the layer's `native_resolution`.
+  double scale = 1;       ///< 2 for twice as many pixels as that resolution gives.
 };
 
 /// What a request asks a map server to do, whatever the protocol. Its views need only outlive the
-/// call that it is passed to.
+/// call that it is passed to. Making one for a tile allocates nothing. Members may be added.
 struct MapRequest {
   MapRequest() = default;
   MapRequest(RequestKind request_kind) : kind(request_kind) {}
   MapRequest(Tile requested) : kind(RequestKind::tile), tile(requested) {}
 
   RequestKind kind = RequestKind::other;
+  bool unknown = false;       ///< An `other` operation that nobody recognised.
+  bool every_layer = false;   ///< Beside `layers`, it may use any layer that the service has.
+  bool paged = false;         ///< With no `count`, the server returns one page: `default_limit`.
+  bool hits_only = false;     ///< The features are counted and not returned.
+  bool join = false;          ///< The features of `layers` are joined.
+  bool names_a_tile = false;  ///< A `feature_info` request that points into `tile`.
+
   absl::InlinedVector<std::string_view, 4> layers;
   Tile tile;
+  std::int64_t width = 0;             ///< Pixels, or 0 if the request does not say.
+  std::int64_t height = 0;            ///< Pixels, or 0 if the request does not say.
+  std::optional<std::int64_t> count;  ///< The most features that it asks for.
+  Region region;
+  Sampling sampling_x;
+  Sampling sampling_y;
+
+  /// The queries of a request that holds several. It then costs their sum, and its own members
+  /// only describe it.
+  std::vector<MapRequest> parts;
 };
 
 }  // namespace tilegate

@@ -1,53 +1,75 @@
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-#include <string>
-#include <utility>
-#include <vector>
+#include <array>
+#include <string_view>
 
+#include "tilegate/cost/canonical_text.hpp"
 #include "tilegate/cost/cost_model.hpp"
 #include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/layer_table.hpp"
+#include "tilegate/cost/merge.hpp"
+#include "tilegate/cost/problems.hpp"
 
 namespace tilegate {
 
-/// `base` with every key that `overrides` sets replaced.
-inline CostSettings merge(CostSettings base, const CostSettings& overrides) {
-  if (overrides.zoom_weights) base.zoom_weights = overrides.zoom_weights;
-  if (overrides.bucket_weights) base.bucket_weights = overrides.bucket_weights;
-  if (overrides.max_cost) base.max_cost = overrides.max_cost;
-  if (overrides.cache_hit) base.cache_hit = overrides.cache_hit;
-  return base;
-}
-
-/// What is wrong with merged settings, and how to mend it.
-struct CostProblem {
-  std::string cause;
-  std::string remedy;
-};
-
-inline std::vector<CostProblem> find_problems(const CostSettings& /*settings*/) { return {}; }
-
-/// The settings with every default filled in, as text that is equal where they mean the same.
-inline std::string canonical_text(const CostSettings& /*settings*/) { return {}; }
-
-/// Prices by the policy's `cost` block. Immutable.
+/// Prices by the policy's `cost` block, with the formulas of docs/pricing.md. Immutable, and an
+/// estimate allocates nothing. `max_cost` and `cache_hit` are left to the gate.
 class StandardCostModel final : public CostModel {
  public:
+  /// Any settings are safe, but prices mean something only if `find_problems` finds none.
   explicit StandardCostModel(const CostSettings& settings = {})
-      : weights_(settings.zoom_weights.value_or(area_weights())) {}
-
-  Estimate estimate(const MapRequest& request) const noexcept override {
-    if (request.kind != RequestKind::tile) return {{1, 1}};
-    auto above = weights_.upper_bound(request.tile.z);
-    if (above != weights_.begin()) --above;
-    const double scale = request.tile.scale;
-    const auto cost = static_cast<Units>(std::ceil(above->second * scale * scale));
-    return {{cost, cost}};
+      : settings_(with_defaults(settings)), layers_(settings_) {
+    for (int zoom = 0; zoom <= kMaxZoom; ++zoom) {
+      plain_tiles_[detail::zoom_index(zoom)] = calculate(Tile{zoom}).price;
+    }
   }
 
+  Estimate estimate(const MapRequest& request) const noexcept override {
+    if (is_plain_tile(request)) return {plain_tiles_[detail::zoom_index(request.tile.z)]};
+    return calculate(request);
+  }
+
+  /// The settings as `with_defaults` gives them.
+  const CostSettings& settings() const { return settings_; }
+
  private:
-  ZoomWeights weights_;
+  static bool is_plain_tile(const MapRequest& request) {
+    return request.kind == RequestKind::tile && request.layers.empty() && !request.every_layer &&
+           request.tile.scale == 1 && request.tile.resolution == 0 && request.parts.empty();
+  }
+
+  static detail::Amount constant(Units units) {
+    return {static_cast<double>(units), static_cast<double>(units)};
+  }
+
+  // Out of line, so that a plain tile does not pay for its stack frame.
+  [[gnu::noinline]] Estimate calculate(const MapRequest& request) const {
+    std::string_view missing_fact;
+    const Price price = detail::rounded_up(amount(request, missing_fact));
+    return {missing_fact.empty() ? price : Price{}, missing_fact};
+  }
+
+  detail::Amount amount(const MapRequest& request, std::string_view& missing_fact) const {
+    if (!request.parts.empty()) {
+      detail::Amount total;
+      for (const MapRequest& part : request.parts) total += amount(part, missing_fact);
+      return total;
+    }
+    switch (request.kind) {
+      case RequestKind::metadata:
+        return constant(*settings_.metadata);
+      case RequestKind::write:
+        return constant(*settings_.write);
+      case RequestKind::other:
+        return constant(request.unknown ? *settings_.unknown : *settings_.other);
+      default:
+        return layers_.cost(request, missing_fact);
+    }
+  }
+
+  CostSettings settings_;
+  detail::LayerTable layers_;
+  std::array<Price, detail::kZoomCount> plain_tiles_;
 };
 
 }  // namespace tilegate

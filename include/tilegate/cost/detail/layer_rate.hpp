@@ -1,0 +1,155 @@
+#pragma once
+
+// The formulas: what one layer of a request costs. docs/pricing.md states them.
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/weight_table.hpp"
+#include "tilegate/cost/map_request.hpp"
+
+namespace tilegate::detail {
+
+inline constexpr double kTilePixels = 256 * 256;
+/// The side of a map whose size the request leaves to the server.
+inline constexpr double kAssumedMapSide = 1024;
+
+inline constexpr std::string_view kNeedsResolution =
+    "the coverage's size is unknown: the request has no size or resolution, and the layer no "
+    "native_resolution";
+inline constexpr std::string_view kNeedsExtent =
+    "the coverage's size is unknown: the request has no size or box, and the layer no extent";
+inline constexpr std::string_view kNeedsExtentAndResolution =
+    "the coverage's size is unknown: the request has no size or box, and the layer no extent and "
+    "no native_resolution";
+
+class LayerRate {
+ public:
+  /// Needs `layer` as `with_defaults` leaves it.
+  explicit LayerRate(const LayerCost& layer)
+      : weights_(layer),
+        factor_(layer.factor.value_or(1)),
+        features_per_unit_(*layer.features_per_unit),
+        features_per_km2_(*layer.features_per_km2),
+        max_features_(layer.max_features ? static_cast<double>(*layer.max_features) : HUGE_VAL),
+        default_limit_(static_cast<double>(*layer.default_limit)),
+        join_factor_(*layer.join_factor),
+        native_resolution_(layer.native_resolution.value_or(0)),
+        extent_(layer.extent.value_or(GeoBox{})),
+        extent_km2_(shared_km2(extent_, GeoBox{})) {
+    if (layer.extent) {
+      whole_ = degree_footprint({extent_.west, extent_.south, extent_.east, extent_.north});
+    }
+  }
+
+  /// Sets `missing_fact` if the request cannot be estimated.
+  Amount cost(const MapRequest& request, std::string_view& missing_fact) const {
+    if (request.kind == RequestKind::tile) return tile(request.tile) * factor_;
+    if (request.kind == RequestKind::feature_info) {
+      return per_feature(static_cast<double>(request.count.value_or(1))) * factor_;
+    }
+    const auto over = [&](const Footprint& ground) {
+      if (request.kind == RequestKind::map) return map(request, ground);
+      if (request.kind == RequestKind::features) return features(request, ground);
+      return coverage(request, ground, missing_fact);
+    };
+    Amount dearest;
+    if (request.region.footprints.empty()) dearest = over({HUGE_VAL, HUGE_VAL});
+    for (const Footprint& ground : request.region.footprints) {
+      dearest = dearer(dearest, over(ground));
+    }
+    return dearest * factor_;
+  }
+
+ private:
+  /// Rows or columns of an image.
+  struct Axis {
+    double pixels = 0;
+    double resolution = 0;  ///< 0 or NaN if unknown.
+  };
+
+  /// Keeps a NaN, which `std::max` would take for 1.
+  static double at_least_one(double value) { return value < 1 ? 1 : value; }
+
+  static Axis spread(double metres, double pixels) {
+    return {pixels, std::isfinite(metres) ? metres / pixels : 0};
+  }
+
+  Amount tile(const Tile& asked) const {
+    const Amount weight = asked.resolution == 0 ? weights_.at_zoom(asked.z)
+                                                : weights_.at_resolution(asked.resolution);
+    return weight * at_least_one(asked.scale * asked.scale);
+  }
+
+  Amount image(Axis x, Axis y) const {
+    // Servers answer a box without area with one of their own choosing.
+    const bool is_known = x.resolution > 0 && y.resolution > 0;
+    return weights_.at_resolution(is_known ? std::max(x.resolution, y.resolution) : 0) *
+           at_least_one(x.pixels * y.pixels / kTilePixels);
+  }
+
+  Amount map(const MapRequest& request, const Footprint& ground) const {
+    const auto side = [](std::int64_t asked, std::int64_t other, double ratio) {
+      if (asked > 0) return static_cast<double>(asked);
+      if (other <= 0 || !std::isnormal(ratio)) return kAssumedMapSide;
+      return at_least_one(static_cast<double>(other) * ratio);
+    };
+    const double width = side(request.width, request.height, ground.width / ground.height);
+    const double height = side(request.height, request.width, ground.height / ground.width);
+    return image(spread(ground.width, width), spread(ground.height, height));
+  }
+
+  Amount coverage(const MapRequest& request, const Footprint& ground,
+                  std::string_view& missing_fact) const {
+    const auto axis = [&](std::int64_t asked, Sampling sampling, double metres, double whole) {
+      if (!std::isfinite(metres)) metres = whole;
+      if (asked > 0) return spread(metres, static_cast<double>(asked));
+      const double sampled = sampling.resolution > 0 ? sampling.resolution : native_resolution_;
+      if (!std::isfinite(metres)) {
+        missing_fact = sampled > 0 ? kNeedsExtent : kNeedsExtentAndResolution;
+      } else if (sampled <= 0 && missing_fact.empty()) {
+        missing_fact = kNeedsResolution;
+      }
+      const double resolution = sampled / std::abs(sampling.scale);
+      return Axis{at_least_one(metres / resolution), resolution};
+    };
+    const Axis x = axis(request.width, request.sampling_x, ground.width, whole_.width);
+    return image(x, axis(request.height, request.sampling_y, ground.height, whole_.height));
+  }
+
+  Amount features(const MapRequest& request, const Footprint& ground) const {
+    const double joined = request.join ? join_factor_ : 1;
+    if (request.hits_only) return weights_.dearest() * joined;
+    double asked = request.paged ? default_limit_ : HUGE_VAL;
+    if (request.count && *request.count >= 0) asked = static_cast<double>(*request.count);
+    return per_feature(std::min({asked, max_features_, km2(ground) * features_per_km2_})) * joined;
+  }
+
+  Amount per_feature(double count) const {
+    return Amount{1, 1} * at_least_one(count / features_per_unit_);
+  }
+
+  double km2(const Footprint& ground) const {
+    const double area =
+        ground.bounds ? shared_km2(*ground.bounds, extent_) : ground.width * ground.height / 1e6;
+    return area >= 0 && area < extent_km2_ ? area : extent_km2_;
+  }
+
+  WeightTable weights_;
+  double factor_;
+  double features_per_unit_;
+  double features_per_km2_;
+  double max_features_;
+  double default_limit_;
+  double join_factor_;
+  double native_resolution_;
+  GeoBox extent_;
+  double extent_km2_;
+  Footprint whole_ = {HUGE_VAL, HUGE_VAL};
+};
+
+}  // namespace tilegate::detail
