@@ -13,11 +13,14 @@
 
 namespace tilegate {
 
+/// Members may be added at the end.
 struct LoadOptions {
   /// Receives every error and warning, if set.
   Diagnostics* diagnostics = nullptr;
   /// Edits what was read before it is checked: to add a `CostModel`, or facts that the host knows.
   std::function<void(PolicyDefinition&)> amend = {};
+  /// What messages call the text that `parse_policy` is given.
+  std::string text_name = "<policy>";
 };
 
 /// Reads a policy file and those that it includes. Thread-safe; blocks on the disk. Fails with a

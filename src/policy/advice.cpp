@@ -1,0 +1,52 @@
+#include "policy/advice.hpp"
+
+#include <algorithm>
+
+namespace tilegate::policy_file {
+
+std::vector<Domain> effective_domains(const PolicyDefinition& policy) {
+  std::vector<Domain> domains = policy.domains;
+  if (!domains.empty() && policy.channels.empty()) return domains;
+  auto implicit = std::find_if(domains.begin(), domains.end(),
+                               [](const Domain& domain) { return domain.name == kImplicitDomain; });
+  if (implicit == domains.end()) {
+    implicit = domains.insert(implicit, Domain{std::string(kImplicitDomain)});
+  }
+  implicit->channels.insert(implicit->channels.end(), policy.channels.begin(),
+                            policy.channels.end());
+  return domains;
+}
+
+std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
+                                 const std::vector<Domain>& domains) {
+  std::vector<RuleList> lists;
+  const auto add = [&](RuleList list) {
+    if (!list.rules->empty()) lists.push_back(std::move(list));
+  };
+  for (const Tier& tier : policy.tiers) add({"tier " + quote(tier.name), &tier.rules, &tier});
+  for (const Consumer& consumer : policy.consumers) {
+    add({"consumer " + quote(consumer.name), &consumer.entitlement.rules});
+  }
+  add({"`anonymous`", &policy.anonymous.entitlement.rules});
+  for (const Domain& domain : domains) {
+    for (const Channel& channel : domain.channels) {
+      add({"channel " + quote(channel.name), &channel.entitlement.rules, nullptr, domain.name});
+    }
+  }
+  return lists;
+}
+
+bool is_catch_all(const Rule& rule) {
+  return rule.networks.empty() ||
+         std::any_of(rule.networks.begin(), rule.networks.end(),
+                     [](const Network& block) { return block.is_all_v4(); });
+}
+
+void advise(const PolicyDefinition& policy, Report& report) {
+  const std::vector<Domain> domains = effective_domains(policy);
+  const std::vector<RuleList> lists = rule_lists(policy, domains);
+  advise_on_coverage(policy, domains, lists, report);
+  advise_on_prices(policy, domains, lists, report);
+}
+
+}  // namespace tilegate::policy_file

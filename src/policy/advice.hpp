@@ -1,0 +1,44 @@
+#pragma once
+
+// Warnings about a policy that is valid, and will hurt. Each needs a definition without errors.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/report.hpp"
+#include "tilegate/policy/definition.hpp"
+
+namespace tilegate::policy_file {
+
+inline constexpr std::string_view kImplicitDomain = "default";
+
+/// One list of rules, wherever in a policy it stands.
+struct RuleList {
+  std::string owner;  ///< For messages: "tier 'Gold'".
+  const std::vector<Rule>* rules = nullptr;
+  const Tier* tier = nullptr;
+  std::string_view only_domain = {};  ///< A channel's own; empty if they apply in all.
+};
+
+/// The declared domains, and `default` if requests can be charged to it.
+std::vector<Domain> effective_domains(const PolicyDefinition& policy);
+
+/// Every list that is not empty.
+std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
+                                 const std::vector<Domain>& domains);
+
+/// Of rules and time ranges that can never apply, and of callers whom no rule matches.
+void advise_on_coverage(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+                        const std::vector<RuleList>& lists, Report& report);
+
+/// Of bursts that ordinary map clients overrun, and of services that cannot be priced well.
+void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+                      const std::vector<RuleList>& lists, Report& report);
+
+/// Whether the rule takes a caller from any address.
+bool is_catch_all(const Rule& rule);
+
+void advise(const PolicyDefinition& policy, Report& report);
+
+}  // namespace tilegate::policy_file

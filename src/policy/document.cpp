@@ -1,0 +1,264 @@
+#include "policy/document.hpp"
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+#include <openssl/asn1.h>
+#include <yaml-cpp/eventhandler.h>
+#include <yaml-cpp/exceptions.h>
+#include <yaml-cpp/parser.h>
+
+#include <algorithm>
+#include <sstream>
+#include <utility>
+
+namespace tilegate::policy_file {
+namespace {
+
+bool is_utf8(const std::string& text) {
+  const auto* next = reinterpret_cast<const unsigned char*>(text.data());
+  for (int left = static_cast<int>(text.size()); left > 0;) {
+    unsigned long character = 0;
+    const int size = UTF8_getc(next, left, &character);
+    if (size <= 0) return false;
+    next += size;
+    left -= size;
+  }
+  return true;
+}
+
+/// Ends the parse. The parser offers no other way to stop it.
+struct Abandoned : std::exception {};
+
+class TreeBuilder final : public YAML::EventHandler {
+ public:
+  TreeBuilder(Document& document, std::size_t& values_left, Report& report)
+      : document_(document), values_left_(values_left), report_(report) {}
+
+  const Node* root() const { return root_ != nullptr ? root_ : &document_.nodes.emplace_back(); }
+  Origin last_read() const { return at(last_mark_); }
+  Origin at(const YAML::Mark& mark) const {
+    return {document_.file, mark.line + 1, mark.column + 1};
+  }
+
+  void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
+  void OnDocumentEnd() override {}
+
+  void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    if (open_.empty()) return;  // An empty document, such as follows a last `---`.
+    // The mark of an empty value is that of whatever comes next.
+    complete({&make(Node::Kind::null, awaits_value() ? last_mark_ : mark)}, anchor);
+  }
+
+  void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
+                const std::string& text) override {
+    Node& node = make(Node::Kind::text, mark);
+    if (!is_utf8(text)) abandon(mark, "this text is not UTF-8", "save the file as UTF-8");
+    if (tag.size() > 1 && tag[0] == '!') {
+      abandon(mark, "YAML tags such as `!env` and `!include` have no meaning here",
+              "write the value itself, or list other files under `include`");
+    }
+    node.text = text;
+    // Long text counts for more, so that aliases cannot multiply it without bound.
+    const std::size_t extra = text.size() / 64;
+    spend(extra, mark);
+    complete({&node, 1 + extra}, anchor);
+  }
+
+  void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
+    const auto found = anchors_.find(anchor);
+    if (found == anchors_.end()) {
+      abandon(mark, "this alias stands inside its own anchor", "refer to something that has ended");
+    }
+    spend(found->second.values, mark);
+    complete(found->second, YAML::NullAnchor);
+  }
+
+  void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                       YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::list, mark, anchor);
+  }
+  void OnSequenceEnd() override { close(); }
+
+  void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
+                  YAML::EmitterStyle::value /*style*/) override {
+    open(Node::Kind::mapping, mark, anchor);
+  }
+  void OnMapEnd() override {
+    resolve_keys(*open_.back().node);
+    close();
+  }
+
+ private:
+  /// A finished node, and how many values it stands for.
+  struct Subtree {
+    const Node* node = nullptr;
+    std::size_t values = 1;
+  };
+  struct Open {
+    Node* node;
+    YAML::anchor_t anchor;
+    std::size_t values;
+  };
+  using KeyIndex = absl::flat_hash_map<std::string_view, const Node*>;
+
+  [[noreturn]] void abandon(const YAML::Mark& mark, std::string cause, std::string remedy) {
+    report_.error(at(mark), std::move(cause), std::move(remedy));
+    throw Abandoned();
+  }
+
+  void error(const Node& node, std::string cause, std::string remedy) {
+    report_.error({document_.file, node.line, node.column}, std::move(cause), std::move(remedy));
+  }
+
+  bool awaits_value() const {
+    const Node& parent = *open_.back().node;
+    return parent.kind == Node::Kind::mapping && parent.children.size() % 2 == 1;
+  }
+
+  void spend(std::size_t values, const YAML::Mark& mark) {
+    if (values > values_left_) {
+      abandon(mark, fmt::format("with its aliases the policy has more than {} values", kMaxValues),
+              "put shared rules in a tier, and refer to it by name");
+    }
+    values_left_ -= values;
+  }
+
+  Node& make(Node::Kind kind, const YAML::Mark& mark) {
+    if (root_ != nullptr) {
+      abandon(mark, "a second YAML document starts here", "remove the `---`, or use `include`");
+    }
+    spend(1, mark);
+    last_mark_ = mark;
+    return document_.nodes.emplace_back(Node{kind, mark.line + 1, mark.column + 1, {}, {}});
+  }
+
+  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+    if (open_.size() == kMaxDepth) {
+      abandon(mark, fmt::format("lists and mappings are nested more than {} deep", kMaxDepth),
+              "check the brackets and the indentation");
+    }
+    open_.push_back({&make(kind, mark), anchor, 1});
+  }
+
+  void close() {
+    const Open closed = open_.back();
+    open_.pop_back();
+    complete({closed.node, closed.values}, closed.anchor);
+  }
+
+  void complete(Subtree subtree, YAML::anchor_t anchor) {
+    if (anchor != YAML::NullAnchor) anchors_[anchor] = subtree;
+    if (open_.empty()) {
+      root_ = subtree.node;
+      return;
+    }
+    open_.back().node->children.push_back(subtree.node);
+    open_.back().values += subtree.values;
+  }
+
+  void resolve_keys(Node& mapping) {
+    const std::vector<const Node*> written = std::exchange(mapping.children, {});
+    mapping.children.reserve(written.size());
+    std::vector<const Node*> merged;
+    KeyIndex keys;
+    for (std::size_t i = 0; i + 1 < written.size(); i += 2) {
+      const Node& key = *written[i];
+      const Node* value = written[i + 1];
+      if (key.kind != Node::Kind::text) {
+        error(key, "this key is not text", "put text that starts with { or [ in quotes");
+      } else if (key.text == "<<") {
+        const auto sources = value->kind == Node::Kind::list ? value->children : std::vector{value};
+        merged.insert(merged.end(), sources.begin(), sources.end());
+      } else if (const auto [first, fresh] = keys.emplace(key.text, &key); !fresh) {
+        error(key,
+              fmt::format("the key {} is given twice, first on line {}", quote_key(key.text),
+                          first->second->line),
+              "keep one, or start a new list entry with `-`");
+        if (value->kind == Node::Kind::list) report_.mark_incomplete();
+      } else {
+        mapping.children.insert(mapping.children.end(), {&key, value});
+      }
+    }
+    for (const Node* source : merged) merge(*source, mapping, keys);
+  }
+
+  void merge(const Node& source, Node& mapping, KeyIndex& keys) {
+    if (source.kind != Node::Kind::mapping) {
+      error(mapping, "`<<` takes a mapping or a list of them", "give an alias such as `*base`");
+      return;
+    }
+    for (std::size_t i = 0; i < source.children.size(); i += 2) {
+      const Node* key = source.children[i];
+      if (!keys.emplace(key->text, key).second) continue;
+      mapping.children.insert(mapping.children.end(), {key, source.children[i + 1]});
+    }
+  }
+
+  Document& document_;
+  std::size_t& values_left_;
+  Report& report_;
+  const Node* root_ = nullptr;
+  YAML::Mark last_mark_;
+  std::vector<Open> open_;
+  absl::flat_hash_map<YAML::anchor_t, Subtree> anchors_;
+};
+
+std::string_view line_of(std::string_view text, int line) {
+  for (; line > 1 && text.find('\n') != text.npos; --line) text.remove_prefix(text.find('\n') + 1);
+  return text.substr(0, text.find('\n'));
+}
+
+/// The line is never shown: it may hold a secret.
+std::string syntax_remedy(const std::string& message, std::string_view line) {
+  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != line.npos) {
+    return "indent with spaces, not tabs";
+  }
+  if (line.find("\xC2\xA0") != line.npos) return "replace the non-breaking spaces on this line";
+  if (line.find("/{") != line.npos || line.find("={") != line.npos) {
+    return "put a path that holds {braces} in quotes";
+  }
+  if (message.find("anchor") != message.npos || message.find("alias") != message.npos) {
+    return "define an anchor before its alias, in the same file, and write a lone * as \"*\"";
+  }
+  return "check the indentation, brackets and quotes here and on the lines above";
+}
+
+void report_syntax(const YAML::Exception& failure, const TreeBuilder& builder,
+                   std::string_view text, Report& report) {
+  if (failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
+    report.error(builder.last_read(), "a quote that opens after this point is never closed",
+                 "close it");
+    return;
+  }
+  const Origin origin = failure.mark.is_null() ? builder.last_read() : builder.at(failure.mark);
+  // What follows a colon is a piece of the input.
+  const std::string message = failure.msg.substr(0, failure.msg.find(':'));
+  report.error(origin, "not valid YAML: " + message,
+               syntax_remedy(message, line_of(text, origin.line)));
+}
+
+}  // namespace
+
+void parse_document(std::string_view text, Document& document, std::size_t& values_left,
+                    Report& report) {
+  // The parser notices an open quote only if no line break ends the input. Wide text has NULs, and
+  // cannot be cut by the byte.
+  if (text.find('\0') == text.npos) text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
+
+  TreeBuilder builder(document, values_left, report);
+  try {
+    std::istringstream input{std::string(text)};
+    YAML::Parser parser(input);
+    // After some stray characters the parser yields empty documents for ever.
+    for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
+      if (documents == 8) throw YAML::ParserException(YAML::Mark::null_mark(), "stray characters");
+    }
+    document.root = builder.root();
+  } catch (const YAML::Exception& failure) {
+    report_syntax(failure, builder, text, report);
+  } catch (const Abandoned&) {
+    document.root = nullptr;
+  }
+}
+
+}  // namespace tilegate::policy_file

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/report.hpp"
+
+namespace tilegate::policy_file {
+
+inline constexpr std::size_t kMaxDepth = 32;
+/// Keys and values of all files together, with every alias counted as what it stands for.
+inline constexpr std::size_t kMaxValues = 10'000'000;
+
+struct Node {
+  enum class Kind : std::uint8_t { null, text, list, mapping };
+
+  Kind kind = Kind::null;
+  int line = 0;
+  int column = 0;
+  std::string text;
+  /// A list's items, or a mapping's keys and values by turns. Keys are text, and unique.
+  std::vector<const Node*> children;
+};
+
+/// One YAML file as a tree without cycles, with `<<` merged.
+///
+/// It is built from the parser's events because `YAML::Node` accepts duplicate keys, does not
+/// merge, and puts no bound on what aliases stand for.
+struct Document {
+  std::shared_ptr<const std::string> file;
+  std::deque<Node> nodes;
+  const Node* root = nullptr;  ///< Null if the text is no YAML or is past a limit.
+};
+
+/// Takes the document's values from `values_left`, which starts at `kMaxValues`.
+void parse_document(std::string_view text, Document& document, std::size_t& values_left,
+                    Report& report);
+
+}  // namespace tilegate::policy_file

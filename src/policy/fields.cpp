@@ -1,0 +1,133 @@
+#include "policy/fields.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <cassert>
+#include <numeric>
+
+namespace tilegate::policy_file {
+namespace {
+
+constexpr std::size_t kNearMiss = 2;
+constexpr std::size_t kLongestCompared = 40;
+
+/// Levenshtein's distance. `known` is at most `kLongestCompared` long.
+std::size_t edits_between(std::string_view written, std::string_view known) {
+  std::array<std::size_t, kLongestCompared + 1> row{};
+  std::iota(row.begin(), row.end(), std::size_t{0});
+  for (const char letter : written) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i <= known.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == known[i - 1] ? 0 : 1);
+      diagonal = row[i];
+      row[i] = std::min({replaced, row[i] + 1, row[i - 1] + 1});
+    }
+  }
+  return row[known.size()];
+}
+
+struct Nearest {
+  std::string_view key;
+  std::size_t edits = SIZE_MAX;
+};
+
+Nearest nearest_key(std::string_view written, const Keys& keys) {
+  const std::string word = folded(written.substr(0, kLongestCompared));
+  Nearest nearest;
+  for (const std::string_view key : keys) {
+    const std::size_t edits = edits_between(word, key);
+    if (edits < nearest.edits) nearest = {key, edits};
+  }
+  return nearest;
+}
+
+bool is_ignored(std::string_view key, const Shape& shape) {
+  return std::any_of(shape.ignored.begin(), shape.ignored.end(), [&](std::string_view pattern) {
+    const std::size_t star = pattern.find('*');
+    return key.substr(0, star) == pattern.substr(0, star);
+  });
+}
+
+bool lists_key(const Keys& keys, std::string_view key) {
+  return std::find(keys.begin(), keys.end(), key) != keys.end();
+}
+
+}  // namespace
+
+Keys operator+(Keys first, const Keys& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), shape_(&shape) {
+  if (!mapping.is(Node::Kind::mapping)) {
+    mapping.expect(Node::Kind::mapping,
+                   fmt::format("write {} as keys and values, such as `{}: ...`", shape.what,
+                               shape.keys.front()));
+    return;
+  }
+  const std::vector<const Node*>& children = mapping.node()->children;
+  std::vector<std::size_t> unknown;
+  fields_.reserve(std::min(children.size() / 2, shape.keys.size()));
+  for (std::size_t i = 0; i < children.size(); i += 2) {
+    const std::string& key = children[i]->text;
+    if (lists_key(shape.keys, key)) {
+      fields_.push_back({key, children[i], children[i + 1]});
+    } else if (!is_ignored(key, shape)) {
+      unknown.push_back(i);
+    }
+  }
+  for (const std::size_t i : unknown) handle_unknown(*children[i], *children[i + 1]);
+}
+
+void Fields::handle_unknown(const Node& key, const Node& value) {
+  const Value place = mapping_.child(key.text, &key);
+  const std::string cause = fmt::format("{} has no key {}", shape_->what, quote_key(key.text));
+  const bool bare = value.kind == Node::Kind::null;
+  const std::string_view before_colon = std::string_view(key.text).substr(0, key.text.find(':'));
+  const Nearest nearest = nearest_key(key.text, shape_->keys);
+
+  if (bare && lists_key(shape_->keys, before_colon)) {
+    place.error(cause, "put a space after the colon");
+  } else if (bare && parse_number(key.text)) {
+    place.error(cause, "write numbers without commas, like 0.5 or 1_000_000");
+  } else if (nearest.edits <= kNearMiss) {
+    place.error(cause, fmt::format("did you mean `{}`?", nearest.key));
+    if (!(*this)[nearest.key].written()) fields_.push_back({nearest.key, &key, &value});
+  } else if (shape_->others == OtherKeys::skip) {
+    mapping_.report().skip(place.origin(), quote_key(key.text), bare);
+  } else {
+    place.error(cause, fmt::format("the nearest is `{}`, and its keys are {}", nearest.key,
+                                   fmt::join(shape_->keys, ", ")));
+  }
+}
+
+Value Fields::operator[](std::string_view key) const {
+  assert(lists_key(shape_->keys, key));
+  for (const Field& field : fields_) {
+    if (field.name == key) return mapping_.child(field.name, field.value, field.key);
+  }
+  return mapping_.child(key, nullptr);
+}
+
+Value Fields::first_of(const Keys& keys) const {
+  for (const Field& field : fields_) {
+    const Value value = mapping_.child(field.name, field.value, field.key);
+    if (value.present() && lists_key(keys, field.name)) return value;
+  }
+  return mapping_.child({}, nullptr);
+}
+
+std::string Fields::required(std::string_view key) const {
+  const Value value = (*this)[key];
+  if (!value.empty()) return value.text().value_or("");
+  if (mapping_.is(Node::Kind::mapping)) {
+    value.error(fmt::format("{} has no `{}`", shape_->what, key), "give it one");
+  }
+  return {};
+}
+
+}  // namespace tilegate::policy_file

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "policy/value.hpp"
+
+namespace tilegate::policy_file {
+
+using Keys = std::vector<std::string_view>;
+
+/// What becomes of an unknown key that is no near miss of a known one.
+enum class OtherKeys : std::uint8_t {
+  refuse,
+  skip,  ///< For the parts of an enmasse file, which hold much else.
+};
+
+/// The keys that one kind of mapping may have.
+struct Shape {
+  std::string_view what;  ///< With its article: "a tier".
+  Keys keys;
+  OtherKeys others = OtherKeys::refuse;
+  Keys ignored = {};  ///< Passed over without a word. A last `*` stands for any rest.
+};
+
+Keys operator+(Keys first, const Keys& second);
+
+/// A mapping whose keys have been checked against a shape.
+///
+/// A near miss is reported and then read as the key that was meant, so that one slip is one error.
+class Fields {
+ public:
+  Fields(const Value& mapping, const Shape& shape);
+
+  /// `key` is one of the shape's.
+  Value operator[](std::string_view key) const;
+
+  /// The first of these keys that has a value, or an absent value.
+  Value first_of(const Keys& keys) const;
+
+  /// The text under a key that must be there. Empty after an error.
+  std::string required(std::string_view key) const;
+
+  const Value& mapping() const { return mapping_; }
+
+ private:
+  struct Field {
+    std::string_view name;
+    const Node* key;
+    const Node* value;
+  };
+
+  void handle_unknown(const Node& key, const Node& value);
+
+  Value mapping_;
+  const Shape* shape_;
+  std::vector<Field> fields_;
+};
+
+}  // namespace tilegate::policy_file

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "policy/fields.hpp"
+#include "tilegate/policy/definition.hpp"
+
+namespace tilegate::policy_file {
+
+/// Of all of a policy's files together.
+inline constexpr std::size_t kMaxPolicyBytes = std::size_t{64} << 20;
+inline constexpr std::size_t kMaxIncludeDepth = 16;
+
+/// Reads a policy's files into one definition: each file, then those that it includes.
+class Files {
+ public:
+  Files(PolicyDefinition& policy, Report& report) : policy_(policy), report_(report) {}
+
+  /// `named_at` is the `include` entry, if there is one.
+  void read_file(const std::filesystem::path& path, const Origin& named_at = {});
+  void read_text(std::string_view text, const std::string& name,
+                 const std::filesystem::path& directory = {});
+
+ private:
+  void fail(const Origin& origin, std::string cause, std::string remedy);
+  void claim_settings(const Fields& top);
+
+  PolicyDefinition& policy_;
+  Report& report_;
+  std::size_t bytes_left_ = kMaxPolicyBytes;
+  std::size_t values_left_ = kMaxValues;
+  std::size_t depth_ = 0;
+  absl::flat_hash_map<std::string, bool> finished_;  // By canonical path.
+  absl::flat_hash_map<std::string_view, Origin> settings_;
+};
+
+}  // namespace tilegate::policy_file

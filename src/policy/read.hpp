@@ -1,0 +1,38 @@
+#pragma once
+
+// From a document to a `PolicyDefinition`. What is malformed is reported and then left out or
+// replaced by something harmless, so that `Policy::build` finds only the problems that remain.
+
+#include <optional>
+#include <vector>
+
+#include "policy/fields.hpp"
+#include "tilegate/policy/definition.hpp"
+
+namespace tilegate::policy_file {
+
+const Keys& allowance_keys();
+Allowance read_allowance(const Fields& fields);
+
+std::vector<Network> read_networks(const Value& list);
+std::vector<Rule> read_rules(const Value& list);
+
+/// The keys with which a tier, or `anonymous`, gives one allowance in place of rules.
+const Keys& short_form_keys();
+/// The rules under `list_key`, or else the short form's one.
+std::vector<Rule> read_rules_or_short_form(const Fields& fields, std::string_view list_key);
+
+std::optional<CostSettings> read_cost(const Value& block);
+
+const Keys& domain_setting_keys();
+/// Sets what `fields` gives, and leaves the rest.
+void read_domain_settings(const Fields& fields, DomainSettings& settings);
+
+/// The top level of one file.
+const Shape& policy_shape();
+/// The top-level keys that only one of a policy's files may give.
+const Keys& policy_setting_keys();
+/// Adds one file's lists and settings to `policy`.
+void read_policy(const Fields& top, PolicyDefinition& policy);
+
+}  // namespace tilegate::policy_file
