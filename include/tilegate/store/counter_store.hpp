@@ -35,6 +35,10 @@ class CounterStore {
     done(this->charge(charge));
   }
 
+  /// Whether `charge` may wait for another machine. If not, a gate's callback form calls it
+  /// directly, which saves an allocation.
+  virtual bool may_wait() const noexcept { return true; }
+
   /// Gives back part of `charge`, which this store answered with `receipt`. Never waits for the
   /// network; a later call from this thread sees the refund. A refund that fails is dropped.
   virtual void refund(const Charge& charge, const Receipt& receipt,

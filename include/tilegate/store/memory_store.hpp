@@ -1,0 +1,92 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <new>
+#include <random>
+
+#include "tilegate/detail/spin_lock.hpp"
+#include "tilegate/store/table/table_store.hpp"
+
+namespace tilegate {
+
+namespace detail {
+
+/// A shard's guard among threads, which never die alone.
+class ThreadGuard {
+ public:
+  static constexpr bool kShared = false;
+
+  Locked lock() {
+    lock_.lock();
+    return Locked::clean;
+  }
+  void unlock() { lock_.unlock(); }
+
+  template <typename Edit>
+  static void write(Slot& slot, Edit edit) {
+    edit(slot);
+  }
+  static void undo_if_torn(Slot& /*slot*/) {}
+  static void forget_undo() {}
+
+ private:
+  SpinLock lock_;
+};
+
+}  // namespace detail
+
+/// Capacities are in entries of 72 bytes, from 1 to 16,777,216. Memory is taken only as entries
+/// are, and idle entries are reused. A caller needs one entry in each domain for its bucket and one
+/// quota, and one for each further quota; a consumer also one for each month of its meter, and one
+/// for every 40 bytes of its name and the domain's.
+struct MemoryStoreOptions {
+  /// For consumers and channels. They are never evicted: a full store is `unavailable` to new ones.
+  std::size_t capacity = 1 << 22;
+  /// For anonymous callers. When it is full, the least-spent go first, and never a throttled one.
+  std::size_t anonymous_capacity = 1 << 20;
+};
+
+/// Counters in this process's memory: a restart loses them, and each process counts by itself.
+///
+/// Thread-safe. A call allocates nothing, and locks only one 256th of the table for each claim.
+class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
+ public:
+  /// Throws `std::bad_alloc` if there is no address space for the capacities.
+  explicit MemoryStore(const MemoryStoreOptions& options = {}) {
+    std::random_device random;
+    head_->secret = std::uint64_t{random()} << 32 | random() | 1;
+    std::uint32_t blocks = 0;
+    const std::array<std::size_t, 2> capacities = {options.capacity, options.anonymous_capacity};
+    for (std::size_t i = 0; i < capacities.size(); ++i) {
+      const auto capacity = std::clamp<std::uint64_t>(capacities[i], 1, detail::kMaxCapacity);
+      detail::Partition& partition = head_->partitions[i];
+      partition.shards = detail::Partition::shards_for(capacity);
+      const std::uint32_t first = blocks;
+      blocks += partition.blocks_to_hold(capacity);
+      partition.grow(capacity, first);
+    }
+    size_ = blocks * sizeof(detail::Block);
+    blocks_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (blocks_ == MAP_FAILED) throw std::bad_alloc();
+    attach(*head_, static_cast<detail::Block*>(blocks_), 0);
+  }
+  MemoryStore(const MemoryStore&) = delete;
+  MemoryStore& operator=(const MemoryStore&) = delete;
+  ~MemoryStore() override { munmap(blocks_, size_); }
+
+ private:
+  using Head = detail::TableHead<detail::ThreadGuard>;
+
+  const std::unique_ptr<Head> head_ = std::make_unique<Head>();
+  void* blocks_;
+  std::size_t size_;
+};
+
+}  // namespace tilegate

@@ -1,0 +1,101 @@
+#pragma once
+
+// Where a table's slots lie. All-zero bytes are an empty table, and nothing here is a pointer, so
+// the same layout serves in memory and in a file that several processes map.
+//
+// A table has two partitions, named and anonymous. A partition has up to 256 shards, each with its
+// own lock. A shard fills its slots in order, so memory is touched only as it is needed. Slots come
+// in blocks, and a row is one block for each shard: capacity grows by appending rows, and no slot
+// ever moves.
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+
+#include "tilegate/store/table/slot.hpp"
+
+namespace tilegate::detail {
+
+inline constexpr std::uint32_t kSlotsPerBlock = 64;
+inline constexpr std::uint32_t kChainsPerBlock = 2 * kSlotsPerBlock;
+inline constexpr std::uint32_t kMaxRows = 1024;
+inline constexpr std::uint32_t kMaxShards = 256;
+inline constexpr std::uint64_t kMaxCapacity = std::uint64_t{kMaxShards} * kMaxRows * kSlotsPerBlock;
+
+struct Block {
+  std::array<std::uint32_t, kChainsPerBlock> chains;  ///< First slots, counted from 1.
+  std::array<Slot, kSlotsPerBlock> slots;
+};
+
+struct Partition {
+  std::uint32_t shards;                      ///< A power of two, fixed at creation.
+  std::atomic<std::uint32_t> shard_slots;    ///< Each shard's capacity. It only grows.
+  std::array<std::uint32_t, kMaxRows> rows;  ///< Each row's first block.
+
+  static constexpr std::uint32_t rows_for(std::uint32_t slots) {
+    return (slots + kSlotsPerBlock - 1) / kSlotsPerBlock;
+  }
+
+  /// An owner's slots share a shard, so shards must be large enough to fill evenly.
+  static constexpr std::uint32_t shards_for(std::uint64_t capacity) {
+    std::uint32_t count = 1;
+    while (count < kMaxShards && capacity / count >= 2048) count *= 2;
+    return count;
+  }
+
+  std::uint64_t capacity() const { return std::uint64_t{shards} * shard_slots; }
+  std::uint64_t max_capacity() const { return std::uint64_t{shards} * kMaxRows * kSlotsPerBlock; }
+
+  /// How many more blocks a capacity of at most `max_capacity()` needs.
+  std::uint32_t blocks_to_hold(std::uint64_t wanted) const {
+    return (rows_for(shard_slots_for(wanted)) - rows_for(shard_slots)) * shards;
+  }
+
+  /// Takes those blocks, from `first` on. Others may be using the table.
+  void grow(std::uint64_t wanted, std::uint32_t first) {
+    const std::uint32_t slots = shard_slots_for(wanted);
+    for (std::uint32_t row = rows_for(shard_slots); row < rows_for(slots); ++row) {
+      rows[row] = first;
+      first += shards;
+    }
+    shard_slots = slots;
+  }
+
+ private:
+  std::uint32_t shard_slots_for(std::uint64_t wanted) const {
+    return std::max(static_cast<std::uint32_t>((wanted + shards - 1) / shards), shard_slots.load());
+  }
+};
+
+/// How taking a shard's lock went.
+enum class Locked : std::uint8_t {
+  clean,
+  abandoned,  ///< Taken from a holder that died.
+  timed_out,  ///< Not taken.
+};
+
+/// `Guard` is a lock that also wraps each write to a slot, so that it can undo one that a holder's
+/// death cut short. `ThreadGuard` shows its methods.
+template <typename Guard>
+struct alignas(64) ShardHead {
+  std::uint32_t count;       ///< Slots in use: the first so many.
+  std::uint32_t chain_mask;  ///< The number of chains in use, less one.
+  std::uint32_t hand;        ///< Where the search for a slot to reuse goes on.
+  std::uint32_t full_at;     ///< The Unix second in which a search last found none.
+  std::int32_t least_spent;  ///< What no anonymous counter had spent less than when written.
+  Guard guard;
+};
+
+enum PartitionIndex : std::uint8_t { named_partition, anonymous_partition };
+
+template <typename Guard>
+struct TableHead {
+  /// Random and odd. It mixes keys, so that nobody can aim names at one shard or chain.
+  std::uint64_t secret;
+  std::array<Partition, 2> partitions;
+  std::array<std::array<ShardHead<Guard>, kMaxShards>, 2> shards;
+};
+
+}  // namespace tilegate::detail

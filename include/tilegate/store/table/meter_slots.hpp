@@ -1,0 +1,96 @@
+#pragma once
+
+// The slots that hold meters, and the names by which they are listed. Used under the shard's lock.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "tilegate/store/counter_store.hpp"
+#include "tilegate/store/table/shard.hpp"
+
+namespace tilegate::detail {
+
+/// Two lengths, the consumer's id and the domain, cut into pieces of one slot each.
+class LabelText {
+ public:
+  static constexpr std::size_t kPiece = sizeof(Slot::Label);
+
+  LabelText() = default;
+  LabelText(std::string_view consumer, std::string_view domain) {
+    const std::size_t first = consumer.copy(&bytes_[2], kMaxNameSize);
+    bytes_[0] = static_cast<char>(first);
+    bytes_[1] = static_cast<char>(domain.copy(&bytes_[2 + first], kMaxNameSize));
+  }
+
+  /// Known from the first piece on.
+  std::size_t pieces() const { return (2 + length(0) + length(1) + kPiece - 1) / kPiece; }
+  char* piece(std::size_t number) { return &bytes_[number * kPiece]; }
+
+  std::string consumer() const { return {&bytes_[2], length(0)}; }
+  std::string domain() const { return {&bytes_[2 + length(0)], length(1)}; }
+
+ private:
+  std::size_t length(std::size_t which) const { return static_cast<unsigned char>(bytes_[which]); }
+
+  std::array<char, 2 + 2 * kMaxNameSize + kPiece> bytes_{};
+};
+
+/// What the keys of a consumer's meters and label in one domain derive from.
+inline SlotKey meter_family(const Charge& charge) {
+  return SlotKey::of(charge.claims[0].owner.key + charge.domain_key);
+}
+
+inline SlotKey meter_key(const Charge& charge) {
+  return meter_family(charge).tagged(kMeterTag + charge.meter->index);
+}
+
+inline SlotKey label_key(SlotKey family, std::size_t piece) {
+  return family.tagged(kLabelTag + static_cast<std::int64_t>(piece));
+}
+
+/// Adds the charge's meter, at 0, after a label that lasts as long. Null if there is no room.
+template <typename Guard, typename IsPinned>
+Slot* add_meter(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned is_pinned) {
+  const auto expires = static_cast<std::uint32_t>(meter_expiry(*charge.meter));
+  LabelText text(charge.claims[0].owner.id.view(), charge.domain);
+  for (std::size_t i = 0; i < text.pieces(); ++i) {
+    Slot piece = Slot::blank(label_key(meter_family(charge), i), SlotKind::label);
+    if (Slot* known = shard.find(piece.key())) {
+      known->expires = std::max(known->expires, expires);
+      continue;
+    }
+    piece.expires = expires;
+    piece.label = {};
+    std::copy_n(text.piece(i), LabelText::kPiece, piece.label.begin());
+    if (shard.insert(piece, now, is_pinned) == nullptr) return nullptr;
+  }
+  Slot meter = Slot::blank(meter_key(charge), SlotKind::meter);
+  meter.expires = expires;
+  meter.meter = {0, charge.meter->index};
+  return shard.insert(meter, now, is_pinned);
+}
+
+/// One store of eight bytes, which no death can tear.
+inline void add_to_meter(Slot& meter, Units units) {
+  meter.meter.used = add_to_total(meter.meter.used, units);
+}
+
+/// A meter with its names. A power cut may have taken the label, until the next month adds it.
+template <typename Guard>
+Usage read_meter(const Shard<Guard>& shard, const Slot& meter) {
+  const SlotKey family = meter.key().tagged(-(kMeterTag + meter.meter.month));
+  LabelText text;
+  for (std::size_t i = 0; i < text.pieces(); ++i) {
+    const Slot* piece = shard.find(label_key(family, i));
+    if (piece == nullptr) return {{}, {}, meter.meter.used};
+    std::copy(piece->label.begin(), piece->label.end(), text.piece(i));
+  }
+  return {text.consumer(), text.domain(), meter.meter.used};
+}
+
+}  // namespace tilegate::detail

@@ -1,0 +1,105 @@
+#pragma once
+
+// One entry of the table that the memory and file stores share. Store files hold these bytes, so a
+// change here is a new format version.
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "tilegate/clock.hpp"
+#include "tilegate/store/key.hpp"
+
+namespace tilegate::detail {
+
+/// 96 bits of a counter's key: among a billion counters, two meet once in 10^11 tables.
+struct SlotKey {
+  std::uint64_t low = 0;
+  std::uint32_t high = 0;
+
+  static constexpr SlotKey of(Key key) { return {key.low, static_cast<std::uint32_t>(key.high)}; }
+
+  /// Another key of the same family. `tagged(-tag)` leads back.
+  constexpr SlotKey tagged(std::int64_t tag) const {
+    return {low + static_cast<std::uint64_t>(tag) * 0x9E3779B97F4A7C15, high};
+  }
+};
+
+inline constexpr std::int64_t kQuotaTag = 1;   // Plus the unit.
+inline constexpr std::int64_t kLabelTag = 16;  // Plus the number of the piece.
+inline constexpr std::int64_t kMeterTag = 64;  // Plus the month.
+
+enum class SlotKind : std::uint8_t {
+  vacant,
+  counter,  ///< A bucket, a quota, or one of each.
+  meter,
+  label,  ///< A piece of the names that go with a consumer's meters in one domain.
+};
+
+struct alignas(64) Slot {
+  struct Counter {
+    Units tokens;
+    std::int64_t fraction;
+    Micros updated;
+    Units used;
+    std::uint32_t refill_seconds;  ///< From `updated` until the bucket is full; 0 for no bucket.
+    std::uint32_t throttled_until;
+  };
+  struct Meter {
+    Units used;
+    std::int32_t month;
+  };
+  using Label = std::array<char, sizeof(Counter)>;
+
+  std::uint64_t key_low;
+  std::uint32_t key_high;
+  std::uint32_t next;     ///< The next slot of its chain, counted from 1.
+  std::uint32_t expires;  ///< In Unix seconds; for a counter, the end of its quota's period.
+  SlotKind kind;
+  std::uint8_t quota_tag;     ///< Which unit's quota a counter holds; 0 for none yet.
+  std::uint8_t bucket_spent;  ///< Out of 255, and kept for anonymous callers only.
+  std::uint8_t quota_spent;   ///< The same.
+  union {
+    Counter counter;
+    Meter meter;
+    Label label;
+  };
+
+  static Slot blank(SlotKey key, SlotKind kind) {
+    return {key.low, key.high, 0, 0, kind, 0, 0, 0, {}};
+  }
+
+  SlotKey key() const { return {key_low, key_high}; }
+
+  /// Whether it says nothing that its absence would not say.
+  bool idle(Instant now) const {
+    // A charge that read the clock a moment ago may still come for it.
+    constexpr std::int64_t kGrace = kClockTolerance / kSecond;
+    if (kind == SlotKind::vacant) return true;
+    if (expires + kGrace > now.unix_seconds()) return false;
+    return kind != SlotKind::counter || counter.refill_seconds == 0 ||
+           seconds_since_update(now) > counter.refill_seconds + kGrace;
+  }
+
+  static constexpr int kThrottled = 256;
+
+  /// How much of its allowance a counter has spent, out of 255, or `kThrottled`.
+  int spent(Instant now) const {
+    if (counter.throttled_until > now.unix_seconds()) return kThrottled;
+    const int of_quota = expires > now.unix_seconds() ? quota_spent : 0;
+    const std::int64_t whole = counter.refill_seconds;
+    const std::int64_t left = whole - std::max<std::int64_t>(seconds_since_update(now), 0);
+    if (left <= 0) return of_quota;
+    return std::max(of_quota, static_cast<int>((bucket_spent * left + whole - 1) / whole));
+  }
+
+ private:
+  std::int64_t seconds_since_update(Instant now) const {
+    return now.monotonic / kSecond - counter.updated / kSecond;
+  }
+};
+
+static_assert(sizeof(Slot) == 64, "a slot is one cache line");
+
+}  // namespace tilegate::detail

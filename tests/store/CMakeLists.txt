@@ -1,0 +1,2 @@
+tilegate_test(store_test LIBRARIES tilegate::tilegate
+  SOURCES conformance_test.cpp)
