@@ -3,7 +3,6 @@
 #include <absl/status/status.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -42,6 +41,7 @@ class Diagnostics {
  public:
   void error(Origin origin, std::string cause, std::string remedy) {
     all_.push_back({Severity::error, std::move(origin), std::move(cause), std::move(remedy)});
+    has_errors_ = true;
   }
   void warning(Origin origin, std::string cause, std::string remedy) {
     all_.push_back({Severity::warning, std::move(origin), std::move(cause), std::move(remedy)});
@@ -49,10 +49,7 @@ class Diagnostics {
 
   const std::vector<Diagnostic>& all() const { return all_; }
 
-  bool has_errors() const {
-    return std::any_of(all_.begin(), all_.end(),
-                       [](const Diagnostic& found) { return found.severity == Severity::error; });
-  }
+  bool has_errors() const { return has_errors_; }
 
   /// OK, or `InvalidArgument` with a line for each error.
   absl::Status status() const {
@@ -67,6 +64,7 @@ class Diagnostics {
 
  private:
   std::vector<Diagnostic> all_;
+  bool has_errors_ = false;
 };
 
 }  // namespace tilegate

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#include "tilegate/detail/inline_list.hpp"
+#include "tilegate/store/charge.hpp"
+
+namespace tilegate {
+
+/// Whose allowance it is.
+enum class Scope : std::uint8_t {
+  consumer,  ///< The caller's own, named or anonymous.
+  channel,   ///< Shared by all callers of the channel.
+};
+
+/// More kinds may come.
+enum class LimitKind : std::uint8_t { bucket, quota };
+
+/// How one limit stands after a decision.
+struct Balance {
+  LimitKind kind = LimitKind::bucket;
+  Scope scope = Scope::consumer;
+  Units limit = 0;      ///< A bucket's burst, or a quota's limit.
+  Units used = 0;       ///< Above `limit` for a bucket in debt or a quota in overage.
+  Units remaining = 0;  ///< Never negative.
+  /// How long until this limit admits the request; above 0 only if the request did not fit.
+  Micros wait = 0;
+  UnixSeconds resets_at = 0;       ///< A quota's: the end of its period.
+  const Bucket* bucket = nullptr;  ///< Set for a bucket; valid as long as the decision.
+  const Quota* quota = nullptr;    ///< Set for a quota; valid as long as the decision.
+};
+
+/// The caller's bucket and quotas, then the channel's.
+using Balances = detail::InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
+
+namespace detail {
+
+inline Balances balances_of(const Charge& charge, const Receipt& receipt) {
+  Balances balances;
+  const bool refused = receipt.status == ChargeStatus::refused;
+  for (std::size_t i = 0; i < receipt.states.size(); ++i) {
+    const Scope scope = i == 0 ? Scope::consumer : Scope::channel;
+    const Allowance& allowance = charge.claims[i].allowance();
+    const AllowanceState& state = receipt.states[i];
+    if (allowance.bucket) {
+      const Bucket& bucket = *allowance.bucket;
+      const Units tokens = state.bucket.tokens;
+      const Micros wait =
+          refused ? wait_for(bucket, state.bucket, charge.price.bucket, charge.now.monotonic) : 0;
+      balances.emplace_back(LimitKind::bucket, scope, bucket.burst, bucket.burst - tokens,
+                            std::max<Units>(tokens, 0), wait, 0, &bucket, nullptr);
+    }
+    for (std::size_t q = 0; q < state.quotas.size(); ++q) {
+      const Quota& quota = allowance.quotas[q];
+      const QuotaState& count = state.quotas[q];
+      const bool is_short = refused && !fits(quota, count, charge.price.quota);
+      const Micros wait =
+          is_short ? std::max<Micros>(count.period_end * kSecond - charge.now.wall, 1) : 0;
+      balances.emplace_back(LimitKind::quota, scope, quota.limit, count.used,
+                            remaining(quota, count), wait, count.period_end, nullptr, &quota);
+    }
+  }
+  return balances;
+}
+
+}  // namespace detail
+}  // namespace tilegate

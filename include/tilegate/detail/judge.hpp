@@ -1,0 +1,264 @@
+#pragma once
+
+// The way from a request to a charge, and from the store's receipt to an outcome.
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "tilegate/caller.hpp"
+#include "tilegate/decision.hpp"
+
+namespace tilegate::detail {
+
+/// All that is known of a request. Its pointers are into one policy.
+struct Inquiry {
+  Caller caller;
+  const ResolvedDomain* domain = nullptr;  ///< Null is `no_route`.
+  const ResolvedChannel* channel = nullptr;
+  const Account* account = nullptr;     ///< The holder of an API key; it beats `caller.name`.
+  const MapRequest* request = nullptr;  ///< Null asks for the balance and charges nothing.
+  bool free = false;                    ///< Allowed whatever else is set, even with no domain.
+  bool wrong_key = false;               ///< `unauthenticated`.
+  bool unreadable = false;              ///< `bad_request`, once the caller is known.
+  bool oversized = false;               ///< `bad_request` at once: too large to look at.
+};
+
+/// Fills in one decision, whose policy and time are set.
+class Judge {
+ public:
+  explicit Judge(Decision& decision)
+      : decision_(decision), charge_(decision.charge_), policy_(decision.policy_->compiled()) {}
+
+  /// Decides all that needs no counter. Returns whether the store must be asked.
+  bool prepare(const Inquiry& inquiry) {
+    decision_.domain_ = inquiry.domain != nullptr ? inquiry.domain : &policy_.no_domain;
+    decision_.channel_ = inquiry.channel;
+    if (inquiry.oversized) return refuse(Outcome::bad_request, "The request is too large.");
+    if (inquiry.free) return false;
+    if (inquiry.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
+    if (!identify(inquiry)) return false;
+    if (inquiry.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
+    if (!find_limits(inquiry)) return false;
+
+    charge_.domain = inquiry.domain->name;
+    charge_.domain_key = inquiry.domain->key;
+    if (inquiry.request == nullptr) {
+      charge_.intent = Intent::read;
+      charge_.on_failure = FailMode::closed;
+    } else if (!set_price(*inquiry.request) || !check_ceilings()) {
+      return false;
+    }
+    return charge_.meter || charge_.claims.size() > 1 || !charge_.claims[0].allowance().unlimited();
+  }
+
+  /// Reads the store's receipt.
+  void conclude() {
+    Receipt& receipt = decision_.receipt_;
+    if (receipt.status == ChargeStatus::charged) return;
+    if (receipt.status == ChargeStatus::refused) {
+      if (!decision_.unenforced_) explain_shortage();
+      return;
+    }
+    receipt.degraded = true;
+    receipt.states.clear();
+    if (charge_.on_failure != FailMode::closed) return;
+    decision_.unenforced_.reset();
+    decision_.wait_ = kOutageWait;
+    refuse(Outcome::store_unavailable, "The limits cannot be checked at the moment.");
+  }
+
+ private:
+  // Longer than a store's longest pause between attempts to reconnect.
+  static constexpr Micros kOutageWait = 3 * kSecond;
+
+  bool refuse(Outcome outcome, std::string_view reason, Scope scope = Scope::consumer) {
+    decision_.outcome_ = outcome;
+    decision_.reason_ = reason;
+    decision_.scope_ = scope;
+    return false;
+  }
+
+  /// Refuses unless the caller is in the shadow. Returns whether it is.
+  bool refuse_if_enforced(Outcome outcome, std::string_view reason, Scope scope) {
+    refuse(outcome, reason, scope);
+    if (charge_.intent != Intent::shadow) return false;
+    decision_.unenforced_ = outcome;
+    decision_.outcome_ = Outcome::allowed;
+    decision_.wait_ = 0;
+    return true;
+  }
+
+  bool identify(const Inquiry& inquiry) {
+    if (inquiry.wrong_key) return refuse(Outcome::unauthenticated, "The API key is not known.");
+    if (inquiry.account != nullptr) return claim_for(*inquiry.account, inquiry.account->id);
+    const Caller& caller = inquiry.caller;
+    if (caller.name.empty()) return claim_for_anonymous(caller);
+
+    const Key key = Key::of(KeyKind::consumer, caller.name);
+    const auto listed = policy_.accounts_by_name.find(key);
+    if (listed == policy_.accounts_by_name.end()) return claim_for_unlisted(caller, key);
+    const Account* account = listed->second;
+    if (account == nullptr) return refuse(Outcome::unauthenticated, "The consumer is not known.");
+    // The caller's copy of the name is in the cache, and the policy's is not.
+    return claim_for(*account, account->key == key ? caller.name : account->id);
+  }
+
+  void claim(OwnerKind kind, Key key, std::string_view id) {
+    Claim& added = charge_.claims.emplace_back();
+    added.owner.kind = kind;
+    added.owner.key = key;
+    added.owner.id = id;
+  }
+
+  bool claim_for(const Account& account, std::string_view id) {
+    decision_.account_ = &account;
+    claim(OwnerKind::consumer, account.key, id);
+    if (!account.active) return refuse(Outcome::unauthenticated, "The consumer is not active.");
+    decision_.plan_ = account.plan;
+    decision_.source_ = account.source;
+    return true;
+  }
+
+  bool claim_for_unlisted(const Caller& caller, Key key) {
+    const Plan* passed = caller.tier.empty() ? nullptr : policy_.find_tier(caller.tier);
+    const Plan* plan = passed != nullptr ? passed : policy_.default_plan;
+    if (plan == nullptr) return refuse(Outcome::unauthenticated, "The consumer is not known.");
+    if (caller.name.size() > kMaxNameSize) {
+      return refuse(Outcome::unauthenticated, "The consumer's name is longer than 255 bytes.");
+    }
+    decision_.plan_ = plan;
+    decision_.source_ = passed != nullptr ? PlanSource::host_tier : PlanSource::default_tier;
+    claim(OwnerKind::consumer, key, caller.name);
+    return true;
+  }
+
+  bool claim_for_anonymous(const Caller& caller) {
+    const Plan* plan = policy_.anonymous_plan;
+    if (plan == nullptr) return refuse(Outcome::unauthenticated, "An API key is required.");
+    decision_.plan_ = plan;
+    decision_.source_ = plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules;
+    claim(OwnerKind::anonymous, anonymous_key(caller), {});
+    return true;
+  }
+
+  Key anonymous_key(const Caller& caller) const {
+    if (!caller.session.empty()) return Key::of(KeyKind::session, caller.session);
+    if (!caller.address) return Key::of(KeyKind::address, "");
+    const Anonymous& anonymous = policy_.definition.anonymous;
+    const int bits = caller.address->is_v4() ? anonymous.ipv4_prefix : anonymous.ipv6_prefix;
+    const Address::Bytes bytes = caller.address->prefix(bits).bytes();
+    return Key::of(KeyKind::address, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  }
+
+  const Grant& grant_of(const Plan* plan, const Inquiry& inquiry) const {
+    if (plan == nullptr) return policy_.unlimited;
+    const Grant* found = plan->find(inquiry.caller.address, inquiry.domain->name, policy_.calendar,
+                                    charge_.now.unix_seconds());
+    return found != nullptr ? *found : policy_.unmatched;
+  }
+
+  bool forbid(const Grant& grant, Scope scope) {
+    return refuse(Outcome::disallowed,
+                  &grant == &policy_.unmatched
+                      ? "No rule admits this address to this service."
+                      : "A rule forbids requests from this address at this time.",
+                  scope);
+  }
+
+  void apply(const Grant& grant, Claim& claim) const {
+    claim.counters = &grant.counters;
+    for (const Quota& quota : grant.counters.allowance.quotas) {
+      claim.period_ends.push_back(
+          policy_.calendar.period(quota.unit, charge_.now.unix_seconds()).end);
+    }
+  }
+
+  bool find_limits(const Inquiry& inquiry) {
+    const Grant& own = grant_of(decision_.plan_, inquiry);
+    decision_.grant_ = &own;
+    if (own.disallowed) return forbid(own, Scope::consumer);
+    apply(own, charge_.claims[0]);
+    if (charge_.claims[0].owner.kind == OwnerKind::consumer) {
+      charge_.meter = policy_.calendar.month(charge_.now.unix_seconds());
+    }
+
+    if (inquiry.channel == nullptr) return true;
+    const Grant& shared = grant_of(inquiry.channel->plan, inquiry);
+    if (shared.disallowed) return forbid(shared, Scope::channel);
+    if (shared.counters.allowance.unlimited()) return true;
+    claim(OwnerKind::channel, inquiry.channel->key, inquiry.channel->definition->name);
+    apply(shared, charge_.claims[1]);
+    return true;
+  }
+
+  bool set_price(const MapRequest& request) {
+    const ResolvedDomain& domain = *decision_.domain_;
+    const Pricing& pricing = domain.pricing(decision_.plan_);
+    const Estimate estimate = pricing.model->estimate(request);
+    decision_.kind_ = request.kind;
+    if (!estimate.missing_fact.empty()) {
+      return refuse(Outcome::too_expensive, estimate.missing_fact);
+    }
+    charge_.price = {std::clamp<Units>(estimate.price.bucket, 0, kMaxUnits),
+                     std::clamp<Units>(estimate.price.quota, 0, kMaxUnits)};
+    const Units cost = std::max(charge_.price.bucket, charge_.price.quota);
+    if (cost > pricing.settings.max_cost.value_or(kMaxUnits)) {
+      decision_.ceiling_ = pricing.settings.max_cost;
+      return refuse(Outcome::too_expensive, "The request costs more than this service allows.");
+    }
+
+    const bool writes = request.kind == RequestKind::write;
+    charge_.on_failure = writes ? domain.on_write_failure : domain.on_read_failure;
+    if (cost > domain.closed_above_cost) charge_.on_failure = FailMode::closed;
+    if (!enforced(domain.enforce_percent)) charge_.intent = Intent::shadow;
+    return true;
+  }
+
+  /// A caller has a fixed place from 0 to 100, so raising the share only adds callers.
+  bool enforced(double percent) const {
+    constexpr std::uint64_t kPlaces = 1'000'000;
+    return percent >= 100 || static_cast<double>(charge_.claims[0].owner.key.high % kPlaces) * 100 <
+                                 percent * kPlaces;
+  }
+
+  bool check_ceilings() {
+    Scope scope = Scope::consumer;
+    for (const Claim& each : charge_.claims) {
+      decision_.ceiling_ = ceiling_exceeded(each.allowance(), charge_.price);
+      if (decision_.ceiling_) {
+        return refuse_if_enforced(Outcome::too_expensive,
+                                  "The request costs more than its limits can ever hold.", scope);
+      }
+      scope = Scope::channel;
+    }
+    return true;
+  }
+
+  void explain_shortage() {
+    const Balance* cause = nullptr;
+    Micros wait = std::max<Micros>(decision_.receipt_.retry_after, 1);
+    const Balances balances = decision_.balances();
+    for (const Balance& balance : balances) {
+      if (balance.wait == 0) continue;
+      wait = std::max(wait, balance.wait);
+      // The list has the caller before the channel, and each one's quotas after its bucket.
+      if (cause == nullptr || cause->scope == balance.scope) cause = &balance;
+    }
+    decision_.wait_ = wait;
+    const Scope scope = cause != nullptr ? cause->scope : Scope::consumer;
+    if (cause != nullptr && cause->kind == LimitKind::quota) {
+      refuse_if_enforced(Outcome::quota_exhausted, "The quota for this period is used up.", scope);
+    } else {
+      refuse_if_enforced(Outcome::rate_limited, "Requests come faster than the limit allows.",
+                         scope);
+    }
+  }
+
+  Decision& decision_;
+  Charge& charge_;
+  const CompiledPolicy& policy_;
+};
+
+}  // namespace tilegate::detail

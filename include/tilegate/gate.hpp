@@ -1,0 +1,174 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <new>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "tilegate/admission.hpp"
+#include "tilegate/caller.hpp"
+#include "tilegate/detail/judge.hpp"
+#include "tilegate/detail/published.hpp"
+
+namespace tilegate {
+
+struct GateOptions {
+  std::shared_ptr<const Clock> clock = {};  ///< Default: the system's.
+  std::vector<std::shared_ptr<Observer>> observers = {};
+};
+
+/// Prices requests by a policy and charges them to a store.
+///
+/// Every call is thread-safe. A decision never throws: a store's failure is an outcome. On a local
+/// store it allocates nothing.
+class Gate {
+ public:
+  using Callback = std::function<void(Admission)>;
+
+  /// The policy, the store and each observer must not be null.
+  Gate(std::shared_ptr<const Policy> policy, std::shared_ptr<CounterStore> store,
+       GateOptions options = {})
+      : services_(std::make_shared<detail::Services>(detail::Services{
+            std::move(store),
+            options.clock ? std::move(options.clock) : std::make_shared<SystemClock>(),
+            std::make_shared<detail::Observers>(std::move(options.observers))})),
+        snapshots_({std::move(policy), services_}) {
+    announce();
+  }
+
+  /// Prices the request and charges it, or refuses it and charges nothing. Blocks until the
+  /// store's deadline at most.
+  Admission admit(const Caller& caller, std::string_view domain,
+                  const MapRequest& request) const noexcept {
+    Held held = snapshot();
+    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, &request);
+    return decide(std::move(held), inquiry);
+  }
+
+  /// The same without blocking, for event loops. It keeps no view of its arguments. `done` is
+  /// called exactly once: before this returns for a local store, or else on the store's thread. It
+  /// must not throw or block.
+  void admit(const Caller& caller, std::string_view domain, const MapRequest& request,
+             Callback done) const noexcept {
+    Held held = snapshot();
+    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, &request);
+    decide(std::move(held), inquiry, std::move(done));
+  }
+
+  /// The caller's balances, as a decision on a request that costs nothing. Changes no counter.
+  /// Blocks until the store's deadline at most; a failure is `store_unavailable`.
+  Decision balance(const Caller& caller, std::string_view domain) const noexcept {
+    Held held = snapshot();
+    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, nullptr);
+    return decide(std::move(held), inquiry);
+  }
+
+  /// Puts a policy, which must not be null, in force for the decisions that start after this
+  /// returns. Counters carry on, and no decision waits for it. The policy that it replaces is
+  /// freed by the next call, or by its last admission if that is later.
+  void replace_policy(std::shared_ptr<const Policy> policy) {
+    const std::lock_guard guard(replacing_);
+    snapshots_.replace({std::move(policy), services_});
+    announce();
+  }
+
+  /// The policy in force. Never blocks.
+  std::shared_ptr<const Policy> policy() const { return snapshot()->policy; }
+
+  CounterStore& store() const { return *services_->store; }
+  const Clock& clock() const { return *services_->clock; }
+
+  // The rest is for the HTTP filter, which routes and decides by one snapshot of the policy. It is
+  // no part of the stable interface.
+
+  using Held = std::shared_ptr<const detail::Snapshot>;
+
+  Held snapshot() const noexcept { return snapshots_.get(); }
+
+  Admission decide(Held held, const detail::Inquiry& inquiry) const noexcept {
+    Admission admission;
+    if (prepare(admission, std::move(held), inquiry)) {
+      // In place: assigning would copy the receipt's unused room too.
+      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
+      detail::Judge(admission).conclude();
+    }
+    if (is_request(inquiry)) tell(*services_->observers, admission);
+    return admission;
+  }
+
+  void decide(Held held, const detail::Inquiry& inquiry, Callback done) const noexcept {
+    Admission admission;
+    const bool observed = is_request(inquiry);
+    const bool needs_store = prepare(admission, std::move(held), inquiry);
+    if (needs_store && services_->store->may_wait()) {
+      if (charge_later(admission, observed, done)) return;
+      detail::Judge(admission).conclude();  // Its receipt says `unavailable`.
+    } else if (needs_store) {
+      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
+      detail::Judge(admission).conclude();
+    }
+    if (observed) tell(*services_->observers, admission);
+    done(std::move(admission));
+  }
+
+ private:
+  struct Pending {
+    Admission admission;
+    Callback done;
+    std::shared_ptr<const detail::Observers> observers;
+  };
+
+  static detail::Inquiry inquiry_of(const detail::Snapshot& snapshot, const Caller& caller,
+                                    std::string_view domain, const MapRequest* request) {
+    return {caller, snapshot.policy->compiled().find_domain(domain), nullptr, nullptr, request};
+  }
+
+  static bool is_request(const detail::Inquiry& inquiry) {
+    return inquiry.request != nullptr || inquiry.free || inquiry.unreadable || inquiry.oversized;
+  }
+
+  static void tell(const detail::Observers& observers, const Decision& decision) {
+    for (const auto& observer : observers) observer->on_decision(decision);
+  }
+
+  void announce() const {
+    const Held held = snapshot();
+    for (const auto& observer : *services_->observers) observer->on_policy(*held->policy);
+  }
+
+  bool prepare(Admission& admission, Held held, const detail::Inquiry& inquiry) const {
+    const detail::Snapshot* snapshot = held.get();
+    admission.policy_ = snapshot->policy.get();
+    admission.charge_.anchor = std::move(held);
+    admission.charge_.now = services_->clock->now();
+    if (!detail::Judge(admission).prepare(inquiry)) return false;
+    admission.open_ = snapshot;
+    return true;
+  }
+
+  /// Takes `admission` and `done`, unless there is no memory to keep them in.
+  bool charge_later(Admission& admission, bool observed, Callback& done) const {
+    auto* pending = new (std::nothrow)
+        Pending{std::move(admission), std::move(done), observed ? services_->observers : nullptr};
+    if (pending == nullptr) return false;
+    // The store may answer before it has finished with the charge that it was passed.
+    const Charge charge = pending->admission.charge_;
+    services_->store->charge_async(charge, [pending](const Receipt& receipt) {
+      const std::unique_ptr<Pending> owned(pending);
+      owned->admission.receipt_ = receipt;
+      detail::Judge(owned->admission).conclude();
+      if (owned->observers) tell(*owned->observers, owned->admission);
+      owned->done(std::move(owned->admission));
+    });
+    return true;
+  }
+
+  std::shared_ptr<const detail::Services> services_;
+  detail::Published<detail::Snapshot> snapshots_;
+  std::mutex replacing_;
+};
+
+}  // namespace tilegate

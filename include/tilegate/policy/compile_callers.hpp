@@ -1,0 +1,221 @@
+#pragma once
+
+// Gives each consumer and channel its plan, by the precedence of rules, tiers and groups.
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tilegate/policy/check_rules.hpp"
+
+namespace tilegate::detail {
+
+class CallerCompiler {
+ public:
+  /// The policy has its domains already.
+  CallerCompiler(CompiledPolicy& policy, Diagnostics& report)
+      : policy_(policy), definition_(policy.definition), report_(report) {}
+
+  void compile() {
+    compile_tiers();
+    policy_.default_plan = tier(definition_.default_tier.value, definition_.default_tier.origin);
+    compile_anonymous();
+    policy_.accounts.reserve(definition_.consumers.size());
+    for (const Consumer& consumer : definition_.consumers) add_account(consumer);
+    apply_groups();
+    for (Account& account : policy_.accounts) apply_default_tier(account);
+    add_other_names();
+
+    for (const Domain& domain : definition_.domains) add_channels(domain.channels, domain.name);
+    add_channels(definition_.channels, kDefaultDomain);
+    const Unmatched usual = definition_.domains.empty() ? Unmatched::allow : Unmatched::refuse;
+    policy_.unmatched.disallowed = definition_.unmatched.value_or(usual) == Unmatched::refuse;
+  }
+
+ private:
+  void duplicate(std::string_view what, std::string_view name, const Origin& origin) {
+    report_.error(origin, fmt::format("two {} are named `{}`", what, name), "rename or remove one");
+  }
+
+  const Plan* plan_of(const std::vector<Rule>& rules, const Tier* owner, std::size_t pricing) {
+    if (rules.empty()) return nullptr;
+    check_rules(rules, policy_, report_);
+    return &policy_.plans.emplace_back(rules, owner, pricing);
+  }
+
+  void compile_tiers() {
+    std::size_t priced = 0;
+    for (const Tier& defined : definition_.tiers) {
+      check_name(defined.name, "a tier's name", defined.origin, report_);
+      const Plan* plan = plan_of(defined.rules, &defined, defined.cost ? ++priced : 0);
+      if (!policy_.tiers.emplace(defined.name, plan).second) {
+        duplicate("tiers", defined.name, defined.origin);
+      }
+    }
+  }
+
+  const Plan* tier(const std::string& name, const Origin& origin) {
+    if (name.empty()) return nullptr;
+    if (!policy_.tiers.contains(name)) {
+      report_.error(origin, fmt::format("unknown tier `{}`", name),
+                    "add it to `quota_tier`, or correct the name");
+    }
+    return policy_.find_tier(name);
+  }
+
+  const Plan* plan_of(const Entitlement& entitlement) {
+    const Plan* named = tier(entitlement.tier, entitlement.origin);
+    if (entitlement.rules.empty()) return named;
+    if (!entitlement.tier.empty()) {
+      report_.error(entitlement.origin, "`quota_tier` stands beside own `rate_limiting`",
+                    "keep one of them");
+    }
+    return plan_of(entitlement.rules, nullptr, 0);
+  }
+
+  void compile_anonymous() {
+    const Anonymous& anonymous = definition_.anonymous;
+    policy_.anonymous_plan = plan_of(anonymous.entitlement);
+    const auto check_prefix = [&](std::string_view key, int bits, int most) {
+      if (bits >= 0 && bits <= most) return;
+      report_.error(anonymous.origin, fmt::format("`{}` is {}", key, bits),
+                    fmt::format("use a number from 0 to {}", most));
+    };
+    check_prefix("ipv4_prefix", anonymous.ipv4_prefix, 32);
+    check_prefix("ipv6_prefix", anonymous.ipv6_prefix, 128);
+  }
+
+  void add_account(const Consumer& consumer) {
+    check_name(consumer.name, "a consumer's name", consumer.origin, report_);
+    if (!consumer.id.empty()) check_name(consumer.id, "a consumer's id", consumer.origin, report_);
+    Account& account = policy_.accounts.emplace_back();
+    account.consumer = &consumer;
+    account.id = consumer.id.empty() ? consumer.name : consumer.id;
+    account.key = Key::of(KeyKind::consumer, account.id);
+    account.active = consumer.active;
+    account.plan = plan_of(consumer.entitlement);
+    if (account.plan != nullptr) {
+      account.source = account.plan->tier() ? PlanSource::own_tier : PlanSource::own_rules;
+    }
+
+    if (!by_name_.emplace(consumer.name, &account).second) {
+      duplicate("consumers", consumer.name, consumer.origin);
+    } else if (!ids_.insert(account.id).second) {
+      report_.error(consumer.origin,
+                    fmt::format("two consumers would share the counters `{}`", account.id),
+                    "give each an `id` that is no other's id or name");
+    }
+    policy_.accounts_by_name.emplace(Key::of(KeyKind::consumer, consumer.name), &account);
+    for (const ApiKeyDigest& digest : consumer.api_keys) {
+      const auto [holder, added] = policy_.accounts_by_api_key.emplace(digest, &account);
+      if (added) continue;
+      report_.error(consumer.origin,
+                    fmt::format("an API key of `{}` is already given to `{}`", consumer.name,
+                                holder->second->consumer->name),
+                    "give each key once; `tilegate key` makes a new one");
+    }
+  }
+
+  void apply_groups() {
+    std::vector<const Group*> groups;
+    groups.reserve(definition_.groups.size());
+    for (const Group& group : definition_.groups) groups.push_back(&group);
+    std::stable_sort(groups.begin(), groups.end(),
+                     [](const Group* a, const Group* b) { return a->name < b->name; });
+    const Group* previous = nullptr;
+    for (const Group* group : groups) {
+      check_name(group->name, "a group's name", group->origin, report_);
+      if (previous && previous->name == group->name) {
+        duplicate("groups", group->name, group->origin);
+      }
+      previous = group;
+      const Plan* plan = tier(group->tier, group->origin);
+      for (const std::string& member : group->members) add_member(*group, plan, member);
+    }
+  }
+
+  void add_member(const Group& group, const Plan* plan, const std::string& name) {
+    const auto found = by_name_.find(name);
+    if (found == by_name_.end()) {
+      report_.error(group.origin,
+                    fmt::format("unknown member `{}` in the group `{}`", name, group.name),
+                    "add it to `security`, or correct the name");
+      return;
+    }
+    Account& account = *found->second;
+    if (plan == nullptr) return;
+    if (account.plan == nullptr) {
+      account.plan = plan;
+      account.source = PlanSource::group;
+      account.group = &group;
+    } else if (account.group != nullptr && account.group != &group) {
+      report_.warning(group.origin,
+                      fmt::format("`{}` is in the groups `{}` and `{}`, and gets the tier of the "
+                                  "first",
+                                  name, account.group->name, group.name),
+                      "take it out of one, or give it a `quota_tier` of its own");
+    }
+  }
+
+  void apply_default_tier(Account& account) {
+    if (account.plan != nullptr) return;
+    account.plan = policy_.default_plan;
+    if (account.plan != nullptr) {
+      account.source = PlanSource::default_tier;
+    } else if (account.active && !report_.has_errors()) {
+      report_.warning(account.consumer->origin,
+                      fmt::format("`{}` has no limits", account.consumer->name),
+                      "give it a `quota_tier` or `rate_limiting`, or set `default_tier`");
+    }
+  }
+
+  /// A name beats a username, and both beat an id.
+  void add_other_names() {
+    for (const Account& account : policy_.accounts) {
+      const Consumer& consumer = *account.consumer;
+      if (consumer.username.empty() || consumer.username == consumer.name) continue;
+      const auto [holder, added] =
+          policy_.accounts_by_name.emplace(Key::of(KeyKind::consumer, consumer.username), &account);
+      if (added) continue;
+      if (!by_name_.contains(consumer.username)) holder->second = nullptr;
+      report_.warning(consumer.origin,
+                      fmt::format("the username `{}` is another consumer's too, so it does not "
+                                  "identify `{}`",
+                                  consumer.username, consumer.name),
+                      "change one, or have the host pass the consumer's `name`");
+    }
+    for (const Account& account : policy_.accounts) {
+      policy_.accounts_by_name.emplace(account.key, nullptr);
+    }
+  }
+
+  void add_channels(const std::vector<Channel>& channels, std::string_view domain) {
+    for (const Channel& channel : channels) {
+      check_name(channel.name, "a channel's name", channel.origin, report_);
+      if (!channel_names_.insert(channel.name).second) {
+        duplicate("channels", channel.name, channel.origin);
+      }
+      if (const auto problem = policy_.routes.add(channel, policy_.channels.size())) {
+        report_.error(channel.origin, *problem, "correct the channel's `url_path`");
+      }
+      policy_.channels.push_back({&channel, policy_.find_domain(domain),
+                                  plan_of(channel.entitlement),
+                                  Key::of(KeyKind::channel, channel.name)});
+    }
+  }
+
+  CompiledPolicy& policy_;
+  const PolicyDefinition& definition_;
+  Diagnostics& report_;
+  absl::flat_hash_map<std::string_view, Account*> by_name_;
+  absl::flat_hash_set<std::string_view> ids_;
+  absl::flat_hash_set<std::string_view> channel_names_;
+};
+
+}  // namespace tilegate::detail

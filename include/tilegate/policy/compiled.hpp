@@ -1,0 +1,137 @@
+#pragma once
+
+// A policy with every name looked up, precedence applied and every default filled in.
+
+#include <absl/container/flat_hash_map.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tilegate/limits/calendar.hpp"
+#include "tilegate/policy/definition.hpp"
+#include "tilegate/policy/plan.hpp"
+#include "tilegate/policy/routes.hpp"
+
+namespace tilegate::detail {
+
+inline constexpr std::string_view kDefaultDomain = "default";
+
+/// Which step of the precedence gave a caller its rules.
+enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
+
+/// A consumer that the policy lists.
+struct Account {
+  Key key;                     ///< Of `id`.
+  const Plan* plan = nullptr;  ///< Null is unlimited.
+  bool active = true;
+  PlanSource source = PlanSource::none;
+  std::string_view id;  ///< What its counters go by.
+  const Consumer* consumer = nullptr;
+  const Group* group = nullptr;  ///< The one that gave the plan.
+};
+
+enum class PricingBasis : std::uint8_t {
+  formulas,     ///< `settings`, by the standard model.
+  per_request,  ///< Everything costs 1.
+  custom,       ///< The host's own model.
+};
+
+/// How one domain prices the callers of some tiers.
+struct Pricing {
+  std::shared_ptr<const CostModel> model;
+  PricingBasis basis = PricingBasis::formulas;
+  CostSettings settings;  ///< Merged. `max_cost` and `cache_hit` hold on any basis.
+};
+
+struct ResolvedDomain {
+  std::string_view name;
+  Key key;
+  std::vector<Pricing> pricings;  ///< The domain's own, then one for each tier with a `cost`.
+  FailMode on_read_failure = FailMode::open;
+  FailMode on_write_failure = FailMode::closed;
+  Units closed_above_cost = kMaxUnits;
+  double enforce_percent = 100;
+  std::string bulk_url;
+  std::string async_url;
+  HeaderFamilies headers;
+  RetryAfterFormat retry_after = RetryAfterFormat::seconds;
+  std::vector<std::string> cors;
+
+  const Pricing& pricing(const Plan* plan) const {
+    return pricings[plan != nullptr ? plan->pricing() : 0];
+  }
+
+  /// The entry of `cors` that admits a request's `Origin`, or nothing.
+  std::string_view allowed_origin(std::string_view origin) const {
+    for (const std::string& allowed : cors) {
+      if (allowed == "*" || allowed == origin) return allowed;
+    }
+    return {};
+  }
+};
+
+struct ResolvedChannel {
+  const Channel* definition = nullptr;
+  const ResolvedDomain* domain = nullptr;
+  const Plan* plan = nullptr;  ///< Null if it has no limits of its own.
+  Key key;
+};
+
+/// Never moves, since its parts point at each other.
+struct CompiledPolicy {
+  struct KeyHash {
+    std::size_t operator()(Key key) const { return key.low; }
+  };
+
+  CompiledPolicy(PolicyDefinition source, absl::TimeZone zone)
+      : definition(std::move(source)), calendar(zone) {}
+
+  /// Null if there is no such domain. A policy without domains has only `default`, by any name.
+  const ResolvedDomain* find_domain(std::string_view name) const {
+    if (definition.domains.empty()) return &domains.front();
+    const auto found = domains_by_name.find(name);
+    return found != domains_by_name.end() ? found->second : nullptr;
+  }
+
+  /// Null if the tier is unknown or has no rules.
+  const Plan* find_tier(std::string_view name) const {
+    const auto found = tiers.find(name);
+    return found != tiers.end() ? found->second : nullptr;
+  }
+
+  const Account* find_account(const ApiKeyDigest& api_key) const {
+    const auto found = accounts_by_api_key.find(api_key);
+    return found != accounts_by_api_key.end() ? found->second : nullptr;
+  }
+
+  const PolicyDefinition definition;
+  const Calendar calendar;
+  std::string version;
+
+  std::deque<Plan> plans;
+  absl::flat_hash_map<std::string_view, const Plan*> tiers;
+  const Plan* default_plan = nullptr;
+  const Plan* anonymous_plan = nullptr;  ///< Null refuses anonymous callers.
+  const Grant unlimited = {};
+  Grant unmatched;  ///< For a caller whom no rule holds.
+
+  std::vector<Account> accounts;  ///< In the definition's order.
+  /// By the consumer key of each name and username. Null marks a name that nobody may use: a
+  /// username of several consumers, or an `id`, whose counters it would share.
+  absl::flat_hash_map<Key, const Account*, KeyHash> accounts_by_name;
+  absl::flat_hash_map<ApiKeyDigest, const Account*> accounts_by_api_key;
+
+  std::deque<ResolvedDomain> domains;
+  absl::flat_hash_map<std::string_view, const ResolvedDomain*> domains_by_name;
+  ResolvedDomain no_domain;  ///< The top-level settings, for requests that have no route.
+  std::vector<ResolvedChannel> channels;  ///< In order of precedence, as `routes` numbers them.
+  Routes routes;
+};
+
+}  // namespace tilegate::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+// A digest of what a policy means. Order counts only where it decides something.
+
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <type_traits>
+#include <vector>
+
+#include "tilegate/cost/standard_cost_model.hpp"
+#include "tilegate/policy/compiled.hpp"
+
+namespace tilegate::detail {
+
+/// Hashes values in order. Each is delimited, so no two sequences read alike.
+class Digest {
+ public:
+  template <typename... Values>
+  Digest& add(const Values&... values) {
+    (add_one(values), ...);
+    return *this;
+  }
+
+  /// Adds a list whose order means nothing. `describe(digest, item)` adds one item.
+  template <typename List, typename Describe>
+  Digest& add_set(const List& items, Describe describe) {
+    Key sum;
+    for (const auto& item : items) {
+      Digest one;
+      describe(one, item);
+      sum = sum + one.key();
+    }
+    return add(sum.high, sum.low);
+  }
+  Digest& add_set(const std::vector<std::string>& names) {
+    return add_set(names, [](Digest& one, const std::string& name) { one.add(name); });
+  }
+  Digest& add_set(const std::vector<Network>& networks) {
+    return add_set(networks, [](Digest& one, const Network& each) { one.add(each.to_string()); });
+  }
+
+  Key key() const { return Key::of(KeyKind::counters, text_); }
+
+ private:
+  template <typename Value>
+  void add_one(const Value& value) {
+    if constexpr (std::is_enum_v<Value>) {
+      add_one(static_cast<int>(value));
+    } else {
+      const std::string text = fmt::format("{}", value);
+      text_ += fmt::format("{}:{}", text.size(), text);
+    }
+  }
+
+  std::string text_;
+};
+
+inline void describe(Digest& digest, const Grant& grant) {
+  const Allowance& allowance = grant.counters.allowance;
+  const Bucket bucket = allowance.bucket.value_or(Bucket{});
+  digest.add(grant.counters.name, grant.disallowed, bucket.rate.units(), bucket.rate.period(),
+             bucket.burst, bucket.overdraft);
+  digest.add_set(allowance.quotas, [](Digest& one, const Quota& quota) {
+    one.add(quota.limit, quota.unit, quota.scope, quota.on_exceed);
+  });
+}
+
+inline void describe_rules(Digest& digest, const Plan* plan) {
+  if (plan == nullptr) return;
+  digest.add(plan->schedules().size());
+  for (const Schedule& schedule : plan->schedules()) {
+    const Rule& rule = schedule.rule();
+    // Alone, 0.0.0.0/0 is the long way to write every address.
+    const bool everyone = plan->schedules().size() == 1 && holds_all_v4(rule);
+    digest.add_set(everyone ? std::vector<Network>{} : rule.networks).add_set(rule.domains);
+    describe(digest, schedule.all_day());
+    digest.add(schedule.timed().size());
+    for (const Grant& grant : schedule.timed()) describe(digest, grant);
+  }
+}
+
+/// A tier is described once, and elsewhere only named.
+inline void describe(Digest& digest, const Plan* plan) {
+  const bool is_tier = plan != nullptr && plan->tier() != nullptr;
+  digest.add(is_tier ? plan->tier()->name : "");
+  if (!is_tier) describe_rules(digest, plan);
+}
+
+inline void describe(Digest& digest, const ResolvedDomain& domain, const CompiledPolicy& policy) {
+  digest.add(domain.name, domain.on_read_failure, domain.on_write_failure, domain.closed_above_cost,
+             domain.enforce_percent, domain.bulk_url, domain.async_url, domain.headers.x_ratelimit,
+             domain.headers.x_quota, domain.headers.ietf, domain.retry_after);
+  digest.add_set(domain.cors);
+  if (domain.pricings.empty()) return;
+  digest.add(domain.pricings[0].basis, canonical_text(domain.pricings[0].settings));
+  digest.add_set(policy.tiers, [&](Digest& one, const auto& tier) {
+    if (tier.second == nullptr || tier.second->pricing() == 0) return;
+    one.add(tier.first, canonical_text(domain.pricing(tier.second).settings));
+  });
+}
+
+inline void describe(Digest& digest, const Account& account) {
+  const Consumer& consumer = *account.consumer;
+  digest.add(consumer.name, consumer.username, account.id, account.active);
+  digest.add_set(consumer.api_keys, [](Digest& one, const ApiKeyDigest& key) {
+    one.add(std::string(key.begin(), key.end()));
+  });
+  describe(digest, account.plan);
+}
+
+inline void describe(Digest& digest, const ResolvedChannel& resolved) {
+  const Channel& channel = *resolved.definition;
+  digest.add(channel.name, resolved.domain->name, channel.url_path, channel.protocol, channel.host,
+             channel.kind.value_or(RequestKind::other), channel.grid, channel.free);
+  digest.add_set(channel.methods);
+  describe(digest, resolved.plan);
+}
+
+/// 16 hexadecimal digits.
+inline std::string version_of(const CompiledPolicy& policy) {
+  const PolicyDefinition& definition = policy.definition;
+  Digest digest;
+  digest.add(definition.timezone.value, policy.unmatched.disallowed, definition.identity.header,
+             definition.identity.parameter, definition.domain_header, definition.prices_path,
+             definition.anonymous.ipv4_prefix, definition.anonymous.ipv6_prefix);
+  digest.add_set(definition.trusted_proxies);
+  describe(digest, policy.anonymous_plan);
+  describe(digest, policy.default_plan);
+  describe(digest, policy.no_domain, policy);
+  digest.add_set(policy.tiers, [](Digest& one, const auto& tier) {
+    describe_rules(one.add(tier.first), tier.second);
+  });
+  digest.add_set(policy.accounts, [](Digest& one, const Account& each) { describe(one, each); });
+  digest.add_set(policy.domains,
+                 [&](Digest& one, const ResolvedDomain& each) { describe(one, each, policy); });
+  digest.add_set(definition.grids, [](Digest& one, const Grid& grid) {
+    one.add(grid.name);
+    for (const double resolution : grid.resolutions) one.add(resolution);
+  });
+  for (const ResolvedChannel& channel : policy.channels) describe(digest, channel);
+  return fmt::format("{:016x}", digest.key().low);
+}
+
+}  // namespace tilegate::detail
