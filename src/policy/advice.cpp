@@ -7,10 +7,11 @@ namespace tilegate::policy_file {
 std::vector<Domain> effective_domains(const PolicyDefinition& policy) {
   std::vector<Domain> domains = policy.domains;
   if (!domains.empty() && policy.channels.empty()) return domains;
-  auto implicit = std::find_if(domains.begin(), domains.end(),
-                               [](const Domain& domain) { return domain.name == kImplicitDomain; });
+  auto implicit = std::find_if(domains.begin(), domains.end(), [](const Domain& domain) {
+    return domain.name == detail::kDefaultDomain;
+  });
   if (implicit == domains.end()) {
-    implicit = domains.insert(implicit, Domain{std::string(kImplicitDomain)});
+    implicit = domains.insert(implicit, Domain{std::string(detail::kDefaultDomain)});
   }
   implicit->channels.insert(implicit->channels.end(), policy.channels.begin(),
                             policy.channels.end());
@@ -36,11 +37,7 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
   return lists;
 }
 
-bool is_catch_all(const Rule& rule) {
-  return rule.networks.empty() ||
-         std::any_of(rule.networks.begin(), rule.networks.end(),
-                     [](const Network& block) { return block.is_all_v4(); });
-}
+bool is_catch_all(const Rule& rule) { return rule.networks.empty() || detail::holds_all_v4(rule); }
 
 void advise(const PolicyDefinition& policy, Report& report) {
   const std::vector<Domain> domains = effective_domains(policy);

@@ -7,11 +7,9 @@
 #include <vector>
 
 #include "policy/report.hpp"
-#include "tilegate/policy/definition.hpp"
+#include "tilegate/policy/compiled.hpp"
 
 namespace tilegate::policy_file {
-
-inline constexpr std::string_view kImplicitDomain = "default";
 
 /// One list of rules, wherever in a policy it stands.
 struct RuleList {

@@ -93,7 +93,8 @@ void add_demands(const PolicyDefinition& policy, const Domain& domain, const Tie
                  Demands& demands) {
   const bool priced =
       policy.defaults.cost || domain.settings.cost || (tier != nullptr && tier->cost);
-  const bool counts_requests = domain.name == kImplicitDomain && !domain.origin.file && !priced;
+  const bool counts_requests =
+      domain.name == detail::kDefaultDomain && !domain.origin.file && !priced;
   Offer offer = offer_of(domain);
   // With no channels, the host says what is asked for.
   offer.tiles |= domain.channels.empty() && !counts_requests;

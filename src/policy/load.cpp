@@ -1,0 +1,65 @@
+#include "tilegate/policy/load.hpp"
+
+#include <utility>
+
+#include "policy/advice.hpp"
+#include "policy/files.hpp"
+
+namespace tilegate {
+namespace {
+
+using LoadResult = absl::StatusOr<std::shared_ptr<const Policy>>;
+
+void append(const Diagnostic& found, Diagnostics& to) {
+  if (found.severity == Severity::error) {
+    to.error(found.origin, found.cause, found.remedy);
+  } else {
+    to.warning(found.origin, found.cause, found.remedy);
+  }
+}
+
+LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report report,
+                               const LoadOptions& options) {
+  std::shared_ptr<const Policy> policy;
+  // With a section missing, every reference to it would be reported as well.
+  if (!report.incomplete()) {
+    const bool well_formed = report.errors() == 0;
+    if (options.amend) options.amend(definition);
+    Diagnostics found;
+    const LoadResult built = Policy::build(std::move(definition), &found);
+    for (const Diagnostic& each : found.all()) {
+      // A warning may be about what a malformed value left unset.
+      if (well_formed || each.severity == Severity::error) report.add(each);
+    }
+    if (report.errors() == 0) {
+      policy = *built;
+      if (options.diagnostics != nullptr) policy_file::advise(policy->definition(), report);
+    }
+  }
+
+  Diagnostics all;
+  for (const Diagnostic& each : std::move(report).finish()) {
+    append(each, all);
+    if (options.diagnostics != nullptr) append(each, *options.diagnostics);
+  }
+  if (!policy) return all.status();
+  return policy;
+}
+
+}  // namespace
+
+LoadResult load_policy(const std::string& path, const LoadOptions& options) {
+  PolicyDefinition definition;
+  policy_file::Report report;
+  policy_file::Files(definition, report).read_file(path);
+  return build_what_was_read(std::move(definition), std::move(report), options);
+}
+
+LoadResult parse_policy(std::string_view text, const LoadOptions& options) {
+  PolicyDefinition definition;
+  policy_file::Report report;
+  policy_file::Files(definition, report).read_text(text, options.text_name);
+  return build_what_was_read(std::move(definition), std::move(report), options);
+}
+
+}  // namespace tilegate
