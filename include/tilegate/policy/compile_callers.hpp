@@ -126,8 +126,9 @@ class CallerCompiler {
     std::vector<const Group*> groups;
     groups.reserve(definition_.groups.size());
     for (const Group& group : definition_.groups) groups.push_back(&group);
-    std::stable_sort(groups.begin(), groups.end(),
-                     [](const Group* a, const Group* b) { return a->name < b->name; });
+    std::sort(groups.begin(), groups.end(), [](const Group* a, const Group* b) {
+      return a->name != b->name ? a->name < b->name : a < b;
+    });
     const Group* previous = nullptr;
     for (const Group* group : groups) {
       check_name(group->name, "a group's name", group->origin, report_);
