@@ -1,9 +1,35 @@
 #include "http/protocols.hpp"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "http/readers/readers.hpp"
+#include "tilegate/policy/policy.hpp"
+
 namespace tilegate::http {
 
-void read_protocol(const ReaderInput& /*input*/, Reading& reading) {
-  reading.refuse({}, "This channel's protocol has no reader.");
+void read_protocol(const ReaderInput& input, Reading& reading) {
+  readers::Surroundings surroundings{input.crs_resolver, {}, input.channel.grid};
+  if (input.policy != nullptr) surroundings.grids = input.policy->definition().grids;
+  readers::Source source(input.parameters, reading, surroundings);
+
+  // On every channel: MapServer obeys OWS parameters at any path, and ArcGIS has WMS below its own.
+  std::vector<MapRequest> operations = readers::read_ows(source, input.xml);
+  if (input.channel.protocol != Protocol::ows) {
+    const auto is_unknown = [](const MapRequest& operation) { return operation.unknown; };
+    operations.erase(std::remove_if(operations.begin(), operations.end(), is_unknown),
+                     operations.end());
+    MapRequest by_path =
+        input.channel.protocol == Protocol::ogcapi
+            ? readers::read_ogcapi(source, input.method, input.path, input.channel.url_path)
+            : readers::read_arcgis(source, input.path);
+    if (operations.empty() || !by_path.unknown) {
+      operations.insert(operations.begin(), std::move(by_path));
+    }
+  }
+  reading.request =
+      operations.empty() ? readers::unknown_operation() : readers::combine(std::move(operations));
 }
 
 }  // namespace tilegate::http

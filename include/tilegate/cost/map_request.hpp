@@ -28,7 +28,8 @@ struct Tile {
   std::int64_t x = 0;
   std::int64_t y = 0;
   double scale = 1;  ///< 2 for `@2x`.
-  /// Metres a pixel at level `z` of the tile's grid, or 0 if `z` is a Web Mercator zoom.
+  /// Metres a pixel at level `z` of the tile's grid: 0 if `z` is a Web Mercator zoom, and NaN,
+  /// which takes the dearest weight, if it is not known.
   double resolution = 0;
 };
 
@@ -48,7 +49,7 @@ struct MapRequest {
   RequestKind kind = RequestKind::other;
   bool unknown = false;       ///< An `other` operation that nobody recognised.
   bool every_layer = false;   ///< Beside `layers`, it may use any layer that the service has.
-  bool paged = false;         ///< With no `count`, the server returns one page: `default_limit`.
+  bool paged = false;         ///< The server picks the count: `default_limit`, or `count` if more.
   bool hits_only = false;     ///< The features are counted and not returned.
   bool join = false;          ///< The features of `layers` are joined.
   bool names_a_tile = false;  ///< A `feature_info` request that points into `tile`.

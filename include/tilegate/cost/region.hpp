@@ -36,6 +36,14 @@ enum class AxisOrder : std::uint8_t {
 
 namespace detail {
 
+/// Of a code from `crs_code`.
+inline std::optional<CrsFacts> facts_of(std::string_view code, const CrsResolver* resolver) {
+  if (code == kWebMercator) return CrsFacts{};
+  if (code == kLatLon || code == kLonLat) return CrsFacts{kMetresPerDegree, true, code == kLatLon};
+  if (code.empty() || resolver == nullptr) return std::nullopt;
+  return resolver->describe(code);
+}
+
 inline Box transposed(const Box& box) { return {box.min_y, box.min_x, box.max_y, box.max_x}; }
 
 inline Box sorted(const Box& box) {
@@ -114,22 +122,16 @@ inline Region locate(const Box& box, std::string_view crs, const CrsResolver* re
   if (std::isnan(box.max_x - box.min_x) || std::isnan(box.max_y - box.min_y)) return region;
 
   const Box if_north_first = order == AxisOrder::authority ? detail::transposed(box) : box;
-  std::optional<Footprint> known;
-  if (region.crs == detail::kLonLat) {
-    known = detail::degree_footprint(box);
-  } else if (region.crs == detail::kLatLon) {
-    known = detail::degree_footprint(if_north_first);
-  } else if (region.crs == detail::kWebMercator) {
-    known = detail::mercator_footprint(box);
-  } else if (resolver != nullptr && !crs.empty()) {
-    if (const std::optional<CrsFacts> facts = resolver->describe(region.crs)) {
-      known = detail::resolved_footprint(facts->north_first ? if_north_first : box, region.crs,
-                                         *facts, *resolver);
+  if (const std::optional<CrsFacts> facts = detail::facts_of(region.crs, resolver)) {
+    const Box& east_north = facts->north_first ? if_north_first : box;
+    if (region.crs == detail::kWebMercator) {
+      region.footprints = {detail::mercator_footprint(east_north)};
+    } else if (region.crs == detail::kLatLon || region.crs == detail::kLonLat) {
+      region.footprints = {detail::degree_footprint(east_north)};
+    } else {
+      region.footprints = {detail::resolved_footprint(east_north, region.crs, *facts, *resolver)};
     }
-  }
-  if (known) {
-    region.footprints.push_back(*known);
-    region.bounds = known->bounds;
+    region.bounds = region.footprints.front().bounds;
     return region;
   }
 

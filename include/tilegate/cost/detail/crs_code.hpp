@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "tilegate/detail/text.hpp"
+
 namespace tilegate::detail {
 
 inline constexpr std::string_view kLatLon = "EPSG:4326";
@@ -26,7 +28,7 @@ inline bool is_one_of(std::string_view name, std::initializer_list<std::string_v
 /// `AUTHORITY:CODE` from an upper-case name, or nothing.
 inline std::string authority_and_code(std::string_view name) {
   const auto consume = [&name](std::string_view prefix) {
-    const bool found = name.substr(0, prefix.size()) == prefix;
+    const bool found = starts_with(name, prefix);
     if (found) name.remove_prefix(prefix.size());
     return found;
   };

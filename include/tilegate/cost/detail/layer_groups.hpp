@@ -24,11 +24,11 @@ inline LayerCosts::const_iterator find_member(const LayerCosts& layers, const st
   auto found = layers.find(name);
   if (found != layers.end()) return found;
   found = std::find_if(layers.begin(), layers.end(),
-                       [&](const auto& layer) { return same_name(layer.first, name); });
+                       [&](const auto& layer) { return equals_ignoring_case(layer.first, name); });
   if (found != layers.end()) return found;
   return std::find_if(layers.begin(), layers.end(), [&](const auto& layer) {
-    return same_name(without_prefix(layer.first), name) ||
-           same_name(layer.first, without_prefix(name));
+    return equals_ignoring_case(without_prefix(layer.first), name) ||
+           equals_ignoring_case(layer.first, without_prefix(name));
   });
 }
 

@@ -124,8 +124,9 @@ class LayerRate {
   Amount features(const MapRequest& request, const Footprint& ground) const {
     const double joined = request.join ? join_factor_ : 1;
     if (request.hits_only) return weights_.dearest() * joined;
-    double asked = request.paged ? default_limit_ : HUGE_VAL;
-    if (request.count && *request.count >= 0) asked = static_cast<double>(*request.count);
+    const bool has_count = request.count && *request.count >= 0;
+    double asked = has_count ? static_cast<double>(*request.count) : HUGE_VAL;
+    if (request.paged) asked = has_count ? std::max(asked, default_limit_) : default_limit_;
     return per_feature(std::min({asked, max_features_, km2(ground) * features_per_km2_})) * joined;
   }
 

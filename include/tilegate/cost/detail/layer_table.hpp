@@ -49,14 +49,26 @@ class LayerTable {
   /// The sum over the request's layers. Sets `missing_fact` if it cannot be estimated.
   Amount cost(const MapRequest& request, std::string_view& missing_fact) const {
     const bool is_whole_map = request.kind == RequestKind::map && request.layers.empty();
-    Amount total;
-    if (request.every_layer || is_whole_map) {
-      total = dearest(everything_, request, missing_fact);
-    } else if (request.layers.empty()) {
+    double times_everything = request.every_layer || is_whole_map ? 1 : 0;
+    if (times_everything == 0 && request.layers.empty()) {
       return rates_[kUnnamed].cost(request, missing_fact);
     }
+    // Names that stand for every layer are counted, so that many of them take no longer than one.
+    double times_unlisted = 0;
+    Amount total;
     for (const std::string_view name : request.layers) {
-      total += dearest(find(name), request, missing_fact);
+      const Meanings& meanings = find(name);
+      if (&meanings == &unlisted_) {
+        ++times_unlisted;
+      } else if (&meanings == &everything_) {
+        ++times_everything;
+      } else {
+        total += dearest(meanings, request, missing_fact);
+      }
+    }
+    if (times_unlisted > 0) total += dearest(unlisted_, request, missing_fact) * times_unlisted;
+    if (times_everything > 0) {
+      total += dearest(everything_, request, missing_fact) * times_everything;
     }
     return total;
   }
@@ -76,7 +88,7 @@ class LayerTable {
   const Meanings& find(std::string_view name) const {
     if (by_name_.empty()) return unlisted_;
     if (const auto exact = by_name_.find(name); exact != by_name_.end()) return exact->second;
-    if (same_name(name, "all")) return everything_;
+    if (equals_ignoring_case(name, "all")) return everything_;
     const auto bare = by_bare_name_.find(without_prefix(name));
     return bare != by_bare_name_.end() ? bare->second : unlisted_;
   }

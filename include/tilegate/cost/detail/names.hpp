@@ -3,8 +3,10 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
-#include <string>
+#include <initializer_list>
 #include <string_view>
+
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
 
@@ -20,8 +22,10 @@ struct CaselessOrder {
   }
 };
 
-inline bool same_name(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && !CaselessOrder{}(a, b) && !CaselessOrder{}(b, a);
+/// Whether `name` is one of `names`, in any letter case.
+inline bool is_named(std::string_view name, std::initializer_list<std::string_view> names) {
+  return std::any_of(names.begin(), names.end(),
+                     [name](std::string_view other) { return equals_ignoring_case(name, other); });
 }
 
 /// `roads` of `ms:roads`.

@@ -1,0 +1,17 @@
+target_sources(tilegate_library PRIVATE
+  arcgis.cpp
+  esri_json.cpp
+  gml.cpp
+  mapserver.cpp
+  ogcapi.cpp
+  ows.cpp
+  source.cpp
+  text.cpp
+  tiles.cpp
+  wcs.cpp
+  wfs.cpp
+  window.cpp
+  wms.cpp
+  xml.cpp
+  xml_requests.cpp)
+target_link_libraries(tilegate_library PRIVATE pugixml::pugixml nlohmann_json::nlohmann_json)

@@ -1,0 +1,63 @@
+#include "http/readers/text.hpp"
+
+#include <absl/strings/numbers.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace tilegate::http::readers {
+
+Words split(std::string_view text, std::string_view separators) {
+  Words words;
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find_first_of(separators), text.size());
+    const std::string_view word = detail::trim(text.substr(0, end));
+    if (!word.empty()) words.push_back(word);
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  return words;
+}
+
+bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
+  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
+}
+
+std::optional<double> parse_number(std::string_view text) {
+  double number = 0;
+  const bool is_decimal = text.find_first_of("xX") == text.npos;
+  if (!is_decimal || !absl::SimpleAtod(detail::to_absl(text), &number) || !std::isfinite(number)) {
+    return std::nullopt;
+  }
+  return number;
+}
+
+std::optional<std::vector<double>> parse_numbers(std::string_view text,
+                                                 std::string_view separators) {
+  std::vector<double> numbers;
+  for (const std::string_view word : split(text, separators)) {
+    const std::optional<double> number = parse_number(word);
+    if (!number) return std::nullopt;
+    numbers.push_back(*number);
+  }
+  return numbers;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  const std::string_view whole = detail::take_until(text, '.');
+  std::int64_t integer = 0;
+  if (text.find_first_not_of('0') != text.npos ||
+      !absl::SimpleAtoi(detail::to_absl(whole), &integer)) {
+    return std::nullopt;
+  }
+  return integer;
+}
+
+int parse_version(std::string_view text) {
+  if (text.size() != 3 && text.size() != 5) return 0;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (i % 2 == 1 ? text[i] != '.' : text[i] < '0' || text[i] > '9') return 0;
+  }
+  return (text[0] - '0') * 10 + (text[2] - '0');
+}
+
+}  // namespace tilegate::http::readers
