@@ -100,8 +100,7 @@ void read_channel(const Fields& fields, Channel& channel) {
                          .value_or(Protocol::path_template);
   channel.host = fields["host"].text().value_or("");
   channel.methods = read_methods(fields["methods"]);
-  channel.kind = fields["kind"].choice<RequestKind>(
-      {"tile", "map", "feature_info", "features", "coverage", "metadata", "write", "other"});
+  channel.kind = fields["kind"].choice<RequestKind>(kRequestKindNames);
   channel.grid = fields["grid"].text().value_or("");
   channel.free = fields["free"].flag().value_or(false);
   channel.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));

@@ -2,6 +2,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <array>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -22,6 +24,13 @@ enum class RequestKind : std::uint8_t {
   write,
   other,
 };
+
+inline constexpr std::array<std::string_view, 8> kRequestKindNames = {
+    "tile", "map", "feature_info", "features", "coverage", "metadata", "write", "other"};
+
+constexpr std::string_view to_string(RequestKind kind) {
+  return kRequestKindNames[static_cast<std::size_t>(kind)];
+}
 
 struct Tile {
   int z = 0;  ///< 0 to `kMaxZoom`.
