@@ -14,6 +14,28 @@ namespace tilegate {
 
 class StoreAdmin;
 
+/// What a remote store has done to ride out outages and save round trips, for metrics. Units are
+/// those of the meter. Counts are this process's own and only grow, unless they are called a
+/// level. Members may be added.
+struct StoreActivity {
+  std::uint64_t degraded_charges = 0;  ///< Requests for which the store gave no answer.
+  /// Charges, write-backs and lease reports that were sent and never answered.
+  std::uint64_t unknown_charges = 0;
+  std::uint64_t unknown_units = 0;    ///< Their units: the meters may be off by this much.
+  std::uint64_t cached_refusals = 0;  ///< Requests refused from a remembered balance.
+
+  std::uint64_t journal_entries = 0;  ///< A level: counters that wait to be written back.
+  std::uint64_t journal_units = 0;    ///< A level: units that wait to be written back.
+  std::uint64_t written_back_units = 0;
+  std::uint64_t lost_entries = 0;  ///< Additions to a quota or meter that found the journal full.
+  std::uint64_t lost_units = 0;    ///< Served and never billed, because the journal was full.
+
+  std::uint64_t leases = 0;           ///< A level: leases held.
+  std::uint64_t leased_units = 0;     ///< A level: units held and not yet spent.
+  std::uint64_t leased_charges = 0;   ///< Requests paid from a lease.
+  std::uint64_t lease_exchanges = 0;  ///< Calls that took, renewed or returned a lease.
+};
+
 /// Where counters live. `tilegate/store/conformance.hpp` tests an implementation.
 ///
 /// Every call is thread-safe, and none throws: a failure is a `ChargeStatus`. A store that may have
@@ -43,6 +65,15 @@ class CounterStore {
   /// network; a later call from this thread sees the refund. A refund that fails is dropped.
   virtual void refund(const Charge& charge, const Receipt& receipt,
                       const Refund& refund) noexcept = 0;
+
+  /// Starts the background work that is due: writing back what was served in an outage, and
+  /// renewing or returning leases. A store does this on a thread of its own unless it was opened
+  /// with `upkeep=host`; the host then calls this about ten times a second, with the time of its
+  /// gate's clock. Never waits for the network.
+  virtual void upkeep(Instant /*now*/) noexcept {}
+
+  /// All zero for a local store. Never waits for the network, but keep it off a request's path.
+  virtual StoreActivity activity() const noexcept { return {}; }
 
   /// The store's reports, valid as long as the store; null if it has none.
   virtual StoreAdmin* admin() noexcept { return nullptr; }
