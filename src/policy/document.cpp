@@ -3,6 +3,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 #include <openssl/asn1.h>
+#include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
 #include <yaml-cpp/parser.h>
@@ -26,13 +27,29 @@ bool is_utf8(const std::string& text) {
   return true;
 }
 
+/// The lines, counted from 0, that have a tab in their indentation.
+std::vector<int> tabbed_lines(std::string_view text) {
+  std::vector<int> lines;
+  int line = 0;
+  bool indenting = true;
+  for (const char byte : text) {
+    if (byte == '\n') ++line;
+    if (byte == '\t' && indenting) lines.push_back(line);
+    indenting = byte == '\n' || (indenting && (byte == ' ' || byte == '\0'));
+  }
+  return lines;
+}
+
 /// Ends the parse. The parser offers no other way to stop it.
 struct Abandoned : std::exception {};
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(Document& document, std::size_t& values_left, Report& report)
-      : document_(document), values_left_(values_left), report_(report) {}
+  TreeBuilder(std::string_view text, Document& document, std::size_t& values_left, Report& report)
+      : document_(document),
+        values_left_(values_left),
+        report_(report),
+        tabbed_lines_(tabbed_lines(text)) {}
 
   const Node* root() const { return root_ != nullptr ? root_ : &document_.nodes.emplace_back(); }
   Origin last_read() const { return at(last_mark_); }
@@ -52,6 +69,11 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
     Node& node = make(Node::Kind::text, mark);
+    // The parser takes a tab for no indentation at all, and would move the key to another level.
+    if (!open_.empty() && !open_.back().in_brackets &&
+        std::binary_search(tabbed_lines_.begin(), tabbed_lines_.end(), mark.line)) {
+      abandon(mark, "this line is indented with a tab", "indent with spaces, not tabs");
+    }
     if (!is_utf8(text)) abandon(mark, "this text is not UTF-8", "save the file as UTF-8");
     if (tag.size() > 1 && tag[0] == '!') {
       abandon(mark, "YAML tags such as `!env` and `!include` have no meaning here",
@@ -74,14 +96,14 @@ class TreeBuilder final : public YAML::EventHandler {
   }
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                       YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::list, mark, anchor);
+                       YAML::EmitterStyle::value style) override {
+    open(Node::Kind::list, mark, anchor, style);
   }
   void OnSequenceEnd() override { close(); }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
-                  YAML::EmitterStyle::value /*style*/) override {
-    open(Node::Kind::mapping, mark, anchor);
+                  YAML::EmitterStyle::value style) override {
+    open(Node::Kind::mapping, mark, anchor, style);
   }
   void OnMapEnd() override {
     resolve_keys(*open_.back().node);
@@ -98,6 +120,7 @@ class TreeBuilder final : public YAML::EventHandler {
     Node* node;
     YAML::anchor_t anchor;
     std::size_t values;
+    bool in_brackets;
   };
   using KeyIndex = absl::flat_hash_map<std::string_view, const Node*>;
 
@@ -132,12 +155,13 @@ class TreeBuilder final : public YAML::EventHandler {
     return document_.nodes.emplace_back(Node{kind, mark.line + 1, mark.column + 1, {}, {}});
   }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor) {
+  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+            YAML::EmitterStyle::value style) {
     if (open_.size() == kMaxDepth) {
       abandon(mark, fmt::format("lists and mappings are nested more than {} deep", kMaxDepth),
               "check the brackets and the indentation");
     }
-    open_.push_back({&make(kind, mark), anchor, 1});
+    open_.push_back({&make(kind, mark), anchor, 1, style == YAML::EmitterStyle::Flow});
   }
 
   void close() {
@@ -197,6 +221,7 @@ class TreeBuilder final : public YAML::EventHandler {
   Document& document_;
   std::size_t& values_left_;
   Report& report_;
+  std::vector<int> tabbed_lines_;
   const Node* root_ = nullptr;
   YAML::Mark last_mark_;
   std::vector<Open> open_;
@@ -245,7 +270,7 @@ void parse_document(std::string_view text, Document& document, std::size_t& valu
   // cannot be cut by the byte.
   if (text.find('\0') == text.npos) text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
 
-  TreeBuilder builder(document, values_left, report);
+  TreeBuilder builder(text, document, values_left, report);
   try {
     std::istringstream input{std::string(text)};
     YAML::Parser parser(input);
