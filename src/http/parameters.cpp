@@ -12,6 +12,14 @@ detail::Decoded decode_form_text(std::string_view text, TextArena& arena) {
   return detail::percent_decode(text, detail::Plus::space, arena.allocate(text.size()));
 }
 
+/// As much of a garbled name as is safe to show: the rest may be a value, such as an API key.
+std::string_view leading_letters(std::string_view name) {
+  constexpr std::size_t kLongestName = 16;
+  std::size_t size = 0;
+  while (size < name.size() && absl::ascii_isalpha(static_cast<unsigned char>(name[size]))) ++size;
+  return name.substr(0, size <= kLongestName ? size : 0);
+}
+
 }  // namespace
 
 void Parameters::parse(std::string_view encoded, int status_if_too_many) {
@@ -22,9 +30,8 @@ void Parameters::parse(std::string_view encoded, int status_if_too_many) {
 
     const detail::Decoded name = decode_form_text(detail::take_until(pair, '='), reading_.text);
     if (name.broken || name.text.find('=') != name.text.npos) {
-      // What follows an escaped `=` is a value, perhaps an API key.
-      const std::string_view shown = name.text.substr(0, name.text.find('='));
-      reading_.refuse(shown, "A parameter's name has a broken escape, a NUL or an escaped '='.");
+      reading_.refuse(leading_letters(name.text),
+                      "A parameter's name has a broken escape, a NUL or an escaped '='.");
       continue;
     }
     const detail::Decoded value = decode_form_text(pair, reading_.text);

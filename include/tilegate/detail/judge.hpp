@@ -19,7 +19,7 @@ struct Inquiry {
   const ResolvedChannel* channel = nullptr;
   const Account* account = nullptr;     ///< The holder of an API key; it beats `caller.name`.
   const MapRequest* request = nullptr;  ///< Null asks for the balance and charges nothing.
-  bool free = false;                    ///< Allowed whatever else is set, even with no domain.
+  bool free = false;                    ///< Allowed unless `unreadable`, even with no domain.
   bool wrong_key = false;               ///< `unauthenticated`.
   bool unreadable = false;              ///< `bad_request`, once the caller is known.
   bool oversized = false;               ///< `bad_request` at once: too large to look at.
@@ -36,7 +36,10 @@ class Judge {
     decision_.domain_ = inquiry.domain != nullptr ? inquiry.domain : &policy_.no_domain;
     decision_.channel_ = inquiry.channel;
     if (inquiry.oversized) return refuse(Outcome::bad_request, "The request is too large.");
-    if (inquiry.free) return false;
+    if (inquiry.free) {
+      if (inquiry.unreadable) refuse(Outcome::bad_request, "The request cannot be read.");
+      return false;
+    }
     if (inquiry.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
     if (!identify(inquiry)) return false;
     if (inquiry.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");

@@ -17,14 +17,28 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
 #include "tilegate/gate.hpp"
 #include "tilegate/http/request.hpp"
 #include "tilegate/policy/load.hpp"
 
 namespace tilegate {
+
 class CrsResolver;
-}
+
+namespace detail {
+
+/// A response of the filter's own, less the headers that its decision gives.
+struct Answer {
+  int status = 0;  ///< 0 if the host is to respond.
+  std::vector<std::pair<std::string_view, std::string>> headers = {};
+  std::string body = {};
+};
+
+}  // namespace detail
+}  // namespace tilegate
 
 namespace tilegate::http {
 
@@ -42,30 +56,37 @@ struct FilterOptions {
 /// filter and a reload. Move-only, and for one thread at a time.
 class Admission {
  public:
-  Admission(Admission&&) noexcept;
-  Admission& operator=(Admission&&) noexcept;
-  ~Admission();
-
   /// True if the filter has answered the request, with a refusal, the published prices or a CORS
   /// preflight: send `status`, the headers and `body`, and render nothing. False if the host is to
   /// serve it, adding the headers to its own response.
-  [[nodiscard]] bool answered() const;
+  [[nodiscard]] bool answered() const { return answer_.status != 0; }
 
   /// The answer's status; 200 if the host is to serve.
-  int status() const;
+  int status() const { return answered() ? answer_.status : 200; }
 
   /// Calls `add(name, value)` for each header, `Content-Type` of an answer included. The views
   /// last for that call only. Never allocates for a request that the host is to serve.
   void for_each_header(absl::FunctionRef<void(std::string_view, std::string_view)> add) const;
 
   /// The answer's body, valid as long as this admission; empty if the host is to serve.
-  std::string_view body() const;
+  std::string_view body() const { return answer_.body; }
 
-  const Decision& decision() const;
+  /// For logs. The published prices and a preflight count as allowed, and free.
+  const Decision& decision() const { return core_; }
 
   /// Lowers the charge to what the work came to. Only the first call counts, and without one the
   /// request stays charged. Does nothing for an answered request. Never waits for the network.
-  void settle(const Result& result);
+  void settle(const Result& result) noexcept { core_.settle(result); }
+
+ private:
+  friend class Passage;
+
+  Admission(tilegate::Admission&& core, std::string_view origin, detail::Answer answer)
+      : core_(std::move(core)), origin_(origin), answer_(std::move(answer)) {}
+
+  tilegate::Admission core_;
+  std::string_view origin_;  // The entry of the policy's `cors` that admits the request's.
+  detail::Answer answer_;
 };
 
 /// How a request is read and what it would cost. Self-contained. Members may be added.
@@ -81,7 +102,8 @@ struct Quote {
   std::shared_ptr<const void> anchor;  ///< Keeps alive the text that `request` points to.
 };
 
-/// Every call is thread-safe, and a decision never throws. Move-only.
+/// Every call is thread-safe, and a decision never throws. Move-only; it may be destroyed while
+/// callbacks are outstanding.
 class Filter {
  public:
   /// Loads a policy file and opens a store. Blocks on the disk. Fails with every error of the
@@ -100,16 +122,18 @@ class Filter {
   /// Whether `admit` must be given this request's body; ask once its headers are in. If so, read
   /// it, stopping once it is longer than `max_body_size`. False also when `Content-Length` is past
   /// that limit, for `admit` refuses such a request unread. Never blocks.
-  bool needs_body(const Request& request) const;
+  bool needs_body(const Request& request) const noexcept;
 
-  /// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most.
-  [[nodiscard]] Admission admit(const Request& request) const;
+  /// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most;
+  /// for the published prices, once for each domain.
+  [[nodiscard]] Admission admit(const Request& request) const noexcept;
 
   /// The same without blocking. `done` is called exactly once: before this returns, or later on
   /// the store's thread. It must not throw or block.
-  void admit(const Request& request, std::function<void(Admission)> done) const;
+  void admit(const Request& request, std::function<void(Admission)> done) const noexcept;
 
-  /// Reads and prices a request, with no identity and no charge. Never blocks.
+  /// Reads and prices a request, with no identity and no charge. A `tier` in the request brings
+  /// that tier's `cost`. Never blocks.
   Quote quote(const Request& request) const;
 
   /// Reads the policy file again and puts it in force, keeping all counters. Blocks on the disk,

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "http/reading.hpp"
+
+namespace tilegate::http {
+
+/// A refusal as an OGC service words it. `code`, `locator` and `text` are valid UTF-8.
+struct OgcException {
+  OgcService service = OgcService::unknown;
+  std::string_view version;  ///< The request's; the service's latest is taken for any other.
+  std::string_view code;
+  std::string_view locator;  ///< May be empty.
+  std::string_view text;
+};
+
+struct Document {
+  std::string_view content_type;  ///< A literal.
+  std::string body;
+};
+
+/// The report in the form that the service has in that version.
+Document exception_report(const OgcException& exception);
+
+}  // namespace tilegate::http

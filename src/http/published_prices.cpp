@@ -1,0 +1,182 @@
+#include "http/published_prices.hpp"
+
+#include <array>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "http/json.hpp"
+#include "tilegate/cost/merge.hpp"
+#include "tilegate/http/header_values.hpp"
+
+namespace tilegate::http {
+namespace {
+
+/// 64, not 64.0.
+Json plain_number(double value) {
+  const bool is_whole = std::abs(value) <= kMaxUnits && value == std::floor(value);
+  return is_whole ? Json(static_cast<Units>(value)) : Json(value);
+}
+
+template <typename Number>
+Json plain_number(const std::optional<Number>& value) {
+  return value ? plain_number(static_cast<double>(*value)) : Json();
+}
+
+Json text_or_null(std::string_view text) { return text.empty() ? Json() : Json(text); }
+
+Json weights_json(const ZoomWeights& weights) {
+  Json json = Json::object();
+  for (const auto& [zoom, weight] : weights) json[std::to_string(zoom)] = plain_number(weight);
+  return json;
+}
+
+Json tariff_json(const Tariff& tariff) {
+  Json json;
+  json["zoom_weights"] = weights_json(*tariff.zoom_weights);
+  json["bucket_weights"] = weights_json(*tariff.bucket_weights);
+  json["features_per_unit"] = plain_number(tariff.features_per_unit);
+  json["features_per_km2"] = plain_number(tariff.features_per_km2);
+  json["max_features"] = plain_number(tariff.max_features);
+  json["default_limit"] = plain_number(tariff.default_limit);
+  json["join_factor"] = plain_number(tariff.join_factor);
+  return json;
+}
+
+Json layer_json(const LayerCost& layer) {
+  Json json;
+  if (layer.members) {
+    json["members"] = *layer.members;
+  } else {
+    json = tariff_json(layer);
+    json["native_resolution"] = plain_number(layer.native_resolution);
+    const std::optional<GeoBox>& box = layer.extent;
+    json["extent"] = box ? Json::array({box->west, box->south, box->east, box->north}) : Json();
+  }
+  json["factor"] = plain_number(layer.factor);
+  return json;
+}
+
+/// The policy's `cost` block with nothing left to a default.
+Json cost_json(const detail::Pricing& pricing) {
+  Json json;
+  if (pricing.basis == detail::PricingBasis::formulas) {
+    const CostSettings settings = with_defaults(pricing.settings);
+    json = tariff_json(settings);
+    json["metadata"] = plain_number(settings.metadata);
+    json["other"] = plain_number(settings.other);
+    json["write"] = plain_number(settings.write);
+    json["unknown"] = plain_number(settings.unknown);
+    Json& layers = json["layers"] = Json::object();
+    for (const auto& [name, layer] : settings.layers) layers[name] = layer_json(layer);
+  }
+  json["max_cost"] = plain_number(pricing.settings.max_cost);
+  json["cache_hit"] = plain_number(pricing.settings.cache_hit);
+  return json;
+}
+
+Json tile_prices_json(const CostModel& model) {
+  Json json;
+  for (int zoom = 0; zoom <= kMaxZoom; ++zoom) {
+    const Price price = model.estimate(Tile{zoom}).price;
+    json["bucket"].push_back(price.bucket);
+    json["quota"].push_back(price.quota);
+  }
+  return json;
+}
+
+/// Only those whose settings change a price: the other paths are nobody's business.
+Json channels_json(const detail::CompiledPolicy& policy, const detail::ResolvedDomain& domain) {
+  Json json = Json::array();
+  for (const detail::ResolvedChannel& resolved : policy.channels) {
+    const Channel& channel = *resolved.definition;
+    if (resolved.domain != &domain || channel.free || (channel.grid.empty() && !channel.kind)) {
+      continue;
+    }
+    Json& entry = json.emplace_back();
+    entry["url_path"] = channel.url_path;
+    entry["grid"] = text_or_null(channel.grid);
+    entry["kind"] = channel.kind ? Json(to_string(*channel.kind)) : Json();
+  }
+  return json;
+}
+
+/// Adds the balance of `limit`, one of the caller's buckets or quotas, or nulls if it is unknown.
+void add_balance(Json& json, const Decision& decision, const void* limit) {
+  json["used"] = json["remaining"] = nullptr;
+  if (decision.degraded()) return;
+  for (const Balance& balance : decision.balances()) {
+    if (balance.bucket != limit && balance.quota != limit) continue;
+    json["used"] = balance.used;
+    json["remaining"] = balance.remaining;
+  }
+}
+
+Json bucket_json(const Bucket& bucket, const Decision& decision) {
+  Json json;
+  json["burst"] = bucket.burst;
+  json["overdraft"] = bucket.overdraft;
+  json["rate"] = plain_number(static_cast<double>(bucket.rate.units()) /
+                              (static_cast<double>(bucket.rate.period()) / kSecond));
+  add_balance(json, decision, &bucket);
+  return json;
+}
+
+Json quota_json(const Quota& quota, const Decision& decision) {
+  const Period period = decision.policy().calendar().period(quota.unit, decision.time() / kSecond);
+  Json json;
+  json["limit"] = quota.limit;
+  json["limit_unit"] = to_string(quota.unit);
+  json["scope"] = quota.scope == QuotaScope::account ? "account" : "domain";
+  json["on_exceed"] = quota.on_exceed == OnExceed::allow ? "allow" : "refuse";
+  json["resets_at"] = detail::iso_date(period.end).view();
+  add_balance(json, decision, &quota);
+  return json;
+}
+
+Json limits_json(const Decision& decision) {
+  const detail::Grant* grant = decision.internals().grant;
+  if (grant == nullptr || grant->disallowed) return nullptr;
+  const Allowance& allowance = grant->counters.allowance;
+  Json json;
+  json["bucket"] = allowance.bucket ? bucket_json(*allowance.bucket, decision) : Json();
+  Json& quotas = json["quotas"] = Json::array();
+  for (const Quota& quota : allowance.quotas) quotas.push_back(quota_json(quota, decision));
+  return json;
+}
+
+Json domain_json(const detail::ResolvedDomain& domain, const Decision& balance) {
+  constexpr std::array<std::string_view, 3> kBases = {"formulas", "per_request", "custom"};
+  const detail::Pricing& pricing = domain.pricing(balance.internals().plan);
+  const bool may_ask = balance.outcome() == Outcome::store_unavailable || balance.allowed();
+  Json json;
+  json["pricing"] = kBases[static_cast<std::size_t>(pricing.basis)];
+  json["cost"] = cost_json(pricing);
+  // A host's own model may look at more than the zoom.
+  const bool is_custom = pricing.basis == detail::PricingBasis::custom;
+  json["tile_prices"] = is_custom ? Json() : tile_prices_json(*pricing.model);
+  json["channels"] = channels_json(balance.policy().compiled(), domain);
+  json["bulk_url"] = text_or_null(domain.bulk_url);
+  json["async_url"] = text_or_null(domain.async_url);
+  json["access"] = to_string(may_ask ? Outcome::allowed : balance.outcome());
+  json["limits"] = limits_json(balance);
+  return json;
+}
+
+}  // namespace
+
+std::string published_prices(const std::vector<Standing>& standings) {
+  const Decision& any = *standings.front().balance;
+  Json json;
+  json["policy_version"] = any.policy().version();
+  json["consumer"] = text_or_null(any.consumer());
+  json["tier"] = text_or_null(any.tier());
+  Json& grids = json["grids"] = Json::object();
+  for (const Grid& grid : any.policy().definition().grids) grids[grid.name] = grid.resolutions;
+  for (const auto& [domain, balance] : standings) {
+    json["domains"][std::string(domain->name)] = domain_json(*domain, *balance);
+  }
+  return json_text(json);
+}
+
+}  // namespace tilegate::http

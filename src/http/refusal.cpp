@@ -1,0 +1,179 @@
+#include "http/refusal.hpp"
+
+#include <fmt/format.h>
+
+#include <exception>
+#include <string>
+#include <utility>
+
+#include "http/exception_report.hpp"
+#include "http/json.hpp"
+#include "tilegate/http/headers.hpp"
+
+namespace tilegate::http {
+namespace {
+
+std::string_view status_phrase(int status) {
+  switch (status) {
+    case 400:
+      return "Bad Request";
+    case 401:
+      return "Unauthorized";
+    case 403:
+      return "Forbidden";
+    case 404:
+      return "Not Found";
+    case 413:
+      return "Content Too Large";
+    case 414:
+      return "URI Too Long";
+    case 422:
+      return "Unprocessable Content";
+    case 429:
+      return "Too Many Requests";
+    default:
+      return "Service Unavailable";
+  }
+}
+
+/// A cost model's missing fact may be a mere phrase.
+std::string as_sentence(std::string_view text) {
+  std::string sentence(text);
+  if (sentence.empty()) return sentence;
+  sentence[0] = absl::ascii_toupper(static_cast<unsigned char>(sentence[0]));
+  return sentence.back() == '.' ? sentence : sentence + '.';
+}
+
+/// The part of the price that did not fit.
+Units refused_cost(const Decision& decision) {
+  const Price price = decision.price();
+  const bool by_bucket = decision.outcome() == Outcome::rate_limited ||
+                         (decision.ceiling() && price.quota <= *decision.ceiling());
+  return by_bucket ? price.bucket : price.quota;
+}
+
+/// A refusal's members, and the same in words: a map client shows nothing but `detail`.
+class Problem {
+ public:
+  Problem(const Decision& decision, const Flaw* flaw, int status)
+      : decision_(decision),
+        domain_(decision.internals().domain),
+        cost_(refused_cost(decision)),
+        detail_(flaw != nullptr && !flaw->detail.empty() ? flaw->detail
+                                                         : as_sentence(decision.reason())) {
+    members_["type"] = "about:blank";
+    members_["title"] = status_phrase(status);
+    members_["status"] = status;
+    members_["error"] = to_string(decision.outcome());
+    members_["cost"] = cost_;
+    members_["scope"] = decision.scope() == Scope::channel ? "channel" : "consumer";
+    if (const auto wait = decision.retry_after()) members_["retry_after"] = *wait;
+    if (flaw != nullptr && !flaw->parameter.empty()) members_["parameter"] = flaw->parameter;
+    if (status == 429 && decision.scope() == Scope::channel) say("All callers share this limit.");
+    add_remedy();
+    members_["detail"] = detail_;
+  }
+
+  std::string json() const { return json_text(members_); }
+
+  Document report(const RefusalContext& context) const {
+    const Json valid = Json::parse(json());  // Now all of it is UTF-8.
+    const std::string parameter = valid.value("parameter", "");
+    return exception_report(
+        {context.service, context.version.view(),
+         parameter.empty() ? to_string(decision_.outcome()) : "InvalidParameterValue", parameter,
+         valid.value("detail", "")});
+  }
+
+ private:
+  void say(std::string_view sentence) { detail_.append(" ").append(sentence); }
+
+  void add_remedy() {
+    switch (decision_.outcome()) {
+      case Outcome::rate_limited:
+        say(fmt::format("This request costs {}.", cost_));
+        [[fallthrough]];
+      case Outcome::store_unavailable:
+        return say(fmt::format("Retry in {} s.", decision_.retry_after().value_or(1)));
+      case Outcome::quota_exhausted:
+        return add_quota();
+      case Outcome::too_expensive:
+        return add_ceiling();
+      case Outcome::unauthenticated:
+        return add_key_places();
+      default:
+        return;
+    }
+  }
+
+  void add_quota() {
+    const Balances balances = decision_.balances();
+    if (const Balance* quota = detail::choose_shown(balances, decision_.scope()).quota) {
+      const std::string reset(detail::iso_date(quota->resets_at).view());
+      const std::string guidance =
+          fmt::format("A retry cannot succeed before the quota resets at {}.", reset);
+      members_["limit"] = quota->limit;
+      members_["resets_at"] = reset;
+      members_["guidance"] = guidance;
+      // A fallback's count is not the caller's balance.
+      if (!decision_.degraded()) {
+        members_["used"] = quota->used;
+        say(fmt::format("This request costs {}, with {} of {} used.", cost_, quota->used,
+                        quota->limit));
+      }
+      say(guidance);
+    }
+    if (domain_.bulk_url.empty()) return;
+    members_["bulk_url"] = domain_.bulk_url;
+    say(fmt::format("For bulk downloads, see {}", domain_.bulk_url));
+  }
+
+  void add_ceiling() {
+    if (const std::optional<Units> ceiling = decision_.ceiling()) {
+      members_["ceiling"] = *ceiling;
+      say(fmt::format("It costs {}, and the ceiling is {}: ask for less at a time.", cost_,
+                      *ceiling));
+    }
+    if (domain_.async_url.empty()) return;
+    members_["async_url"] = domain_.async_url;
+    say(fmt::format("For large jobs, see {}", domain_.async_url));
+  }
+
+  void add_key_places() {
+    const detail::CompiledPolicy& policy = decision_.policy().compiled();
+    if (policy.accounts_by_api_key.empty() || !decision_.consumer().empty()) return;
+    const auto& [header, parameter] = policy.definition.identity;
+    if (!header.empty() && !parameter.empty()) {
+      say(fmt::format("Keys go in the `{}` header or the `{}` parameter.", header, parameter));
+    } else if (!header.empty()) {
+      say(fmt::format("Keys go in the `{}` header.", header));
+    } else if (!parameter.empty()) {
+      say(fmt::format("Keys go in the `{}` parameter.", parameter));
+    }
+  }
+
+  const Decision& decision_;
+  const detail::ResolvedDomain& domain_;
+  Units cost_;
+  std::string detail_;
+  Json members_;
+};
+
+}  // namespace
+
+detail::Answer refusal(const Decision& decision, const RefusalContext& context) noexcept {
+  const bool is_flawed = decision.outcome() == Outcome::bad_request && context.flaw;
+  detail::Answer answer{is_flawed ? context.flaw->status : status(decision)};
+  try {
+    const Problem problem(decision, is_flawed ? &*context.flaw : nullptr, answer.status);
+    Document document = context.speaks_ows ? problem.report(context)
+                                           : Document{"application/problem+json", problem.json()};
+    answer.headers.emplace_back("Content-Type", document.content_type);
+    answer.body = std::move(document.body);
+  } catch (const std::exception&) {
+    answer.headers.clear();
+  }
+  return answer;
+}
+
+}  // namespace tilegate::http

@@ -1,0 +1,224 @@
+#include "http/routed_request.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <new>
+
+#include "http/body.hpp"
+#include "http/message.hpp"
+#include "http/path_template.hpp"
+#include "http/protocols.hpp"
+#include "tilegate/policy/api_key.hpp"
+
+namespace tilegate::http {
+namespace {
+
+bool is_prices_path(const detail::Segments& path, std::string_view prices_path) {
+  detail::Segments wanted;
+  detail::split_path(prices_path, wanted);
+  return !prices_path.empty() && path == wanted;
+}
+
+/// The authority of a target in the form that clients send to proxies, which it removes.
+std::string_view take_authority(std::string_view& path) {
+  const std::size_t scheme = detail::starts_with(path, "/") ? path.npos : path.find("://");
+  if (scheme == path.npos) return {};
+  path.remove_prefix(scheme + 3);
+  const std::string_view authority = detail::take_until(path, '/');
+  return authority.substr(authority.rfind('@') + 1);
+}
+
+}  // namespace
+
+RoutedRequest::RoutedRequest(const Request& request, const Policy& policy,
+                             const FilterOptions& options) noexcept
+    : request_(request), policy_(policy), options_(options), parameters_(reading_) {
+  try {
+    read_target(request.target);
+    route();
+  } catch (const std::bad_alloc&) {
+    reading_.refuse({}, {}, 414);
+  }
+}
+
+void RoutedRequest::read_target(std::string_view target) {
+  if (target.size() > options_.max_target_size) {
+    reading_.refuse({}, fmt::format("The URL is longer than {} bytes.", options_.max_target_size),
+                    414);
+    // Its start still tells the route, and with that the form and the CORS headers of the refusal.
+    target = target.substr(0, options_.max_target_size);
+  }
+  std::string_view query = target;
+  std::string_view path = detail::take_until(query, '?');
+  destination_.host = take_authority(path);
+  if (destination_.host.empty()) destination_.host = header(request_, "host");
+
+  if (path.size() > kMaxPathSize) {
+    reading_.refuse({}, fmt::format("The path is longer than {} bytes.", kMaxPathSize), 414);
+    path = path.substr(0, kMaxPathSize);
+  }
+  if (request_.parameters) {
+    for (const Field& field : *request_.parameters) parameters_.add(field.name, field.value);
+  } else {
+    parameters_.parse(query);
+  }
+  if (detail::needs_decoding(path)) {
+    const detail::Decoded decoded =
+        detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
+    if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
+    path = decoded.text;
+  }
+  // Some servers drop what follows it, and some do not.
+  if (target.find('#') != target.npos) reading_.refuse({}, "The URL has a '#'; write it as %23.");
+  detail::split_path(path, destination_.path);
+}
+
+void RoutedRequest::route() {
+  const detail::CompiledPolicy& policy = policy_.compiled();
+  const PolicyDefinition& definition = policy.definition;
+  const std::string_view announced = preflight_method(request_);
+  if (!announced.empty()) purpose_ = Purpose::preflight;
+  destination_.method = announced.empty() ? request_.method : announced;
+
+  std::string_view named_domain = request_.domain;
+  if (named_domain.empty() && !definition.domain_header.empty() &&
+      from_trusted_proxy(request_, definition.trusted_proxies)) {
+    named_domain = last_header(request_, definition.domain_header);
+  }
+
+  if ((destination_.method == "GET" || destination_.method == "HEAD") &&
+      is_prices_path(destination_.path, definition.prices_path)) {
+    return route_prices(named_domain);
+  }
+  match_ = policy.routes.find(destination_, parameters_);
+  if (match_.route == nullptr) {
+    domain_ = domain_without_channel(named_domain);
+    return;
+  }
+  const detail::ResolvedChannel& channel = policy.channels[match_.route->channel];
+  domain_ = named_domain.empty() ? channel.domain : policy.find_domain(named_domain);
+  if (domain_ != nullptr) channel_ = &channel;
+}
+
+void RoutedRequest::route_prices(std::string_view named_domain) {
+  const detail::CompiledPolicy& policy = policy_.compiled();
+  if (named_domain.empty()) named_domain = parameters_.value("domain").value_or("");
+  if (!named_domain.empty()) {
+    domain_ = only_domain_ = policy.find_domain(named_domain);
+    if (domain_ == nullptr) return;
+  } else {
+    // A page that may use one domain may read the prices.
+    const std::string_view origin = header(request_, "origin");
+    const auto admits = [origin](const detail::ResolvedDomain& domain) {
+      return !origin.empty() && !domain.allowed_origin(origin).empty();
+    };
+    const auto admitting = std::find_if(policy.domains.begin(), policy.domains.end(), admits);
+    const bool only_there = admitting != policy.domains.end() && !admits(policy.no_domain);
+    domain_ = only_there ? &*admitting : &policy.no_domain;
+  }
+  if (purpose_ == Purpose::service) purpose_ = Purpose::prices;
+}
+
+const detail::ResolvedDomain* RoutedRequest::domain_without_channel(
+    std::string_view named_domain) const {
+  // Where channels give the prices, what slips between them must not be served for 1.
+  const std::vector<Domain>& domains = policy_.definition().domains;
+  const bool takes_anything =
+      domains.empty() || std::any_of(domains.begin(), domains.end(), [&](const Domain& domain) {
+        return domain.channels.empty() && domain.name == named_domain;
+      });
+  return takes_anything ? policy_.compiled().find_domain(named_domain) : nullptr;
+}
+
+bool RoutedRequest::is_free() const {
+  return purpose_ != Purpose::service || (channel_ != nullptr && channel()->free);
+}
+
+bool RoutedRequest::guards_against_ows() const {
+  if (channel()->free) return true;
+  // Where every request costs 1 there is nothing to gain, and `mode` is anyone's word.
+  const bool only_counts = domain_->pricings.size() == 1 &&
+                           domain_->pricings[0].basis == detail::PricingBasis::per_request;
+  return channel()->protocol == Protocol::path_template && !only_counts;
+}
+
+bool RoutedRequest::reads_body() const {
+  if (purpose_ != Purpose::service || channel_ == nullptr || !may_have_body(request_)) return false;
+  if (guards_against_ows()) return channel()->kind != RequestKind::write;
+  return channel()->protocol == Protocol::ows || channel()->protocol == Protocol::arcgis;
+}
+
+bool RoutedRequest::needs_body() const {
+  return reads_body() && declared_body_size(request_) <= options_.max_body_size;
+}
+
+void RoutedRequest::read() noexcept {
+  if (purpose_ != Purpose::service || channel_ == nullptr) return;
+  try {
+    read_channel();
+  } catch (const std::bad_alloc&) {
+    reading_.refuse({}, {}, 413);
+  }
+}
+
+void RoutedRequest::read_channel() {
+  const detail::UrlTemplate& url = match_.route->url;
+  const bool by_template = channel()->free || channel()->protocol == Protocol::path_template;
+  std::string_view xml;
+  if (reads_body()) {
+    const OtherBodies others = by_template ? OtherBodies::ignore : OtherBodies::refuse;
+    xml = read_body(request_, options_.max_body_size, others, parameters_, reading_);
+  }
+  for (const auto& named : url.parameters()) parameters_.keyword(named.name);
+
+  if (!by_template) {
+    return read_protocol({request_.method, destination_.path, parameters_, xml, *channel(),
+                          options_.crs_resolver.get(), &policy_},
+                         reading_);
+  }
+  if (guards_against_ows()) refuse_ows(url, parameters_, xml, reading_);
+  read_path_template(match_, *channel(), policy_, reading_);
+}
+
+std::string_view RoutedRequest::api_key() const {
+  const Identity& places = policy_.definition().identity;
+  std::string_view key = places.header.empty() ? "" : header(request_, places.header);
+  if (key.empty() && !places.parameter.empty()) {
+    if (const Parameter* given = parameters_.find(places.parameter))
+      key = detail::trim(given->value);
+  }
+  return key.empty() ? match_.captures[detail::Placeholder::key] : key;
+}
+
+detail::Inquiry RoutedRequest::identity() const {
+  detail::Inquiry inquiry;
+  inquiry.caller = {request_.consumer,
+                    client_address(request_, policy_.definition().trusted_proxies), request_.tier,
+                    request_.session};
+  if (const std::string_view key = request_.consumer.empty() ? api_key() : ""; !key.empty()) {
+    inquiry.account = policy_.compiled().find_account(digest_api_key(key));
+    inquiry.wrong_key = inquiry.account == nullptr;
+  }
+  return inquiry;
+}
+
+detail::Inquiry RoutedRequest::inquiry() const {
+  detail::Inquiry inquiry = is_free() ? detail::Inquiry() : identity();
+  inquiry.domain = domain_;
+  inquiry.channel = channel_;
+  inquiry.request = &reading_.request;
+  inquiry.free = is_free();
+  // A preflight passes so that the page can read why the request itself is refused.
+  if (reading_.flaw && purpose_ != Purpose::preflight) {
+    inquiry.oversized = reading_.flaw->status != 400;
+    inquiry.unreadable = true;
+  }
+  return inquiry;
+}
+
+std::string_view RoutedRequest::allowed_origin() const {
+  return settings().cors.empty() ? "" : settings().allowed_origin(header(request_, "origin"));
+}
+
+}  // namespace tilegate::http

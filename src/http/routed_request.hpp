@@ -1,0 +1,81 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "http/parameters.hpp"
+#include "http/reading.hpp"
+#include "tilegate/http/filter.hpp"
+
+namespace tilegate::http {
+
+enum class Purpose : std::uint8_t { service, preflight, prices };
+
+/// One request on its way through one policy: routed when it is made, then read and identified.
+/// The request, the policy and the options must outlive it.
+class RoutedRequest {
+ public:
+  /// The longest path in bytes. It bounds the work of matching templates.
+  static constexpr std::size_t kMaxPathSize = 4096;
+
+  RoutedRequest(const Request& request, const Policy& policy,
+                const FilterOptions& options) noexcept;
+
+  /// Map servers read parameters from the body of no other method.
+  static bool may_have_body(const Request& request) {
+    return detail::equals_ignoring_case(request.method, "POST");
+  }
+
+  bool needs_body() const;
+
+  /// Reads the body, if it bears on the price, and what the request asks for. Call it once.
+  void read() noexcept;
+
+  /// The question for the gate, once the request is read.
+  detail::Inquiry inquiry() const;
+
+  /// The same with only the caller's identity and address.
+  detail::Inquiry identity() const;
+
+  /// The entry of the domain's `cors` that admits the request's `Origin`, or nothing.
+  std::string_view allowed_origin() const;
+
+  /// The domain's settings, or the top level's where there is no route.
+  const detail::ResolvedDomain& settings() const {
+    return domain_ != nullptr ? *domain_ : policy_.compiled().no_domain;
+  }
+
+  Purpose purpose() const { return purpose_; }
+  bool is_free() const;
+  /// Null if there is no route. For the published prices, the one whose `cors` applies.
+  const detail::ResolvedDomain* domain() const { return domain_; }
+  /// For the published prices, the only domain to list; null for all.
+  const detail::ResolvedDomain* only_domain() const { return only_domain_; }
+  const Channel* channel() const { return channel_ != nullptr ? channel_->definition : nullptr; }
+  Reading& reading() { return reading_; }
+  const Reading& reading() const { return reading_; }
+
+ private:
+  void read_target(std::string_view target);
+  void route();
+  void route_prices(std::string_view named_domain);
+  const detail::ResolvedDomain* domain_without_channel(std::string_view named_domain) const;
+  bool guards_against_ows() const;
+  bool reads_body() const;
+  void read_channel();
+  std::string_view api_key() const;
+
+  const Request& request_;
+  const Policy& policy_;
+  const FilterOptions& options_;
+  Reading reading_;
+  Parameters parameters_;
+  detail::Destination destination_;
+  detail::RouteMatch match_;
+  Purpose purpose_ = Purpose::service;
+  const detail::ResolvedChannel* channel_ = nullptr;
+  const detail::ResolvedDomain* domain_ = nullptr;
+  const detail::ResolvedDomain* only_domain_ = nullptr;
+};
+
+}  // namespace tilegate::http
