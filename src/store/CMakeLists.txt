@@ -1,1 +1,2 @@
-target_sources(tilegate_library PRIVATE file_store.cpp)
+target_sources(tilegate_library PRIVATE open_store.cpp process.cpp store_url.cpp
+  file/file_store.cpp file/process_guard.cpp file/table_file.cpp)

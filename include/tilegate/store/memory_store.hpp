@@ -8,7 +8,6 @@
 #include <cstdint>
 #include <memory>
 #include <new>
-#include <random>
 
 #include "tilegate/detail/spin_lock.hpp"
 #include "tilegate/store/table/table_store.hpp"
@@ -22,7 +21,7 @@ class ThreadGuard {
  public:
   static constexpr bool kShared = false;
 
-  Locked lock() {
+  Locked lock(Micros /*patience*/) {
     lock_.lock();
     return Locked::clean;
   }
@@ -59,23 +58,21 @@ class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
  public:
   /// Throws `std::bad_alloc` if there is no address space for the capacities.
   explicit MemoryStore(const MemoryStoreOptions& options = {}) {
-    std::random_device random;
-    head_->secret = std::uint64_t{random()} << 32 | random() | 1;
-    std::uint32_t blocks = 0;
+    head_->secret = detail::random_secret();
+    std::uint64_t blocks = 0;
     const std::array<std::size_t, 2> capacities = {options.capacity, options.anonymous_capacity};
     for (std::size_t i = 0; i < capacities.size(); ++i) {
       const auto capacity = std::clamp<std::uint64_t>(capacities[i], 1, detail::kMaxCapacity);
       detail::Partition& partition = head_->partitions[i];
       partition.shards = detail::Partition::shards_for(capacity);
-      const std::uint32_t first = blocks;
-      blocks += partition.blocks_to_hold(capacity);
-      partition.grow(capacity, first);
+      blocks = partition.add_rows(capacity, blocks);
+      partition.raise_to(capacity);
     }
     size_ = blocks * sizeof(detail::Block);
     blocks_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (blocks_ == MAP_FAILED) throw std::bad_alloc();
-    attach(*head_, static_cast<detail::Block*>(blocks_), 0);
+    attach(*head_, static_cast<detail::Block*>(blocks_));
   }
   MemoryStore(const MemoryStore&) = delete;
   MemoryStore& operator=(const MemoryStore&) = delete;

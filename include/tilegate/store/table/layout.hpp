@@ -13,6 +13,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 
 #include "tilegate/store/table/slot.hpp"
 
@@ -48,23 +49,25 @@ struct Partition {
   std::uint64_t capacity() const { return std::uint64_t{shards} * shard_slots; }
   std::uint64_t max_capacity() const { return std::uint64_t{shards} * kMaxRows * kSlotsPerBlock; }
 
-  /// How many more blocks a capacity of at most `max_capacity()` needs.
-  std::uint32_t blocks_to_hold(std::uint64_t wanted) const {
-    return (rows_for(shard_slots_for(wanted)) - rows_for(shard_slots)) * shards;
+  /// The number of the block after its last.
+  std::uint64_t end() const {
+    return shard_slots == 0 ? 0 : std::uint64_t{rows[rows_for(shard_slots) - 1]} + shards;
   }
 
-  /// Takes those blocks, from `first` on. Others may be using the table.
-  void grow(std::uint64_t wanted, std::uint32_t first) {
-    const std::uint32_t slots = shard_slots_for(wanted);
-    for (std::uint32_t row = rows_for(shard_slots); row < rows_for(slots); ++row) {
-      rows[row] = first;
+  /// Lays out the rows that a capacity of at most `max_capacity()` adds, from block `first` on.
+  /// Returns the block after them. Nobody uses them until `raise_to`.
+  std::uint64_t add_rows(std::uint64_t wanted, std::uint64_t first) {
+    for (std::uint32_t row = rows_for(shard_slots); row < rows_for(slots_for(wanted)); ++row) {
+      rows[row] = static_cast<std::uint32_t>(first);
       first += shards;
     }
-    shard_slots = slots;
+    return first;
   }
 
+  void raise_to(std::uint64_t wanted) { shard_slots = slots_for(wanted); }
+
  private:
-  std::uint32_t shard_slots_for(std::uint64_t wanted) const {
+  std::uint32_t slots_for(std::uint64_t wanted) const {
     return std::max(static_cast<std::uint32_t>((wanted + shards - 1) / shards), shard_slots.load());
   }
 };
@@ -89,6 +92,11 @@ struct alignas(64) ShardHead {
 };
 
 enum PartitionIndex : std::uint8_t { named_partition, anonymous_partition };
+
+inline std::uint64_t random_secret() {
+  std::random_device random;
+  return std::uint64_t{random()} << 32 | random() | 1;
+}
 
 template <typename Guard>
 struct TableHead {

@@ -27,9 +27,9 @@ class Shard {
   bool evicts() const { return evicts_; }
   std::uint32_t count() const { return head_->count; }
 
-  /// Returns whether it got the lock.
-  bool lock() {
-    const Locked locked = head_->guard.lock();
+  /// Returns whether it got the lock in time.
+  bool lock(Micros patience) {
+    const Locked locked = head_->guard.lock(patience);
     if (locked == Locked::abandoned) repair();
     return locked != Locked::timed_out;
   }

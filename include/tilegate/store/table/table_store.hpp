@@ -20,12 +20,12 @@ namespace tilegate::detail {
 template <typename Guard>
 class ShardLocks {
  public:
-  ShardLocks(Shard<Guard>& one, Shard<Guard>* other) {
+  ShardLocks(Shard<Guard>& one, Shard<Guard>* other, Micros patience) {
     Shard<Guard>* first = &one;
     if (other != nullptr && other->identity() == one.identity()) other = nullptr;
     if (other != nullptr && other->identity() < one.identity()) std::swap(first, other);
-    if (first->lock()) first_ = first;
-    if (first_ != nullptr && other != nullptr && other->lock()) second_ = other;
+    if (first->lock(patience)) first_ = first;
+    if (first_ != nullptr && other != nullptr && other->lock(patience)) second_ = other;
     held_ = first_ != nullptr && second_ == other;
   }
   ShardLocks(const ShardLocks&) = delete;
@@ -67,7 +67,7 @@ class TableStore : public CounterStore, private StoreAdmin {
       const bool overflowed = i == 0 && receipt.overflowed;
       const Key owner = overflowed ? overflow_key_ : claim.owner.key;
       Shard<Guard> shard = shard_of(overflowed ? OwnerKind::overflow : claim.owner.kind, owner);
-      const ShardLocks<Guard> locks(shard, nullptr);
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
       if (!locks.held()) continue;
       if (i == 0 && charge.meter) {
         if (Slot* meter = shard.find(meter_key(charge))) add_to_meter(*meter, -back.meter);
@@ -81,11 +81,13 @@ class TableStore : public CounterStore, private StoreAdmin {
   StoreAdmin* admin() noexcept final { return this; }
 
  protected:
-  /// `time_offset` takes a charge's monotonic clock to the table's.
-  void attach(TableHead<Guard>& head, Block* blocks, Micros time_offset) {
+  /// `time_offset` takes a charge's monotonic clock to the table's. `patience` is the longest wait
+  /// for a lock that another process holds.
+  void attach(TableHead<Guard>& head, Block* blocks, Micros time_offset = 0, Micros patience = 0) {
     head_ = &head;
     blocks_ = blocks;
     time_offset_ = time_offset;
+    patience_ = patience;
   }
 
  private:
@@ -95,7 +97,7 @@ class TableStore : public CounterStore, private StoreAdmin {
       Shard<Guard> shard(*head_, blocks_, named_partition, number);
       // A block at a time, so that no request waits for the whole list.
       for (std::uint32_t next = 0, end = 1; next < end;) {
-        const ShardLocks<Guard> locks(shard, nullptr);
+        const ShardLocks<Guard> locks(shard, nullptr, patience_);
         if (!locks.held()) return stuck();
         end = shard.count();
         for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
@@ -124,7 +126,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     Occupancy taken = {0, partition.capacity()};
     for (std::uint32_t number = 0; number < partition.shards; ++number) {
       Shard<Guard> shard(*head_, blocks_, index, number);
-      const ShardLocks<Guard> locks(shard, nullptr);
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
       if (!locks.held()) return std::nullopt;
       taken.used += shard.count();
     }
@@ -143,7 +145,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   bool try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
     Shard<Guard> shard = shard_of(kind, caller);
     if (charge.claims.size() == 1) {
-      const ShardLocks<Guard> locks(shard, nullptr);
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
       if (!locks.held()) return true;
       std::array<ClaimSlots<Guard>, 1> slots = {
           {{shard, charge.claims[0], caller, charge.domain_key}}};
@@ -151,7 +153,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     }
     const Owner& channel = charge.claims[1].owner;
     Shard<Guard> shared = shard_of(channel.kind, channel.key);
-    const ShardLocks<Guard> locks(shard, &shared);
+    const ShardLocks<Guard> locks(shard, &shared, patience_);
     if (!locks.held()) return true;
     std::array<ClaimSlots<Guard>, 2> slots = {
         {{shard, charge.claims[0], caller, charge.domain_key},
@@ -212,6 +214,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   TableHead<Guard>* head_ = nullptr;
   Block* blocks_ = nullptr;
   Micros time_offset_ = 0;
+  Micros patience_ = 0;
   const Key overflow_key_ = Owner::overflow().key;
 };
 

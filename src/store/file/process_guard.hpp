@@ -1,0 +1,70 @@
+#pragma once
+
+#include <pthread.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <cstdint>
+#include <cstring>
+
+#include "tilegate/store/table/layout.hpp"
+
+namespace tilegate::detail {
+
+/// A shard's guard among processes, any of which may be killed at any instruction.
+///
+/// The kernel hands a dead holder's mutex to the next taker. The guard keeps a copy of the slot
+/// that is being written, which that taker puts back. It lives in the file, and is never
+/// constructed.
+class ProcessGuard {
+ public:
+  static constexpr bool kShared = true;
+
+  /// Makes it unlocked. No process may be using it.
+  void reset();
+
+  Locked lock(Micros patience) {
+    const int error = pthread_mutex_trylock(&mutex_);
+    return error == 0 ? Locked::clean : lock_slowly(error, patience);
+  }
+  void unlock() { pthread_mutex_unlock(&mutex_); }
+
+  template <typename Edit>
+  void write(Slot& slot, Edit edit) {
+    // A killed process's stores all land, in program order, so only the compiler needs fencing.
+    std::memcpy(saved_.data(), &slot, sizeof slot);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    torn_ = distance_to(slot);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    edit(slot);
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    torn_ = 0;
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+  }
+
+  void undo_if_torn(Slot& slot) const {
+    if (torn_ == distance_to(slot)) std::memcpy(&slot, saved_.data(), sizeof slot);
+  }
+  void forget_undo() {
+    std::atomic_signal_fence(std::memory_order_seq_cst);
+    torn_ = 0;
+  }
+
+ private:
+  Locked lock_slowly(int error, Micros patience);
+
+  /// The same in every process's mapping.
+  std::uint64_t distance_to(const Slot& slot) const {
+    return reinterpret_cast<std::uintptr_t>(&slot) - reinterpret_cast<std::uintptr_t>(this);
+  }
+
+  union {
+    pthread_mutex_t mutex_;
+    std::array<char, 64> room_;  // The same size under every C library.
+  };
+  std::uint64_t torn_;
+  std::array<char, sizeof(Slot)> saved_;
+};
+
+}  // namespace tilegate::detail

@@ -1,0 +1,255 @@
+#include "store/file/table_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <chrono>
+#include <fstream>
+#include <system_error>
+#include <thread>
+
+#include "tilegate/store/table/shard.hpp"
+
+namespace tilegate::detail {
+namespace {
+
+// Advisory locks on two bytes, which the kernel drops when their holder dies.
+constexpr off_t kOpeningByte = 0;  // Exclusive while a process opens the file.
+constexpr off_t kInUseByte = 1;    // Shared for as long as it has the file open.
+
+constexpr std::chrono::seconds kLongestOpening{10};
+constexpr std::array<std::uint64_t, 2> kDefaultCapacities = {1 << 19, 1 << 18};
+
+absl::StatusOr<Boot> this_boot() {
+  constexpr const char* kSource = "/proc/sys/kernel/random/boot_id";
+  Boot boot = {{}, SystemClock().now()};
+  if (std::getline(std::ifstream(kSource), boot.id)) return boot;
+  return absl::FailedPreconditionError(
+      fmt::format("a store file needs {} to be readable", kSource));
+}
+
+Key key_of(const Boot& boot) { return Key::of(KeyKind::session, boot.id); }
+
+std::uint64_t blocks_in_use(const FileHead& head) {
+  return std::max(head.table.partitions[0].end(), head.table.partitions[1].end());
+}
+
+off_t size_with(std::uint64_t blocks) {
+  return static_cast<off_t>(kBlocksOffset + blocks * sizeof(Block));
+}
+
+bool plausible(const Partition& partition) {
+  const std::uint32_t shards = partition.shards;
+  if (shards == 0 || shards > kMaxShards || (shards & (shards - 1)) != 0) return false;
+  if (partition.shard_slots == 0 || partition.shard_slots > kMaxRows * kSlotsPerBlock) return false;
+  const auto end = partition.rows.begin() + Partition::rows_for(partition.shard_slots);
+  return std::is_sorted(partition.rows.begin(), end) &&
+         size_with(partition.end()) <= static_cast<off_t>(kMaxFileSize);
+}
+
+}  // namespace
+
+TableFile::~TableFile() {
+  if (mapping_ != nullptr) munmap(mapping_, kMaxFileSize);
+  if (descriptor_ >= 0) close(descriptor_);
+}
+
+absl::Status TableFile::failure(std::string_view action, int error) const {
+  return absl::FailedPreconditionError(fmt::format("cannot {} the store file {}: {}", action, path_,
+                                                   std::generic_category().message(error)));
+}
+
+absl::Status TableFile::refusal(std::string_view cause) const {
+  return absl::FailedPreconditionError(fmt::format("{} {}", path_, cause));
+}
+
+bool TableFile::sync() const { return fdatasync(descriptor_) == 0; }
+
+bool TableFile::set_lock(off_t byte, short type) const {
+  struct flock range = {};
+  range.l_type = type;
+  range.l_start = byte;
+  range.l_len = 1;
+  return fcntl(descriptor_, F_OFD_SETLK, &range) == 0;
+}
+
+absl::Status TableFile::wait_for_turn() const {
+  const auto deadline = std::chrono::steady_clock::now() + kLongestOpening;
+  for (std::chrono::microseconds pause{50}; !set_lock(kOpeningByte, F_WRLCK);) {
+    if (errno != EAGAIN) return failure("lock", errno);
+    if (std::chrono::steady_clock::now() > deadline) {
+      return refusal("is being opened by a process that does not run");
+    }
+    std::this_thread::sleep_for(pause);
+    pause = std::min(2 * pause, std::chrono::microseconds{5000});
+  }
+  return absl::OkStatus();
+}
+
+absl::Status TableFile::open(const FileStoreOptions& options) {
+  descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0660);
+  if (descriptor_ < 0) return failure("open", errno);
+  if (absl::Status turn = wait_for_turn(); !turn.ok()) return turn;
+  absl::Status result = prepare(options);
+  set_lock(kOpeningByte, F_UNLCK);
+  return result;
+}
+
+absl::Status TableFile::prepare(const FileStoreOptions& options) {
+  const absl::StatusOr<Boot> boot = options.boot ? *options.boot : this_boot();
+  if (!boot.ok()) return boot.status();
+  if (fstat(descriptor_, &status_) != 0) return failure("examine", errno);
+  const absl::StatusOr<bool> ready = is_ready();
+  if (!ready.ok()) return ready.status();
+
+  // Mapped at its greatest size, so that another process can grow it under this one.
+  void* const mapping =
+      mmap(nullptr, kMaxFileSize, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  if (mapping == MAP_FAILED) return failure("map", errno);
+  mapping_ = mapping;
+
+  const bool alone = set_lock(kInUseByte, F_WRLCK);
+  if (!set_lock(kInUseByte, F_RDLCK)) return failure("lock", errno);
+  if (!*ready) return create(options, *boot);
+  if (absl::Status whole = check_table(); !whole.ok()) return whole;
+  if (absl::Status usable = recover(*boot, alone); !usable.ok()) return usable;
+  return grow({options.capacity.value_or(0), options.anonymous_capacity.value_or(0)});
+}
+
+/// False for a file that is empty, or whose creator died.
+absl::StatusOr<bool> TableFile::is_ready() const {
+  if (!S_ISREG(status_.st_mode)) return refusal("is not a regular file");
+  const FileLabel ours;
+  FileLabel label;
+  if (status_.st_size > 0) {
+    const ssize_t length = pread(descriptor_, &label, sizeof label, 0);
+    if (length < 0) return failure("read", errno);
+    // What a short file does not overwrite still matches.
+    if (label.magic != ours.magic) return refusal("is not a tilegate store; name another file");
+    if (length != sizeof label) return refusal("is truncated; restore it from a backup");
+  }
+  if (label.byte_order != ours.byte_order) {
+    return refusal("comes from a machine with another byte order");
+  }
+  if (label.version != ours.version) {
+    return refusal(fmt::format("has format version {}, and this tilegate reads version {}; upgrade",
+                               label.version, ours.version));
+  }
+  if ((status_.st_mode & S_IWOTH) != 0) {
+    return refusal("can be written by every user; run `chmod o-w` on it");
+  }
+  return label.ready != 0;
+}
+
+template <typename Visit>
+void TableFile::for_each_shard(Visit visit) const {
+  TableHead<ProcessGuard>& table = head().table;
+  for (const PartitionIndex index : {named_partition, anonymous_partition}) {
+    for (std::uint32_t number = 0; number < table.partitions[index].shards; ++number) {
+      Shard<ProcessGuard> shard(table, blocks(), index, number);
+      visit(shard, table.shards[index][number].guard);
+    }
+  }
+}
+
+absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot) {
+  const Capacities wanted = {options.capacity.value_or(kDefaultCapacities[0]),
+                             options.anonymous_capacity.value_or(kDefaultCapacities[1])};
+  // The label goes first, so that whatever a death leaves is known for unfinished.
+  const FileLabel label;
+  if (ftruncate(descriptor_, 0) != 0 || pwrite(descriptor_, &label, sizeof label, 0) < 0 ||
+      !sync()) {
+    return failure("create", errno);
+  }
+  const int error = posix_fallocate(descriptor_, 0, size_with(0));
+  absl::Status made = error == 0 ? absl::OkStatus() : failure("make room for", error);
+  if (made.ok()) {
+    head().table.secret = random_secret();
+    for (std::size_t i = 0; i < wanted.size(); ++i) {
+      head().table.partitions[i].shards = Partition::shards_for(wanted[i]);
+    }
+    for_each_shard([](Shard<ProcessGuard>& /*shard*/, ProcessGuard& guard) { guard.reset(); });
+    head().boot = key_of(boot);
+    head().inode = status_.st_ino;
+    head().time_offset = boot.now.wall - boot.now.monotonic;
+    head().synced_at = boot.now.monotonic;
+    made = grow(wanted);
+  }
+  if (!made.ok()) {
+    // Gives a full disk its room back.
+    return ftruncate(descriptor_, 0) == 0 ? made : failure("empty", errno);
+  }
+  head().label.ready = 1;
+  return sync() ? absl::OkStatus() : failure("write", errno);
+}
+
+absl::Status TableFile::check_table() const {
+  const auto truncated = [&](off_t needed) {
+    return refusal(
+        fmt::format("is truncated: it has {} bytes and needs {}; restore it from a backup",
+                    status_.st_size, needed));
+  };
+  if (status_.st_size < size_with(0)) return truncated(size_with(0));
+  if (!plausible(head().table.partitions[0]) || !plausible(head().table.partitions[1])) {
+    return refusal("is damaged; restore it from a backup");
+  }
+  const off_t needed = size_with(blocks_in_use(head()));
+  if (status_.st_size < needed) return truncated(needed);
+  // A sparse copy has holes, and writing into one on a full disk would raise SIGBUS.
+  const int error = status_.st_blocks * 512 < needed ? posix_fallocate(descriptor_, 0, needed) : 0;
+  return error == 0 ? absl::OkStatus() : failure("make room for", error);
+}
+
+absl::Status TableFile::recover(const Boot& boot, bool alone) {
+  FileHead& file = head();
+  const bool rebooted = file.boot != key_of(boot);
+  if (!alone) {
+    return rebooted ? refusal("is in use on another machine; share counters through Redis")
+                    : absl::OkStatus();
+  }
+  if (rebooted) {
+    file.time_offset = boot.now.wall - boot.now.monotonic;
+    file.synced_at = boot.now.monotonic;
+  }
+  // After a power cut, or in a copy of a live file, the pages are of different ages.
+  const bool suspect = rebooted || file.inode != status_.st_ino;
+  const Instant now = {boot.now.wall, boot.now.monotonic + file.time_offset};
+  for_each_shard([&](Shard<ProcessGuard>& shard, ProcessGuard& guard) {
+    if (!suspect && shard.plausible() && shard.lock(0)) return shard.unlock();
+    guard.reset();
+    guard.forget_undo();
+    shard.rebuild(now);
+  });
+  // Last, so that the next process starts over if this one dies.
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  file.inode = status_.st_ino;
+  file.boot = key_of(boot);
+  return absl::OkStatus();
+}
+
+absl::Status TableFile::grow(const Capacities& wanted) {
+  std::array<Partition, 2>& partitions = head().table.partitions;
+  for (std::size_t i = 0; i < wanted.size(); ++i) {
+    if (wanted[i] <= partitions[i].max_capacity()) continue;
+    return refusal(fmt::format("can hold at most {} entries of a kind, not {}",
+                               partitions[i].max_capacity(), wanted[i]));
+  }
+  if (wanted[0] <= partitions[0].capacity() && wanted[1] <= partitions[1].capacity()) {
+    return absl::OkStatus();
+  }
+  const std::uint64_t end =
+      partitions[1].add_rows(wanted[1], partitions[0].add_rows(wanted[0], blocks_in_use(head())));
+  if (const int error = posix_fallocate(descriptor_, 0, size_with(end)); error != 0) {
+    return failure("make room for", error);
+  }
+  // The room and the rows reach the disk before the capacity that relies on them.
+  if (!sync()) return failure("write", errno);
+  for (std::size_t i = 0; i < wanted.size(); ++i) partitions[i].raise_to(wanted[i]);
+  return sync() ? absl::OkStatus() : failure("write", errno);
+}
+
+}  // namespace tilegate::detail

@@ -1,0 +1,65 @@
+#include "tilegate/store/open_store.hpp"
+
+#include <absl/strings/match.h>
+#include <fmt/format.h>
+
+#include <new>
+
+#include "store/file/file_store.hpp"
+#include "store/open_redis.hpp"
+#include "store/store_url.hpp"
+#include "tilegate/store/memory_store.hpp"
+
+namespace tilegate {
+namespace {
+
+using OpenedStore = absl::StatusOr<std::shared_ptr<CounterStore>>;
+
+OpenedStore open_memory(detail::StoreUrl& url) {
+  if (!url.location().empty() && url.location() != "//") url.reject("memory: takes only options");
+  MemoryStoreOptions options;
+  options.capacity = url.take_count("capacity", 1, detail::kMaxCapacity).value_or(options.capacity);
+  options.anonymous_capacity = url.take_count("anonymous_capacity", 1, detail::kMaxCapacity)
+                                   .value_or(options.anonymous_capacity);
+  if (absl::Status status = url.finish(); !status.ok()) return status;
+  try {
+    return std::make_shared<MemoryStore>(options);
+  } catch (const std::bad_alloc&) {
+    return absl::ResourceExhaustedError("store URL: there is no address space for the capacities");
+  }
+}
+
+OpenedStore open_file(detail::StoreUrl& url) {
+  const std::string path = url.path();
+  detail::FileStoreOptions options;
+  options.capacity = url.take_count("capacity", 1, detail::kMaxCapacity);
+  options.anonymous_capacity = url.take_count("anonymous_capacity", 1, detail::kMaxCapacity);
+  options.deadline = url.take_duration("deadline", 1000, kMinute).value_or(options.deadline);
+  options.sync = url.take_duration("sync", 0, kDay).value_or(options.sync);
+  if (absl::Status status = url.finish(); !status.ok()) return status;
+  return detail::open_file_store(path, options);
+}
+
+OpenedStore open_redis(detail::StoreUrl& url) {
+  if (&tilegate_open_redis == nullptr) {
+    return absl::UnimplementedError(
+        "store URL: this program is built without the Redis stores; link it with tilegate::redis");
+  }
+  OpenedStore store;
+  tilegate_open_redis(url, store);
+  return store;
+}
+
+}  // namespace
+
+OpenedStore open_store(std::string_view url) {
+  absl::StatusOr<detail::StoreUrl> parsed = detail::StoreUrl::parse(url.empty() ? "memory:" : url);
+  if (!parsed.ok()) return parsed.status();
+  if (parsed->scheme() == "memory") return open_memory(*parsed);
+  if (parsed->scheme() == "file") return open_file(*parsed);
+  if (absl::StartsWith(parsed->scheme(), "redis")) return open_redis(*parsed);
+  return absl::InvalidArgumentError(fmt::format(
+      "store URL: there is no store {}:; there are memory:, file: and redis:", parsed->scheme()));
+}
+
+}  // namespace tilegate
