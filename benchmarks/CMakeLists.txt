@@ -1,0 +1,5 @@
+add_executable(tilegate-benchmarks main.cpp contest.cpp gate_contests.cpp plain_limiter.cpp
+                                   store_contests.cpp)
+target_include_directories(tilegate-benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)
+tilegate_strict(tilegate-benchmarks)

@@ -1,0 +1,71 @@
+#pragma once
+
+// What every contestant is asked: 32-byte names in a seeded random order, under limits that admit
+// all of it.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+#include <random>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+#include "contest.hpp"
+#include "tilegate/limits/allowance.hpp"
+
+namespace tilegate::bench {
+
+inline constexpr Units kRate = 1000;
+inline constexpr Units kBurst = 1'000'000'000'000;
+inline constexpr Units kLimit = 100'000'000'000'000;
+
+/// Its bucket is never full again after the first charge, so each charge does the whole refill.
+inline Allowance roomy_allowance() { return {Bucket{Rate::per_second(kRate), kBurst}, {{kLimit}}}; }
+
+inline std::string name_of(std::size_t number) { return fmt::format("consumer-{:023}", number); }
+
+/// Each name once in the order of creation, and then again and again in another. The names lie
+/// side by side, as a request's bytes are in the cache when a limiter is asked.
+class Names {
+ public:
+  explicit Names(std::size_t count) : count_(count) {
+    std::vector<std::size_t> order(count);
+    for (std::size_t i = 0; i < count; ++i) order[i] = i;
+    std::shuffle(order.begin(), order.end(), std::mt19937(1));
+    for (const std::size_t number : order) bytes_ += name_of(number);
+  }
+
+  std::size_t size() const { return count_; }
+  std::string_view operator[](std::size_t i) const { return {&bytes_[i * kSize], kSize}; }
+
+ private:
+  static constexpr std::size_t kSize = 32;
+  std::size_t count_;
+  std::string bytes_;
+};
+
+/// Times `decide(name)`, which must return `expected`, over `count` names that it has met before.
+template <typename Decide>
+Body over_names(std::size_t count, Decide decide, bool expected = true) {
+  for (std::size_t i = 0; i < count; ++i) decide(std::string_view(name_of(i)));
+  const auto names = std::make_shared<const Names>(count);
+  const auto resume_at = std::make_shared<std::size_t>(0);
+  return [=](benchmark::State& state) {
+    const auto thread = static_cast<std::size_t>(state.thread_index());
+    const std::size_t size = names->size();
+    std::size_t next =
+        thread == 0 ? *resume_at : thread * size / static_cast<std::size_t>(state.threads());
+    bool as_expected = true;
+    for ([[maybe_unused]] auto iteration : state) {
+      as_expected &= decide((*names)[next]) == expected;
+      if (++next == size) next = 0;
+    }
+    if (thread == 0) *resume_at = next;
+    if (!as_expected) throw std::logic_error("a contestant did not do the work that is timed");
+  };
+}
+
+}  // namespace tilegate::bench
