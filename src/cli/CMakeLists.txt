@@ -1,0 +1,19 @@
+tilegate_part(CLI "the tilegate program" TOP_LEVEL_ONLY PARTS LIBRARY PACKAGES CLI11)
+if(NOT TILEGATE_BUILDS_CLI)
+  return()
+endif()
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS starter_policy.yaml)
+file(READ starter_policy.yaml starter_policy)
+configure_file(starter_policy.hpp.in generated/cli/starter_policy.hpp @ONLY)
+
+add_executable(tilegate_cli
+  check.cpp console.cpp describe.cpp explain.cpp init.cpp key.cpp main.cpp open_policy.cpp price.cpp
+  progress.cpp simulate.cpp table.cpp trace.cpp)
+set_target_properties(tilegate_cli PROPERTIES OUTPUT_NAME tilegate)
+target_include_directories(tilegate_cli PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
+target_compile_definitions(tilegate_cli PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tilegate_cli PRIVATE
+  tilegate::tilegate CLI11::CLI11 nlohmann_json::nlohmann_json)
+tilegate_strict(tilegate_cli)
+install(TARGETS tilegate_cli)

@@ -1,0 +1,154 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <map>
+
+#include "cli/commands.hpp"
+#include "cli/describe.hpp"
+#include "cli/open_policy.hpp"
+#include "cli/table.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+/// What names a tier, and so keeps it from being deleted.
+struct References {
+  std::vector<std::string> consumers;
+  std::vector<std::string> groups;
+  std::vector<std::string> channels;
+  std::vector<std::string> settings;
+};
+
+using ReferencesByTier = std::map<std::string, References>;
+
+ReferencesByTier find_references(const PolicyDefinition& policy) {
+  ReferencesByTier tiers;
+  const auto add_channels = [&](const std::vector<Channel>& channels) {
+    for (const Channel& each : channels) tiers[each.entitlement.tier].channels.push_back(each.name);
+  };
+  for (const Consumer& each : policy.consumers)
+    tiers[each.entitlement.tier].consumers.push_back(each.name);
+  for (const Group& each : policy.groups) tiers[each.tier].groups.push_back(each.name);
+  for (const Domain& domain : policy.domains) add_channels(domain.channels);
+  add_channels(policy.channels);
+  tiers[policy.anonymous.entitlement.tier].settings.emplace_back("anonymous");
+  tiers[policy.default_tier.value].settings.emplace_back("default_tier");
+  return tiers;
+}
+
+std::string references_text(const References& references) {
+  std::vector<std::string> parts = references.settings;
+  const auto add = [&](std::string_view noun, const std::vector<std::string>& names) {
+    if (!names.empty())
+      parts.push_back(fmt::format("{}{} {}", noun, names.size() > 1 ? "s" : "", some_of(names)));
+  };
+  add("consumer", references.consumers);
+  add("group", references.groups);
+  add("channel", references.channels);
+  return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, "; "));
+}
+
+void add_rows(const Tier& tier, const std::string& used_by, Table& table) {
+  bool first = true;
+  const auto add = [&](const std::string& scope, const std::string& hours,
+                       const std::string& limits) {
+    table.add({first ? tier.name : "", scope, hours, limits, first ? used_by : ""});
+    first = false;
+  };
+  if (tier.rules.empty()) add("", "", "no rules");
+  for (const Rule& rule : tier.rules) {
+    const detail::Schedule schedule(rule);
+    const auto add_grant = [&](const detail::Grant& grant) {
+      add(scope_text(rule), hours_text(grant.hours),
+          limits_text(grant.counters.allowance, grant.disallowed));
+    };
+    std::for_each(schedule.timed().begin(), schedule.timed().end(), add_grant);
+    add_grant(schedule.all_day());
+  }
+}
+
+void print_tiers(const PolicyDefinition& policy) {
+  if (policy.tiers.empty()) return;
+  ReferencesByTier references = find_references(policy);
+  Table table;
+  table.add({"TIER", "FOR", "HOURS", "LIMITS", "USED BY"});
+  for (const Tier& tier : policy.tiers)
+    add_rows(tier, references_text(references[tier.name]), table);
+  table.print();
+  print("");
+}
+
+Json tiers_json(const PolicyDefinition& policy) {
+  ReferencesByTier references = find_references(policy);
+  Json tiers = Json::array();
+  for (const Tier& tier : policy.tiers) {
+    Json rules = Json::array();
+    for (const Rule& rule : tier.rules) rules.push_back(rule_json(rule));
+    const References& users = references[tier.name];
+    tiers.push_back({{"name", tier.name},
+                     {"description", tier.description},
+                     {"rules", rules},
+                     {"references",
+                      {{"consumers", users.consumers},
+                       {"groups", users.groups},
+                       {"channels", users.channels},
+                       {"settings", users.settings}}}});
+  }
+  return tiers;
+}
+
+Json diagnostics_json(const Diagnostics& diagnostics, Severity severity) {
+  Json list = Json::array();
+  for (const Diagnostic& found : diagnostics.all()) {
+    if (found.severity != severity) continue;
+    Json& entry = list.emplace_back();
+    if (const Origin& origin = found.origin; origin.file) {
+      entry = {{"file", *origin.file}, {"line", origin.line}, {"column", origin.column}};
+    }
+    entry["cause"] = found.cause;
+    entry["remedy"] = found.remedy;
+  }
+  return list;
+}
+
+void print_report(const CheckCommand& command, const Policy* policy,
+                  const Diagnostics& diagnostics) {
+  std::uint64_t errors = 0;
+  for (const Diagnostic& found : diagnostics.all()) {
+    tell(printable(found.to_string()));
+    if (found.severity == Severity::error) ++errors;
+  }
+  const std::uint64_t warnings = diagnostics.all().size() - errors;
+  if (policy == nullptr) {
+    tell(fmt::format("Not valid: {}, {}.", counted(errors, "error"), counted(warnings, "warning")));
+    return;
+  }
+  const PolicyDefinition& definition = policy->definition();
+  print_tiers(definition);
+  print(fmt::format("Valid: {}, {}, {}, {}. Version {}.", counted(definition.tiers.size(), "tier"),
+                    counted(definition.consumers.size(), "consumer"),
+                    counted(policy->compiled().channels.size(), "channel"),
+                    counted(warnings, "warning"), policy->version()));
+  if (command.strict && warnings > 0) tell("tilegate: --strict allows no warning");
+}
+
+}  // namespace
+
+Exit run(const CheckCommand& command) {
+  Diagnostics diagnostics;
+  const std::shared_ptr<const Policy> policy = try_policy(command.policy, diagnostics);
+  const bool passed = policy && (!command.strict || diagnostics.all().empty());
+  if (command.json) {
+    print_json({{"ok", passed},
+                {"version", policy ? Json(policy->version()) : Json()},
+                {"errors", diagnostics_json(diagnostics, Severity::error)},
+                {"warnings", diagnostics_json(diagnostics, Severity::warning)},
+                {"tiers", policy ? tiers_json(policy->definition()) : Json::array()}});
+  } else {
+    print_report(command, policy.get(), diagnostics);
+  }
+  return passed ? Exit::success : Exit::failure;
+}
+
+}  // namespace tilegate::cli

@@ -1,0 +1,189 @@
+#include <absl/time/clock.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+
+#include <array>
+
+#include "cli/commands.hpp"
+#include "cli/describe.hpp"
+#include "cli/open_policy.hpp"
+#include "cli/table.hpp"
+#include "cli/trace.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+using detail::PlanSource;
+
+std::string_view source_name(PlanSource source) {
+  constexpr std::array<std::string_view, 6> kNames = {"none",  "rate_limiting", "quota_tier",
+                                                      "group", "host",          "default_tier"};
+  return kNames[static_cast<std::size_t>(source)];
+}
+
+std::string source_text(const Decision& decision) {
+  const Decision::Internals inner = decision.internals();
+  const std::string_view tier = decision.tier();
+  switch (inner.source) {
+    case PlanSource::own_rules:
+      return "none: its own `rate_limiting` comes before any tier";
+    case PlanSource::own_tier:
+      return fmt::format("{}: its own `quota_tier`", tier);
+    case PlanSource::group:
+      return fmt::format("{}: from {}, the first by name of its groups that gives one", tier,
+                         inner.account->group->name);
+    case PlanSource::host_tier:
+      return fmt::format("{}: passed by the host, for the policy does not list the name", tier);
+    case PlanSource::default_tier:
+      return fmt::format("{}: the `default_tier`, for nothing else gives it rules", tier);
+    case PlanSource::none:
+      break;
+  }
+  return "none: nothing gives it rules, so it is unlimited";
+}
+
+/// Notes each finding twice: as a field for programs, and as a row for people.
+class Explainer {
+ public:
+  Explainer(const Policy& policy, const std::optional<Address>& address, Micros at)
+      : policy_(policy), address_(address), at_(at) {}
+
+  void add_caller(const Decision& decision, const std::string& asked_name) {
+    const std::string name(decision.consumer().empty() ? asked_name : decision.consumer());
+    const std::string time = absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixMicros(at_),
+                                              policy_.calendar().zone());
+    json_ = {{"consumer", name.empty() ? Json() : Json(name)},
+             {"ip", address_ ? Json(address_->to_string()) : Json()},
+             {"at", time},
+             {"tier", decision.tier().empty() ? Json() : Json(decision.tier())},
+             {"source", source_name(decision.internals().source)},
+             {"domains", Json::array()}};
+    table_.add({"consumer", name.empty() ? "(anonymous)" : name});
+    table_.add({"address", address_ ? address_->to_string() : "none; give one with --ip"});
+    table_.add({"time", time});
+    if (decision.internals().grant == nullptr) return;
+    table_.add({"tier", source_text(decision)});
+    const detail::Account* account = decision.internals().account;
+    if (account != nullptr && account->group != nullptr) json_["group"] = account->group->name;
+  }
+
+  void add_domain(const Decision& decision) {
+    Json entry = {{"domain", decision.domain()}};
+    table_.add({});
+    if (!decision.domain().empty()) table_.add({"domain", std::string(decision.domain())});
+    const bool reached_rules = decision.internals().grant != nullptr;
+    if (reached_rules) add_plan(decision.internals().plan, decision.domain(), entry);
+    for (const detail::ResolvedChannel& channel : policy_.compiled().channels) {
+      if (channel.definition->name != decision.channel()) continue;
+      entry["channel"] = {{"name", decision.channel()}};
+      table_.add({"channel", channel.definition->name + channel_note(channel)});
+      if (reached_rules) add_plan(channel.plan, decision.domain(), entry["channel"]);
+    }
+    entry["outcome"] = to_string(decision.outcome());
+    if (!decision.allowed()) entry["reason"] = decision.reason();
+    table_.add({"outcome",
+                fmt::format("{}{}{}", to_string(decision.outcome()), decision.allowed() ? "" : ": ",
+                            decision.allowed() ? "" : decision.reason())});
+    json_["domains"].push_back(std::move(entry));
+  }
+
+  void print(bool as_json) const { as_json ? print_json(json_) : table_.print(); }
+
+ private:
+  static std::string channel_note(const detail::ResolvedChannel& channel) {
+    if (channel.definition->free) return ", which is free";
+    return channel.plan != nullptr ? ", whose callers share these limits too" : "";
+  }
+
+  std::string verdict(const Rule& rule, bool chosen, std::string_view domain) const {
+    if (!detail::holds_domain(rule, domain)) return "is for other domains";
+    const bool holds = detail::holds_address(rule, address_);
+    if (!chosen) return "does not hold the address";
+    return holds ? "applies" : "applies, for 0.0.0.0/0 also takes whom no rule holds";
+  }
+
+  void add_plan(const detail::Plan* plan, std::string_view domain, Json& entry) {
+    if (plan == nullptr) return;
+    const detail::Schedule* chosen = plan->match(address_, domain);
+    std::size_t number = 0;
+    for (const detail::Schedule& schedule : plan->schedules()) {
+      const Rule& rule = schedule.rule();
+      const std::string why = verdict(rule, &schedule == chosen, domain);
+      table_.add({fmt::format("  rule {}", ++number),
+                  fmt::format("{} ({}) {}", scope_text(rule), place_text(rule.origin), why)});
+      if (&schedule != chosen) continue;
+      entry["rule"] = number;
+      entry["place"] = place_text(rule.origin);
+      add_range(schedule, entry);
+      return;
+    }
+    entry["rule"] = nullptr;
+    table_.add({"  no rule", policy_.compiled().unmatched.disallowed
+                                 ? "so `unmatched` refuses"
+                                 : "so `unmatched` allows, with no limit"});
+  }
+
+  void add_range(const detail::Schedule& schedule, Json& entry) {
+    const detail::Grant& grant = schedule.at(policy_.calendar(), at_ / kSecond);
+    std::string hours = hours_text(grant.hours);
+    if (grant.hours) hours += ", the first that holds the time";
+    if (!grant.hours && !schedule.timed().empty()) hours += ", for no other holds the time";
+    table_.add({"  range", hours});
+    table_.add({"  limits", limits_text(grant.counters.allowance, grant.disallowed)});
+    table_.add({"  counters", grant.counters.name});
+    entry["time_range"] = range_json(grant.counters.allowance, grant.hours, grant.disallowed);
+    entry["counters"] = grant.counters.name;
+  }
+
+  const Policy& policy_;
+  std::optional<Address> address_;
+  Micros at_;
+  Json json_;
+  Table table_;
+};
+
+/// What the library decides in each domain that the command asks about. Never empty.
+std::vector<Decision> decide(const ExplainCommand& command, const http::Filter& filter,
+                             const std::optional<Address>& address) {
+  if (!command.target.empty()) {
+    return {filter.admit({"GET", command.target, {}, {}, address, command.consumer, command.tier})
+                .decision()};
+  }
+  const Gate& gate = filter.gate();
+  std::vector<Decision> decisions;
+  for (const detail::ResolvedDomain& domain : gate.policy()->compiled().domains) {
+    if (!command.domain.empty() && command.domain != domain.name) continue;
+    decisions.push_back(gate.balance({command.consumer, address, command.tier}, domain.name));
+  }
+  if (decisions.empty())
+    throw Failure(fmt::format("the policy has no domain '{}'", command.domain));
+  return decisions;
+}
+
+}  // namespace
+
+Exit run(const ExplainCommand& command) {
+  const std::optional<Address> address = Address::parse(command.ip);
+  if (!command.ip.empty() && !address) {
+    throw Failure("--ip must be a bare IPv4 or IPv6 address", Exit::bad_usage);
+  }
+  const std::optional<Micros> at =
+      command.at.empty() ? absl::ToUnixMicros(absl::Now()) : parse_time(command.at);
+  if (!at) throw Failure(fmt::format("--at must be {}", kTimeExpected), Exit::bad_usage);
+
+  Sandbox sandbox(command.policy);
+  sandbox.clock().set(*at);
+  const std::shared_ptr<const Policy> policy = sandbox.filter().gate().policy();
+  if (!command.tier.empty() && !policy->compiled().tiers.contains(command.tier)) {
+    throw Failure(fmt::format("the policy has no tier '{}'", command.tier));
+  }
+
+  const std::vector<Decision> decisions = decide(command, sandbox.filter(), address);
+  Explainer explainer(*policy, address, *at);
+  explainer.add_caller(decisions.front(), command.consumer);
+  for (const Decision& decision : decisions) explainer.add_domain(decision);
+  explainer.print(command.json);
+  return Exit::success;
+}
+
+}  // namespace tilegate::cli

@@ -1,0 +1,58 @@
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/table.hpp"
+#include "tilegate/policy/api_key.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+std::string read_key(const std::string& source) {
+  constexpr std::size_t kLongestKey = 4096;
+  Input input(source);
+  std::string key = input.read_all(kLongestKey);
+  absl::StripAsciiWhitespace(&key);
+  const auto visible = [](char c) { return absl::ascii_isgraph(static_cast<unsigned char>(c)); };
+  if (key.empty() || !std::all_of(key.begin(), key.end(), visible)) {
+    throw Failure(
+        fmt::format("'{}' must hold one key: plain ASCII, with no blank in it", input.name()));
+  }
+  return key;
+}
+
+std::string make_key() {
+  const absl::StatusOr<std::string> key = generate_api_key();
+  if (!key.ok()) throw Failure(std::string(key.status().message()));
+  return *key;
+}
+
+}  // namespace
+
+Exit run(const KeyCommand& command) {
+  const bool fresh = command.source.empty();
+  const std::string key = fresh ? make_key() : read_key(command.source);
+  const std::string digest = fmt::format("{:02x}", fmt::join(digest_api_key(key), ""));
+  if (command.json) {
+    Json result;
+    if (fresh) result["key"] = key;
+    result["api_key_sha256"] = digest;
+    print_json(result);
+    return Exit::success;
+  }
+  Table table;
+  if (fresh) table.add({"key:", key});
+  table.add({"api_key_sha256:", digest});
+  table.print();
+  if (fresh)
+    tell(
+        "\nHand the key to the consumer now, for it is kept nowhere. Only the digest goes in the "
+        "policy.");
+  return Exit::success;
+}
+
+}  // namespace tilegate::cli

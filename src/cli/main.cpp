@@ -1,0 +1,150 @@
+// The command line. CLI11 is slow to compile, so no other file includes it.
+
+#include <CLI/CLI.hpp>
+#include <functional>
+#include <iostream>
+#include <memory>
+
+#include "cli/commands.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+class CommandLine {
+ public:
+  CommandLine() {
+    app_.set_version_flag("--version", "tilegate " TILEGATE_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer(
+        "A file named - is standard input. Exit status: 0 for success, 1 when what was checked\n"
+        "fails, 2 for bad usage. See `tilegate COMMAND --help` for more.");
+    add("init", "Write a commented starter policy", "tilegate init policy.yaml", &declare_init);
+    add("check", "Validate a policy and list its tiers", "tilegate check --strict policy.yaml",
+        &declare_check);
+    add("key", "Make an API key, and its digest for the policy", "tilegate key --json",
+        &declare_key);
+    add("price", "Show how a request is read and priced",
+        "tilegate price --policy policy.yaml /tiles/12/2200/1343.png", &declare_price);
+    add("explain", "Show which tier, rule and time range apply to a caller, and why",
+        "tilegate explain --policy policy.yaml --consumer acme --ip 192.0.2.10", &declare_explain);
+    add("simulate", "Run a trace against a policy on a simulated clock",
+        "tilegate simulate --policy policy.yaml trace.jsonl\n\n"
+        "A line of the trace, in which only `target` is required:\n"
+        R"(  {"at": "2026-06-01T12:00:00Z", "ip": "192.0.2.10", "target": "/tiles/3/1/2.png"})",
+        &declare_simulate);
+  }
+
+  Exit execute(int argc, char** argv) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? Exit::success : Exit::bad_usage;
+    }
+    if (chosen_) return chosen_();
+    std::cerr << app_.help();
+    return Exit::bad_usage;
+  }
+
+ private:
+  template <typename Command>
+  void add(const char* name, const char* purpose, const std::string& example,
+           void (*declare)(CLI::App&, Command&)) {
+    const auto command = std::make_shared<Command>();
+    CLI::App& options = *app_.add_subcommand(name, purpose);
+    options.footer("Example:\n  " + example);
+    options.callback([this, command] { chosen_ = [command] { return run(*command); }; });
+    declare(options, *command);
+  }
+
+  static CLI::Option* add_text(CLI::App& app, const char* name, const char* kind, std::string& text,
+                               const char* help) {
+    return app.add_option(name, text, help)->type_name(kind);
+  }
+
+  static void add_policy(CLI::App& app, std::string& policy) {
+    add_text(app, "-p,--policy", "FILE", policy, "The policy")->required();
+  }
+
+  static void add_json(CLI::App& app, bool& json) {
+    app.add_flag("--json", json, "Print JSON for programs");
+  }
+
+  static void declare_init(CLI::App& app, InitCommand& command) {
+    add_text(app, "file", "FILE", command.path, "Where to write it: policy.yaml, or - to print it");
+    app.add_flag("-f,--force", command.force, "Replace the file if it exists");
+  }
+
+  static void declare_check(CLI::App& app, CheckCommand& command) {
+    add_text(app, "policy,-p,--policy", "FILE", command.policy, "The policy")->required();
+    app.add_flag("--strict", command.strict, "Fail on warnings too");
+    add_json(app, command.json);
+  }
+
+  static void declare_key(CLI::App& app, KeyCommand& command) {
+    add_text(app, "file", "FILE", command.source,
+             "Digest the key in this file, or -, and make none");
+    add_json(app, command.json);
+  }
+
+  static void declare_price(CLI::App& app, PriceCommand& command) {
+    add_policy(app, command.policy);
+    add_text(app, "--requests", "FILE", command.requests,
+             "Price each request of a JSON Lines trace")
+        ->excludes(
+            add_text(app, "target", "TARGET", command.target, "A path and query, or a URL"),
+            add_text(app, "-X,--method", "METHOD", command.method, "GET, or POST if it has a body"),
+            add_text(app, "--body", "FILE", command.body_file, "The request's body"),
+            app.add_option("-H,--header", command.headers, "A header; may be repeated")
+                ->type_name("'NAME: VALUE'")
+                ->allow_extra_args(false));
+    add_json(app, command.json);
+  }
+
+  static void declare_explain(CLI::App& app, ExplainCommand& command) {
+    add_policy(app, command.policy);
+    CLI::Option* const consumer = add_text(app, "--consumer", "NAME", command.consumer,
+                                           "A name or username; anonymous if left out");
+    add_text(app, "--tier", "NAME", command.tier,
+             "The tier that a host passes with an unlisted name")
+        ->needs(consumer);
+    add_text(app, "--ip", "ADDRESS", command.ip, "The caller's address; none if left out");
+    add_text(app, "--at", "TIME", command.at, "Like 2026-06-01T12:00:00Z; now if left out");
+    add_text(app, "--domain", "NAME", command.domain, "One domain; each if left out")
+        ->excludes(add_text(app, "target", "TARGET", command.target,
+                            "A request, whose channel gives the domain"));
+    add_json(app, command.json);
+  }
+
+  static void declare_simulate(CLI::App& app, SimulateCommand& command) {
+    add_policy(app, command.policy);
+    add_text(app, "trace", "FILE", command.trace, "Requests as JSON Lines")->required();
+    app.add_flag("--decisions", command.decisions,
+                 "Print a JSON line for each request, and no summary");
+    add_json(app, command.json);
+  }
+
+  CLI::App app_{"Cost-aware rate limits and quotas for map servers.", "tilegate"};
+  std::function<Exit()> chosen_;
+};
+
+Exit run_program(int argc, char** argv) {
+  try {
+    const Exit status = CommandLine().execute(argc, argv);
+    if (!std::cout.flush()) throw Failure("cannot write the output: " + last_error());
+    return status;
+  } catch (const Failure& failure) {
+    std::cerr << "tilegate: " << failure.what() << '\n';
+    return failure.status();
+  } catch (const std::exception& failure) {
+    std::cerr << "tilegate: " << failure.what() << '\n';
+    return Exit::failure;
+  }
+}
+
+}  // namespace
+}  // namespace tilegate::cli
+
+int main(int argc, char** argv) {
+  std::ios::sync_with_stdio(false);
+  return static_cast<int>(tilegate::cli::run_program(argc, argv));
+}

@@ -1,0 +1,45 @@
+#include "cli/open_policy.hpp"
+
+#include <utility>
+
+#include "cli/console.hpp"
+#include "policy/files.hpp"
+#include "tilegate/policy/load.hpp"
+#include "tilegate/store/memory_store.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+http::Filter open_filter(const std::string& policy_path, std::shared_ptr<const Clock> clock) {
+  Diagnostics diagnostics;
+  std::shared_ptr<const Policy> policy = try_policy(policy_path, diagnostics);
+  if (!policy) {
+    for (const Diagnostic& found : diagnostics.all()) {
+      if (found.severity == Severity::error) tell(printable(found.to_string()));
+    }
+    throw Failure("the policy cannot be used");
+  }
+  return http::Filter(std::make_shared<Gate>(std::move(policy), std::make_shared<MemoryStore>(),
+                                             GateOptions{std::move(clock)}));
+}
+
+}  // namespace
+
+std::shared_ptr<const Policy> try_policy(const std::string& path, Diagnostics& diagnostics) {
+  LoadOptions options;
+  options.diagnostics = &diagnostics;
+  if (path != "-") return load_policy(path, options).value_or(nullptr);
+  Input input(path);
+  options.text_name = input.name();
+  return parse_policy(input.read_all(policy_file::kMaxPolicyBytes), options).value_or(nullptr);
+}
+
+Sandbox::Sandbox(const std::string& policy_path) : filter_(open_filter(policy_path, clock_)) {}
+
+void refuse_two_standard_inputs(const std::string& first, const std::string& second) {
+  if (first == "-" && second == "-") {
+    throw Failure("only one file can be - (standard input)", Exit::bad_usage);
+  }
+}
+
+}  // namespace tilegate::cli

@@ -1,0 +1,107 @@
+#include <absl/strings/ascii.h>
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/open_policy.hpp"
+#include "cli/table.hpp"
+#include "cli/trace.hpp"
+
+namespace tilegate::cli {
+namespace {
+
+/// To a tenth of a millimetre, which hides the noise of a projection.
+double tidy_degrees(double degrees) { return std::round(degrees * 1e9) / 1e9 + 0.0; }
+
+void add_reading(const MapRequest& request, Json& line) {
+  line["kind"] = to_string(request.kind);
+  if (request.unknown) line["unknown"] = true;
+  if (!request.layers.empty()) line["layers"] = request.layers.size();
+  if (request.kind == RequestKind::tile || request.names_a_tile) {
+    line["z"] = request.tile.z;
+    line["x"] = request.tile.x;
+    line["y"] = request.tile.y;
+    if (request.tile.scale != 1) line["scale"] = request.tile.scale;
+  }
+  if (request.width > 0) line["width"] = request.width;
+  if (request.height > 0) line["height"] = request.height;
+  if (request.count) line["count"] = *request.count;
+  if (!request.region.crs.empty()) line["crs"] = request.region.crs;
+  if (const std::optional<GeoBox>& box = request.region.bounds) {
+    line["bbox_wgs84"] = {tidy_degrees(box->west), tidy_degrees(box->south),
+                          tidy_degrees(box->east), tidy_degrees(box->north)};
+  }
+}
+
+Json quote_json(const http::Filter& filter, const RecordedRequest& request) {
+  std::vector<http::Field> fields;
+  const http::Quote quote = filter.quote(request.view(fields));
+  Json line = Json::object();
+  if (!quote.domain.empty()) line["domain"] = quote.domain;
+  if (!quote.channel.empty()) line["channel"] = quote.channel;
+  if (quote.outcome != Outcome::no_route) add_reading(quote.request, line);
+  if (const std::optional<Price> price = quote.price) {
+    line["cost"] = price->quota;
+    if (price->bucket != price->quota) line["bucket_cost"] = price->bucket;
+  }
+  if (quote.outcome != Outcome::allowed) {
+    line["error"] = to_string(quote.outcome);
+    line["detail"] = quote.detail;
+  }
+  return line;
+}
+
+RecordedRequest request_of(const PriceCommand& command) {
+  constexpr std::size_t kLongestBody = std::size_t{8} << 20;
+  RecordedRequest request;
+  request.target = command.target;
+  if (!command.body_file.empty()) {
+    request.body = Input(command.body_file).read_all(kLongestBody);
+    request.method = "POST";
+  }
+  if (!command.method.empty()) request.method = absl::AsciiStrToUpper(command.method);
+  for (const std::string& header : command.headers) {
+    const std::size_t colon = header.find(':');
+    if (colon == header.npos) throw Failure("write a --header as 'Name: value'", Exit::bad_usage);
+    request.headers.emplace_back(header.substr(0, colon), header.substr(colon + 1));
+    absl::StripAsciiWhitespace(&request.headers.back().second);
+  }
+  return request;
+}
+
+void print_quote(const Json& quote) {
+  Table table;
+  for (const auto& field : quote.items()) {
+    const Json& value = field.value();
+    table.add({field.key(), value.is_string() ? value.get<std::string>() : value.dump()});
+  }
+  table.print();
+}
+
+}  // namespace
+
+Exit run(const PriceCommand& command) {
+  if (command.target.empty() && command.requests.empty()) {
+    throw Failure("price needs a target, or --requests FILE", Exit::bad_usage);
+  }
+  refuse_two_standard_inputs(command.policy, command.requests);
+  refuse_two_standard_inputs(command.policy, command.body_file);
+  const Sandbox sandbox(command.policy);
+
+  if (command.requests.empty()) {
+    const Json quote = quote_json(sandbox.filter(), request_of(command));
+    (command.json ? print_json : print_quote)(quote);
+    return Exit::success;
+  }
+  TraceOptions options;
+  options.prints_lines = true;
+  options.with_callers = false;
+  const std::uint64_t bad_lines = read_trace(command.requests, options, [&](const auto& request) {
+    print_json(quote_json(sandbox.filter(), request));
+  });
+  return bad_lines == 0 ? Exit::success : Exit::failure;
+}
+
+}  // namespace tilegate::cli

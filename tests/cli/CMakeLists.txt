@@ -1,0 +1,16 @@
+if(NOT TILEGATE_BUILDS_CLI)
+  return()
+endif()
+tilegate_part(CLI_TESTS "the tilegate program's tests" PROGRAMS python3)
+if(NOT TILEGATE_BUILDS_CLI_TESTS)
+  return()
+endif()
+
+file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  string(REPLACE test_ Cli. name ${name})
+  add_test(NAME ${name} COMMAND ${TILEGATE_PROGRAM_python3} -B ${suite} --verbose)
+  set_tests_properties(${name} PROPERTIES
+    ENVIRONMENT TILEGATE_CLI=$<TARGET_FILE:tilegate_cli> TIMEOUT 300)
+endforeach()

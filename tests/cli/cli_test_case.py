@@ -1,0 +1,47 @@
+"""Runs the tilegate program in a scratch folder that holds the starter policy."""
+
+import json
+import os
+import pathlib
+import subprocess
+import tempfile
+import unittest
+
+PROGRAM = os.path.abspath(os.environ["TILEGATE_CLI"])
+ROOT = pathlib.Path(__file__).resolve().parents[2]
+DEADLINE = 120
+TILE = "/tiles/3/1/2.png"
+
+
+def json_lines(records):
+    return "".join(json.dumps(record) + "\n" for record in records)
+
+
+def parse_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+class CliTestCase(unittest.TestCase):
+    def setUp(self):
+        scratch = tempfile.TemporaryDirectory()
+        self.addCleanup(scratch.cleanup)
+        self.folder = pathlib.Path(scratch.name)
+        self.policy = self.folder / "policy.yaml"
+        self.tilegate("init")
+
+    def tilegate(self, *arguments, stdin="", status=0):
+        result = subprocess.run([PROGRAM, *arguments], input=stdin, cwd=self.folder, check=False,
+                                capture_output=True, encoding="utf-8", timeout=DEADLINE)
+        self.assertEqual(result.returncode, status, result.stderr)
+        return result
+
+    def as_json(self, *arguments, **options):
+        return json.loads(self.tilegate(*arguments, "--json", **options).stdout)
+
+    def decisions(self, requests):
+        result = self.tilegate("simulate", "--policy", "policy.yaml", "-", "--decisions",
+                               stdin=json_lines(requests))
+        return parse_lines(result.stdout)
+
+    def assert_holds(self, actual, **expected):
+        self.assertEqual({key: actual.get(key) for key in expected}, expected)
