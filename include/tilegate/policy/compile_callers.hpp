@@ -12,6 +12,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tilegate/cost/detail/grid_names.hpp"
 #include "tilegate/policy/check_rules.hpp"
 
 namespace tilegate::detail {
@@ -196,12 +197,23 @@ class CallerCompiler {
     }
   }
 
+  void check_grid(const Channel& channel) {
+    const std::string& name = channel.grid;
+    if (name.empty() || names_geodetic_quad(name) || names_web_mercator_quad(name)) return;
+    for (const Grid& grid : definition_.grids) {
+      if (equals_ignoring_case(grid.name, name)) return;
+    }
+    report_.error(channel.origin, fmt::format("unknown grid `{}`", name),
+                  "use `webmercator`, `geodetic`, or one that `grids` declares");
+  }
+
   void add_channels(const std::vector<Channel>& channels, std::string_view domain) {
     for (const Channel& channel : channels) {
       check_name(channel.name, "a channel's name", channel.origin, report_);
       if (!channel_names_.insert(channel.name).second) {
         duplicate("channels", channel.name, channel.origin);
       }
+      check_grid(channel);
       if (const auto problem = policy_.routes.add(channel, policy_.channels.size())) {
         report_.error(channel.origin, *problem, "correct the channel's `url_path`");
       }
