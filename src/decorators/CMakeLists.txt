@@ -1,0 +1,3 @@
+target_sources(tilegate_library PRIVATE
+  charges.cpp decorate.cpp decorator.cpp fail_modes.cpp journal.cpp journal_entry.cpp
+  journal_region.cpp lease.cpp leases.cpp refusal_cache.cpp upkeep.cpp write_back.cpp)
