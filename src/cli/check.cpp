@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include "cli/commands.hpp"
 #include "cli/describe.hpp"
@@ -60,8 +61,11 @@ void add_rows(const Tier& tier, const std::string& used_by, Table& table) {
   for (const Rule& rule : tier.rules) {
     const detail::Schedule schedule(rule);
     const auto add_grant = [&](const detail::Grant& grant) {
-      add(scope_text(rule), hours_text(grant.hours),
-          limits_text(grant.counters.allowance, grant.disallowed));
+      std::string scope = scope_text(rule);
+      std::string hours = hours_text(grant.hours);
+      for (const std::string& limit : limit_lines(grant.counters.allowance, grant.disallowed)) {
+        add(std::exchange(scope, ""), std::exchange(hours, ""), limit);
+      }
     };
     std::for_each(schedule.timed().begin(), schedule.timed().end(), add_grant);
     add_grant(schedule.all_day());

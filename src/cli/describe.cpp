@@ -58,9 +58,9 @@ std::string hours_text(const std::optional<Hours>& hours) {
   return hours ? time_text(hours->from) + '-' + time_text(hours->to) : "all day";
 }
 
-std::string limits_text(const Allowance& allowance, bool disallowed) {
-  if (disallowed) return "disallowed";
-  if (allowance.unlimited()) return "unlimited";
+std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed) {
+  if (disallowed) return {"disallowed"};
+  if (allowance.unlimited()) return {"unlimited"};
   std::vector<std::string> parts;
   if (const std::optional<Bucket>& bucket = allowance.bucket) {
     parts.push_back(fmt::format("{}, burst {}", rate_text(bucket->rate), bucket->burst));
@@ -71,7 +71,7 @@ std::string limits_text(const Allowance& allowance, bool disallowed) {
                                 quota.scope == QuotaScope::account ? " across domains" : "",
                                 quota.on_exceed == OnExceed::allow ? ", then overage" : ""));
   }
-  return fmt::format("{}", fmt::join(parts, "; "));
+  return parts;
 }
 
 Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, bool disallowed) {

@@ -19,8 +19,8 @@ std::string place_text(const Origin& origin);
 std::string scope_text(const Rule& rule);
 /// `all day` or `22:00-06:00`
 std::string hours_text(const std::optional<Hours>& hours);
-/// `300/second, burst 8000; 500000 per day`, `unlimited` or `disallowed`
-std::string limits_text(const Allowance& allowance, bool disallowed);
+/// A line for each limit, such as `500000 per day`, or else `unlimited` or `disallowed`.
+std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed);
 
 /// These use the policy's own keys.
 Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, bool disallowed);

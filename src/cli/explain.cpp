@@ -129,7 +129,9 @@ class Explainer {
     if (grant.hours) hours += ", the first that holds the time";
     if (!grant.hours && !schedule.timed().empty()) hours += ", for no other holds the time";
     table_.add({"  range", hours});
-    table_.add({"  limits", limits_text(grant.counters.allowance, grant.disallowed)});
+    for (const std::string& limit : limit_lines(grant.counters.allowance, grant.disallowed)) {
+      table_.add({"  limit", limit});
+    }
     table_.add({"  counters", grant.counters.name});
     entry["time_range"] = range_json(grant.counters.allowance, grant.hours, grant.disallowed);
     entry["counters"] = grant.counters.name;

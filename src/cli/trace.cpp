@@ -183,6 +183,7 @@ std::uint64_t read_trace(const std::string& path, const TraceOptions& options,
     progress.update(lines.number(), lines.bytes());
   }
   progress.clear();
+  if (lines.number() == 0) tell(fmt::format("tilegate: warning: '{}' is empty", input.name()));
   if (bad_lines > 0) tell(fmt::format("tilegate: skipped {}", counted(bad_lines, "bad line")));
   return bad_lines;
 }

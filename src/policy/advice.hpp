@@ -17,6 +17,7 @@ struct RuleList {
   const std::vector<Rule>* rules = nullptr;
   const Tier* tier = nullptr;
   std::string_view only_domain = {};  ///< A channel's own; empty if they apply in all.
+  const Channel* channel = nullptr;
 };
 
 /// The declared domains, and `default` if requests can be charged to it.

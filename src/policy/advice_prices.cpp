@@ -159,8 +159,7 @@ void advise_on_bursts(const RuleList& list, const Demands& demands, Report& repo
   for (const Rule& rule : *list.rules) {
     const absl::flat_hash_set<std::string_view> named(rule.domains.begin(), rule.domains.end());
     const auto applies = [&](std::string_view domain) {
-      return (list.only_domain.empty() || domain == list.only_domain) &&
-             (named.empty() || named.contains(domain)) && !taken.contains(domain);
+      return (named.empty() || named.contains(domain)) && !taken.contains(domain);
     };
     for (const TimeRange& range : rule.time_ranges) {
       if (range.allowance.bucket) advise_on_bucket(range, list, demands, applies, report);
@@ -209,6 +208,14 @@ void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>&
   for (const RuleList& list : lists) {
     if (list.tier != nullptr && list.tier->cost) {
       advise_on_bursts(list, find_demands(policy, domains, list.tier), report);
+    } else if (list.channel != nullptr) {
+      // Only the channel's own requests draw on its bucket.
+      const auto domain = std::find_if(domains.begin(), domains.end(), [&](const Domain& each) {
+        return each.name == list.only_domain;
+      });
+      const std::vector<Domain> alone = {
+          {domain->name, {*list.channel}, domain->settings, domain->origin}};
+      advise_on_bursts(list, find_demands(policy, alone, nullptr), report);
     } else {
       advise_on_bursts(list, usual, report);
     }

@@ -2,7 +2,6 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
-#include <openssl/asn1.h>
 #include <yaml-cpp/emitterstyle.h>
 #include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/exceptions.h>
@@ -12,33 +11,10 @@
 #include <sstream>
 #include <utility>
 
+#include "policy/yaml_text.hpp"
+
 namespace tilegate::policy_file {
 namespace {
-
-bool is_utf8(const std::string& text) {
-  const auto* next = reinterpret_cast<const unsigned char*>(text.data());
-  for (int left = static_cast<int>(text.size()); left > 0;) {
-    unsigned long character = 0;
-    const int size = UTF8_getc(next, left, &character);
-    if (size <= 0) return false;
-    next += size;
-    left -= size;
-  }
-  return true;
-}
-
-/// The lines, counted from 0, that have a tab in their indentation.
-std::vector<int> tabbed_lines(std::string_view text) {
-  std::vector<int> lines;
-  int line = 0;
-  bool indenting = true;
-  for (const char byte : text) {
-    if (byte == '\n') ++line;
-    if (byte == '\t' && indenting) lines.push_back(line);
-    indenting = byte == '\n' || (indenting && (byte == ' ' || byte == '\0'));
-  }
-  return lines;
-}
 
 /// Ends the parse. The parser offers no other way to stop it.
 struct Abandoned : std::exception {};
@@ -228,26 +204,6 @@ class TreeBuilder final : public YAML::EventHandler {
   absl::flat_hash_map<YAML::anchor_t, Subtree> anchors_;
 };
 
-std::string_view line_of(std::string_view text, int line) {
-  for (; line > 1 && text.find('\n') != text.npos; --line) text.remove_prefix(text.find('\n') + 1);
-  return text.substr(0, text.find('\n'));
-}
-
-/// The line is never shown: it may hold a secret.
-std::string syntax_remedy(const std::string& message, std::string_view line) {
-  if (line.substr(0, line.find_first_not_of(" \t")).find('\t') != line.npos) {
-    return "indent with spaces, not tabs";
-  }
-  if (line.find("\xC2\xA0") != line.npos) return "replace the non-breaking spaces on this line";
-  if (line.find("/{") != line.npos || line.find("={") != line.npos) {
-    return "put a path that holds {braces} in quotes";
-  }
-  if (message.find("anchor") != message.npos || message.find("alias") != message.npos) {
-    return "define an anchor before its alias, in the same file, and write a lone * as \"*\"";
-  }
-  return "check the indentation, brackets and quotes here and on the lines above";
-}
-
 void report_syntax(const YAML::Exception& failure, const TreeBuilder& builder,
                    std::string_view text, Report& report) {
   if (failure.msg == YAML::ErrorMsg::EOF_IN_SCALAR) {
@@ -258,21 +214,17 @@ void report_syntax(const YAML::Exception& failure, const TreeBuilder& builder,
   const Origin origin = failure.mark.is_null() ? builder.last_read() : builder.at(failure.mark);
   // What follows a colon is a piece of the input.
   const std::string message = failure.msg.substr(0, failure.msg.find(':'));
-  report.error(origin, "not valid YAML: " + message,
-               syntax_remedy(message, line_of(text, origin.line)));
+  report.error(origin, "not valid YAML: " + message, syntax_remedy(message, text, origin.line));
 }
 
 }  // namespace
 
-void parse_document(std::string_view text, Document& document, std::size_t& values_left,
+void parse_document(std::string_view source, Document& document, std::size_t& values_left,
                     Report& report) {
-  // The parser notices an open quote only if no line break ends the input. Wide text has NULs, and
-  // cannot be cut by the byte.
-  if (text.find('\0') == text.npos) text = text.substr(0, text.find_last_not_of(" \t\r\n") + 1);
-
+  const std::string text = prepare_for_parser(source);
   TreeBuilder builder(text, document, values_left, report);
   try {
-    std::istringstream input{std::string(text)};
+    std::istringstream input(text);
     YAML::Parser parser(input);
     // After some stray characters the parser yields empty documents for ever.
     for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {

@@ -45,8 +45,8 @@ class Init(CliTestCase):
 class Check(CliTestCase):
     def test_lists_tiers_with_limits_and_references(self):
         text = self.tilegate("check", MIXED).stdout
-        self.assertRegex(text, r"Trial +0.0.0.0/0 +all day +5/second, burst 25; 1000 per day +"
-                               r"group newcomers")
+        self.assertRegex(text, r"Trial +0.0.0.0/0 +all day +5/second, burst 25 +"
+                               r"group newcomers\n +1000 per day")
         fleet = self.as_json("check", MIXED)["tiers"][1]
         self.assert_holds(fleet["references"], consumers=["harbour.gateway"], groups=["logistics"])
         self.assert_holds(fleet["rules"][1]["time_range"][0], rate="30/second", burst=90)

@@ -106,7 +106,8 @@ class Simulate(CliTestCase):
                             ("absent", "No such file")):
             self.assertIn(cause, self.tilegate(*SIMULATE, path, status=1).stderr)
 
-    def test_warns_of_an_unsorted_trace(self):
+    def test_warns_of_an_empty_or_unsorted_trace(self):
+        self.assertIn("is empty", self.tilegate(*SIMULATE, "-").stderr)
         trace = json_lines({"target": TILE, "at": at} for at in (1000, 100))
         self.assertIn("sort the trace", self.tilegate(*SIMULATE, "-", stdin=trace).stderr)
 

@@ -48,6 +48,12 @@ TEST(PolicyAdvice, JudgesABurstOnlyWhereItsRuleApplies) {
                     {"channel 'c'", "`anonymous`", "consumer 'x'"}));
 }
 
+TEST(PolicyAdvice, JudgesAChannelsBurstByItsOwnRequests) {
+  EXPECT_TRUE(warns(served(std::string(kXyz) +
+                           "}, {name: s, url_path: /search, rate_limiting: {rate: 1, burst: 1}"),
+                    {}));
+}
+
 TEST(PolicyAdvice, WantsRoomForAMapAndAPrint) {
   const std::string ows = served(kOws, "max_features: 1000");
   EXPECT_TRUE(warns(tier_with("rate: 1, burst: 2024") + ows, {"for a full-HD map (2025 in"}));

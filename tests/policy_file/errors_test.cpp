@@ -146,6 +146,8 @@ TEST(PolicyErrors, InYaml) {
       {"timezone: UTC\nbulk_url: \"https://example.org\ncors: []\n", "2:1", "never closed"},
       {"channel_rest: [{name: c, url_path: /t/{z}}]", "1:39", "{braces} in quotes"},
       {"cost:\n\tother: 1", "2:2", "not tabs"},
+      {"cost:\n  other:\xC2\xA0 1\n  write: 1", "3:8", "non-breaking space"},
+      {"```yaml\ncors: []\n```", "1:1", "Markdown fence"},
       {"cors: [*]", "1:9", "lone *"},
       {"x-a: &a [*a]", "1:10", "inside its own anchor"},
       {"cost: {<<: 5}", "1:7", "`<<` takes a mapping"},

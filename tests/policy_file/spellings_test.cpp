@@ -78,6 +78,11 @@ TEST(PolicySpellings, LeaveTheNumbersOfDisabledAndDisallowedRangesUnread) {
   EXPECT_TRUE(range_of("rules: {disallowed: true, burst: -1}").disallowed);
 }
 
+TEST(PolicySpellings, OfEmojiInJson) {
+  const Loaded loaded = Loaded::from_text(R"({"bulk_url": "\ud83d\uddfa \\ud83d\\uddfa \u00e9"})");
+  EXPECT_EQ(loaded.valid().definition().defaults.bulk_url, "\U0001F5FA \\ud83d\\uddfa \u00e9");
+}
+
 constexpr const char* kPlain = R"(quota_tier:
   - name: Größe
     rate: 1
@@ -100,6 +105,7 @@ TEST(PolicyVersion, IgnoresHowThePolicyIsWritten) {
   for (const std::string& text : {
            crlf,
            utf16,
+           "# A comment.\rquota_tier: [{name: Größe, rate: 1, burst: 100}]" + consumer,
            "\xEF\xBB\xBF" + plain,
            "# A comment.\n---\n" + plain + "...\n",
            plain + "---\n",
