@@ -4,13 +4,14 @@
 set(TILEGATE_PARTS AUTO CACHE STRING "What AUTO means for every optional part: AUTO, ON or OFF")
 
 # tilegate_part(NAME description [TOP_LEVEL_ONLY] [PARTS ...] [PACKAGES ...] [MODULES ...]
-#               [PROGRAMS ...])
+#               [PROGRAMS ...] [HEADERS ...])
 #
 # Sets TILEGATE_BUILDS_<NAME>. PACKAGES are CMake packages. A pkg-config module in MODULES becomes
 # the target PkgConfig::tilegate_<module>, and a program's path is in TILEGATE_PROGRAM_<program>.
+# The folder that holds a header is in TILEGATE_HEADER_<header>.
 # A macro, so that what find_package defines reaches the caller.
 macro(tilegate_part name description)
-  cmake_parse_arguments(_part "TOP_LEVEL_ONLY" "" "PARTS;PACKAGES;MODULES;PROGRAMS" ${ARGN})
+  cmake_parse_arguments(_part "TOP_LEVEL_ONLY" "" "PARTS;PACKAGES;MODULES;PROGRAMS;HEADERS" ${ARGN})
   set(TILEGATE_${name} AUTO CACHE STRING "Build ${description}: AUTO, ON or OFF")
   set(_wanted ${TILEGATE_${name}})
   if(_wanted STREQUAL AUTO)
@@ -55,6 +56,12 @@ macro(_tilegate_find_needs)
   foreach(_need IN LISTS _part_MODULES)
     pkg_check_modules(tilegate_${_need} QUIET IMPORTED_TARGET GLOBAL ${_need})
     if(NOT tilegate_${_need}_FOUND)
+      list(APPEND _missing ${_need})
+    endif()
+  endforeach()
+  foreach(_need IN LISTS _part_HEADERS)
+    find_path(TILEGATE_HEADER_${_need} ${_need})
+    if(NOT TILEGATE_HEADER_${_need})
       list(APPEND _missing ${_need})
     endif()
   endforeach()

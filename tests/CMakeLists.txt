@@ -1,11 +1,12 @@
 include(GoogleTest)
 
-# tilegate_test(name SOURCES ... [LIBRARIES ...] [OPTIMIZED])
+# tilegate_test(name SOURCES ... [LIBRARIES ...] [OPTIMIZED] [TOGETHER pattern])
 #
 # A GoogleTest program. Tests compile three times as fast without optimisation, so only those that
-# make millions of decisions ask for it.
+# make millions of decisions ask for it. Each case runs in a process of its own, but for those that
+# match TOGETHER, which share one and so the servers that it starts.
 function(tilegate_test name)
-  cmake_parse_arguments(test "OPTIMIZED" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(test "OPTIMIZED" "TOGETHER" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${test_SOURCES})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests ${PROJECT_SOURCE_DIR}/src)
@@ -15,7 +16,12 @@ function(tilegate_test name)
   if(NOT test_OPTIMIZED)
     target_compile_options(${name} PRIVATE -O0)
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+  if(test_TOGETHER)
+    add_test(NAME ${name}.together COMMAND ${name} --gtest_filter=${test_TOGETHER})
+    set_tests_properties(${name}.together PROPERTIES TIMEOUT 300)
+  endif()
+  gtest_discover_tests(${name} TEST_FILTER "*-${test_TOGETHER}" DISCOVERY_MODE PRE_TEST
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 endfunction()
 
 file(GLOB suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)

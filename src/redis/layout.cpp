@@ -1,0 +1,62 @@
+#include "redis/layout.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace tilegate::redis {
+namespace {
+
+// Enough shards to spread over a cluster and keep each key small; fewer where they would be tiny.
+constexpr std::uint64_t kMostShards = 64;
+constexpr std::uint64_t kSmallestShard = 256;
+
+void append_field(std::string& out, char tag, Key key) {
+  XXH128_canonical_t bytes;
+  XXH128_canonicalFromHash(&bytes, {key.low, key.high});
+  out += tag;
+  out.append(reinterpret_cast<const char*>(bytes.digest), sizeof bytes.digest);
+}
+
+}  // namespace
+
+Layout::Layout(const Options& options)
+    : prefix_(options.prefix + "v1:"),
+      shard_count_(
+          std::clamp<std::uint64_t>(options.anonymous_capacity / kSmallestShard, 1, kMostShards)),
+      shard_capacity_(options.anonymous_capacity / shard_count_) {}
+
+std::string Layout::key_of(const Owner& owner) const {
+  switch (owner.kind) {
+    case OwnerKind::consumer:
+      return consumer_prefix().append(owner.id.view());
+    case OwnerKind::channel:
+      return (prefix_ + "channel:").append(owner.id.view());
+    case OwnerKind::anonymous:
+      return shard_key(owner.key.high % shard_count_);
+    case OwnerKind::overflow:
+      break;
+  }
+  return prefix_ + "overflow";
+}
+
+std::string Layout::shard_key(std::uint64_t shard) const {
+  return fmt::format("{}anonymous:{}", prefix_, shard);
+}
+
+std::string Layout::meter_field(Month month, std::string_view domain) {
+  return fmt::format("{}-{:02}:{}", month.year(), month.month(), domain);
+}
+
+void Layout::append_bucket_field(std::string& out, const Claim& claim, Key domain) {
+  append_field(out, 'b', claim.owner.key + claim.counters->key + domain);
+}
+
+void Layout::append_quota_field(std::string& out, const Claim& claim, Key domain,
+                                const Quota& quota) {
+  const Key scope = quota.scope == QuotaScope::domain ? domain : Key{};
+  append_field(out, static_cast<char>('A' + static_cast<int>(quota.unit)),
+               claim.owner.key + claim.counters->key + scope);
+}
+
+}  // namespace tilegate::redis

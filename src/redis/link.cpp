@@ -1,0 +1,142 @@
+#include "redis/link.hpp"
+
+#include <absl/container/flat_hash_map.h>
+
+#include <algorithm>
+#include <iterator>
+#include <string>
+#include <utility>
+
+#include "redis/script.hpp"
+
+namespace tilegate::redis {
+namespace {
+
+// A call holds up all of Redis's clients while it runs, and a round must end well within a
+// deadline.
+constexpr std::size_t kMostJobsInCall = 64;
+constexpr std::size_t kMostJobsInRound = 512;
+
+}  // namespace
+
+Link::Link(EventLoop& loop, const Options& options, const Address& address, Owner& owner)
+    : owner_(owner),
+      one_key_a_call_(options.deployment == Deployment::cluster),
+      connection_(loop, options, address, Connection::Purpose::counters,
+                  {[this] {
+                     established_ = true;
+                     failing_ = false;
+                     backoff_.reset();
+                   },
+                   [this] { report_trouble(); }, [this](const std::string&) { on_lost(); }}),
+      retry_(loop, [this] { connection_.open(); }) {}
+
+bool Link::busy() const { return in_round() || failing_ || connection_.is_open() != established_; }
+
+void Link::enqueue(JobPtr job, bool asking) { queue_.push_back({std::move(job), asking}); }
+
+std::vector<JobPtr> Link::take_queue() {
+  std::vector<JobPtr> jobs;
+  jobs.reserve(queue_.size());
+  for (Queued& queued : queue_) jobs.push_back(std::move(queued.job));
+  queue_.clear();
+  return jobs;
+}
+
+void Link::flush() {
+  if (queue_.empty() || in_round() || failing_) return;
+  if (std::exchange(stale_, false)) {
+    connection_.close();
+    established_ = false;
+  }
+  if (!connection_.is_open()) connection_.open();
+  if (!established_) return;
+
+  gather_round();
+  for (Call& call : round_) send(call, false);
+  connection_.flush();
+}
+
+void Link::gather_round() {
+  round_.clear();
+  absl::flat_hash_map<std::pair<std::string_view, bool>, std::size_t> open_calls;
+  const TimePoint now = steady_now();
+  for (std::size_t taken = 0; taken < kMostJobsInRound && !queue_.empty();) {
+    auto [job, asking] = std::move(queue_.front());
+    queue_.pop_front();
+    if (job->deadline() <= now) job->abandon();
+    if (job->finished()) continue;
+
+    const std::string_view group = one_key_a_call_ ? job->request().keys[0] : std::string_view();
+    const auto [entry, is_new] = open_calls.try_emplace({group, asking}, 0);
+    if (is_new || round_[entry->second].jobs.size() == kMostJobsInCall) {
+      entry->second = round_.size();
+      round_.push_back({{}, asking});
+    }
+    round_[entry->second].jobs.push_back(std::move(job));
+    ++taken;
+  }
+}
+
+void Link::send(Call& call, bool with_source) {
+  Command command = {with_source ? "EVAL" : "EVALSHA", with_source ? kScript : kScriptSha1, ""};
+  command.reserve(command.size() + call.jobs.size() * (kMaxClaims + 1));
+  for (const JobPtr& job : call.jobs) {
+    command.insert(command.end(), job->request().keys.begin(), job->request().keys.end());
+  }
+  const std::string key_count = std::to_string(command.size() - 3);
+  command[2] = key_count;
+  for (const JobPtr& job : call.jobs) {
+    command.emplace_back(job->request().argument);
+    job->sent();
+  }
+
+  if (call.asking) connection_.send({"ASKING"}, [](const Reply&) {});
+  connection_.send(command, [this, &call, with_source](const Reply& reply) {
+    on_reply(call, reply, with_source);
+  });
+  ++calls_away_;
+}
+
+void Link::on_reply(Call& call, const Reply& reply, bool with_source) {
+  --calls_away_;
+  failing_ = false;
+  std::vector<JobPtr> jobs = std::exchange(call.jobs, {});
+  if (reply.error_code() == "NOSCRIPT" && !with_source) {
+    std::copy_if(jobs.begin(), jobs.end(), std::back_inserter(call.jobs),
+                 [](const JobPtr& job) { return !job->finished(); });
+    if (!call.jobs.empty()) send(call, true);
+    return;
+  }
+
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    const JobPtr& job = jobs[i];
+    if (job->finished()) continue;
+    if (reply.is_error) {
+      job->bounced();
+      owner_.on_rejected(*this, job, reply);
+      continue;
+    }
+    job->answered(reply[i + 1].text, reply[0].integer);
+    if (!job->finished()) owner_.on_next_step(job);
+  }
+}
+
+void Link::on_lost() {
+  // What was away may have been carried out, so it is never sent again.
+  calls_away_ = 0;
+  for (const Call& call : std::exchange(round_, {})) {
+    for (const JobPtr& job : call.jobs) job->abandon();
+  }
+  // A server closes idle connections in good health. The next job finds out whether it is there.
+  if (std::exchange(established_, false) && !failing_) return;
+  retry_.set(backoff_.next_attempt());
+  report_trouble();
+}
+
+void Link::report_trouble() {
+  failing_ = true;
+  owner_.on_trouble(*this);
+}
+
+}  // namespace tilegate::redis

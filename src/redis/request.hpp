@@ -1,0 +1,57 @@
+#pragma once
+
+// What charge.lua is asked, and what it answers.
+
+#include <absl/container/inlined_vector.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "redis/layout.hpp"
+#include "tilegate/store/charge.hpp"
+
+namespace tilegate::redis {
+
+/// The script knows these by their numbers.
+enum class Operation : std::uint8_t { spend, shadow, read, record, refund };
+
+Operation operation_for(Intent intent);
+
+/// One atomic step: an operation on the claims of a charge from `first` up to `end`.
+struct Step {
+  Operation operation = Operation::read;
+  std::size_t first = 0;
+  std::size_t end = 0;
+  Price price;      ///< To take, or to give back.
+  Units meter = 0;  ///< Added to the meter, which goes with claim 0.
+};
+
+struct Request {
+  absl::InlinedVector<std::string, kMaxClaims> keys;  ///< One for each claim.
+  std::string argument;
+};
+
+Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
+                      const Step& step);
+
+enum class Verdict : std::uint8_t {
+  charged,
+  refused,
+  no_room,  ///< For a new anonymous caller. Nothing was written.
+  failed,   ///< Nothing was written.
+  unknown,
+};
+
+struct Answer {
+  Verdict verdict = Verdict::unknown;
+  detail::InlineList<AllowanceState, kMaxClaims> states;  ///< Of the step's claims, if decided.
+};
+
+/// `script_clock` is the time that the script took for the present, in microseconds.
+Answer read_answer(std::string_view bytes, Micros script_clock, const Charge& charge,
+                   const Step& step);
+
+}  // namespace tilegate::redis

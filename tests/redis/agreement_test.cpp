@@ -1,0 +1,192 @@
+// Random histories, out to the largest amounts and rates, get the same answers from every store.
+
+#include <cmath>
+#include <map>
+#include <random>
+#include <set>
+
+#include "redis/helpers.hpp"
+
+namespace tilegate::redis {
+namespace {
+
+/// Makes a history from a seed.
+///
+/// A store may forget an idle counter when it adds another, which shows if the limits then change
+/// or time goes back. So a steady history has neither, and an unsteady one adds no counter after
+/// its first charges.
+class History {
+ public:
+  explicit History(std::uint64_t seed) : random_(seed), steady_(seed % 2 == 0) {
+    for (const Owner& owner : {Owner::consumer("a"), Owner::consumer("b"), anonymous(1, {}).owner,
+                               Owner::channel("wms")}) {
+      parties_.push_back({owner, {}});
+      shape(parties_.back().allowance);
+    }
+  }
+
+  /// Charges that create every counter and meter.
+  std::vector<Charge> openings() {
+    std::vector<Charge> charges;
+    for (std::size_t caller = 0; caller < kCallers; ++caller) {
+      for (const char* domain : kDomains) {
+        charges.push_back(make_charge(now(), parties_[caller], 0, domain, parties_.back()));
+        charges.back().price.quota = 1;
+        charges.back().intent = Intent::record;
+        charges.push_back(make_charge(now(), parties_[caller], 0, domain, parties_.back()));
+      }
+    }
+    return charges;
+  }
+
+  Charge next_charge() {
+    move_time();
+    if (!steady_ && one_in(8)) edit(parties_[below(parties_.size())].allowance);
+    const Party& caller = parties_[below(kCallers)];
+    const std::optional<Party> shared = one_in(3) ? std::optional(parties_.back()) : std::nullopt;
+    Charge charge = make_charge(now(), caller, 0, kDomains[below(kDomains.size())], shared);
+    charge.price = price_for(shared && one_in(2) ? shared->allowance : caller.allowance);
+    charge.intent = one_in(4) ? static_cast<Intent>(below(4)) : Intent::spend;
+    if (!steady_ && charge.meter) charge.meter = Month::of(2026, 6);
+    return charge;
+  }
+
+  Refund refund_of(const Charge& charge) {
+    const auto part = [&](Units whole) { return one_in(2) ? whole : up_to(whole + 1) - 1; };
+    return {now(), part(charge.price.bucket), part(charge.price.quota), part(charge.price.quota)};
+  }
+
+  bool one_in(std::size_t count) { return below(count) == 0; }
+  std::size_t below(std::size_t count) { return random_() % count; }
+
+ private:
+  static constexpr std::size_t kCallers = 3;
+  static constexpr std::array<const char*, 2> kDomains = {"maps", "imagery"};
+
+  Instant now() const { return {time_, time_}; }
+
+  /// From 1 to `most`, with every magnitude and both ends likely.
+  std::int64_t up_to(std::int64_t most) {
+    if (one_in(10)) return std::max<std::int64_t>(most - static_cast<int>(below(2)), 1);
+    const auto bits = static_cast<std::size_t>(std::log2(static_cast<double>(most))) + 2;
+    return 1 + static_cast<std::int64_t>(random_() % (std::uint64_t{1} << below(bits))) % most;
+  }
+
+  void shape(Allowance& allowance) {
+    if (!one_in(5)) allowance.bucket.emplace();
+    std::set<std::pair<std::size_t, std::size_t>> kinds;
+    for (std::size_t i = below(4); i > 0; --i) kinds.emplace(below(7), below(2));
+    for (const auto& [unit, scope] : kinds) {
+      allowance.quotas.push_back(
+          {0, static_cast<PeriodUnit>(unit), static_cast<QuotaScope>(scope)});
+    }
+    edit(allowance);
+  }
+
+  void edit(Allowance& allowance) {
+    if (allowance.bucket) {
+      const Micros period = one_in(2) ? kDay : up_to(Rate::kMaxPeriod);
+      const Rate rate(up_to(std::min(kMaxUnits, period * 1000)), period);
+      allowance.bucket = Bucket{rate, up_to(kMaxUnits), one_in(2) ? up_to(kMaxUnits) : 0};
+    }
+    for (Quota& quota : allowance.quotas) {
+      quota.limit = up_to(kMaxUnits);
+      quota.on_exceed = one_in(4) ? OnExceed::allow : OnExceed::refuse;
+    }
+  }
+
+  Price price_for(const Allowance& allowance) {
+    Units lowest = kMaxUnits;
+    for (const Quota& quota : allowance.quotas) {
+      if (quota.on_exceed == OnExceed::refuse) lowest = std::min(lowest, quota.limit);
+    }
+    const auto near = [&](Units most) { return std::min(up_to(most + 2) - 1, kMaxUnits); };
+    if (!allowance.bucket) return {0, near(lowest)};
+    return {near(one_in(4) ? ceiling(*allowance.bucket) : allowance.bucket->burst), near(lowest)};
+  }
+
+  void move_time() {
+    if (one_in(3)) return;
+    if (!steady_ && one_in(6)) {
+      time_ = std::max(time_ - up_to(400 * kDay), utc(2020, 1, 1));
+    } else {
+      time_ = std::min(time_ + up_to(one_in(50) ? 3000 * kDay : 40 * kDay), utc(2090, 1, 1));
+    }
+  }
+
+  std::mt19937_64 random_;
+  bool steady_;
+  Micros time_ = utc(2026, 6, 15);
+  std::vector<Party> parties_;
+};
+
+std::string describe(const Charge& charge, const Receipt& receipt) {
+  std::string text = fmt::format("status {}", static_cast<int>(receipt.status));
+  for (std::size_t i = 0; i < receipt.states.size(); ++i) {
+    const auto& [bucket, quotas] = receipt.states[i];
+    if (charge.claims[i].allowance().bucket) {
+      text +=
+          fmt::format("; bucket {} and {} at {}", bucket.tokens, bucket.fraction, bucket.updated);
+    }
+    for (const QuotaState& quota : quotas) {
+      text += fmt::format("; used {} until {}", quota.used, quota.period_end);
+    }
+  }
+  return text;
+}
+
+std::map<std::string, Units> bills(CounterStore& store, Month month) {
+  std::map<std::string, Units> totals;
+  const std::vector<Usage> usage = store.admin()->usage(month).value();
+  for (const Usage& row : usage) {
+    if (row.used > 0) totals[row.consumer + " in " + row.domain] = row.used;
+  }
+  return totals;
+}
+
+/// `url_for` names an empty store.
+void expect_agreement_with_memory(std::uint64_t histories,
+                                  const std::function<std::string(std::uint64_t)>& url_for) {
+  std::map<ChargeStatus, int> outcomes;
+  for (std::uint64_t seed = 1; seed <= histories; ++seed) {
+    const auto memory = must_open("memory:?capacity=2000&anonymous_capacity=200");
+    const auto other = must_open(url_for(seed));
+    History history(seed);
+    std::vector<Charge> openings = history.openings();
+    std::vector<std::tuple<Charge, Receipt, Receipt>> refundable;
+    std::optional<Month> month;
+
+    for (std::size_t step = 0; step < 150; ++step) {
+      const Charge charge = step < openings.size() ? openings[step] : history.next_charge();
+      const Receipt expected = memory->charge(charge);
+      const Receipt got = other->charge(charge);
+      ASSERT_EQ(describe(charge, got), describe(charge, expected))
+          << "seed " << seed << ", step " << step;
+      ++outcomes[got.status];
+      if (charge.meter) month = charge.meter;
+      if (got.status == ChargeStatus::charged && charge.intent == Intent::spend) {
+        refundable.emplace_back(charge, expected, got);
+      }
+      if (step >= openings.size() && history.one_in(6)) {
+        const auto& [old, of_memory, of_other] = refundable[history.below(refundable.size())];
+        const Refund refund = history.refund_of(old);
+        memory->refund(old, of_memory, refund);
+        other->refund(old, of_other, refund);
+      }
+    }
+    try_charge(*other, acme(0));  // It waits behind the last refund.
+    ASSERT_EQ(bills(*other, *month), bills(*memory, *month)) << "seed " << seed;
+  }
+  EXPECT_GT(outcomes[ChargeStatus::charged], outcomes[ChargeStatus::refused] / 10);
+  EXPECT_GT(outcomes[ChargeStatus::refused], outcomes[ChargeStatus::charged] / 10);
+}
+
+TEST(StoreAgreement, LuaAnswersAsMemoryDoes) {
+  const RedisServer server;
+  expect_agreement_with_memory(100, [&](std::uint64_t seed) {
+    return fmt::format("{}&clock=caller&prefix={}:", server.url(), seed);
+  });
+}
+
+}  // namespace
+}  // namespace tilegate::redis

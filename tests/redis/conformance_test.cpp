@@ -1,0 +1,25 @@
+#include "tilegate/store/conformance.hpp"
+
+#include "support/redis_deployments.hpp"
+
+namespace tilegate::conformance {
+namespace {
+
+/// The cases share servers, and each has a prefix to itself.
+template <typename Deployment>
+std::shared_ptr<CounterStore> make_redis_store(const Settings& settings) {
+  static const Deployment deployment;
+  static int stores = 0;
+  return testing_support::must_open(fmt::format("{}&clock=caller&prefix={}:&anonymous_capacity={}",
+                                                deployment.url(), ++stores,
+                                                settings.anonymous_capacity));
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Redis, CounterStoreTest,
+    testing::Values(Subject{"Single", make_redis_store<testing_support::RedisServer>},
+                    Subject{"Cluster", make_redis_store<testing_support::RedisCluster>}),
+    testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace tilegate::conformance
