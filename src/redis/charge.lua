@@ -8,13 +8,16 @@
 local call, pack, unpack_from, format = redis.call, struct.pack, struct.unpack, string.format
 local floor, ceil, min, max = math.floor, math.ceil, math.min, math.max
 
-local SPEND, SHADOW, READ, RECORD, REFUND = 0, 1, 2, 3, 4
+local SPEND, SHADOW, READ, RECORD, REFUND, LEASE = 0, 1, 2, 3, 4, 5
 local BUCKET_TAG = 98 -- A bucket's field begins with "b", a quota's with a capital.
 
 -- A counter's value: the second from which it counts nothing, the second until which its owner is
 -- throttled, the share of its allowance that the owner has spent; then its state.
 local STANDING, BUCKET, QUOTA = '<I4I4f', '<I4I4fddd', '<I4I4fdd'
 local STATE_AT, LAST_SECOND = 13, 2 ^ 32 - 1
+-- While a part of a quota's count is only lent, its value goes on with that part, and the second
+-- from which it counts as spent because its holders must have died.
+local LOAN, LOAN_AT, LOAN_SECONDS = '<dd', 29, 5
 
 local EXACT_BELOW = 2 ^ 53
 local MAX_TOTAL = 8e15
@@ -26,7 +29,7 @@ local redis_clock = time[1] * 1e6 + time[2]
 
 -- The request in hand. `clock` is in microseconds, `second` is its whole seconds, and `wall` is the
 -- caller's Unix time, which quotas follow.
-local operation, clock, second, wall, bucket_units, quota_units, has_written
+local operation, clock, second, wall, bucket_units, quota_units, has_written, has_loans
 
 -- The quotient and remainder of (a * b + c) / divisor, for c < divisor < 2^49. A quotient above
 -- 2^53 is only close.
@@ -81,6 +84,7 @@ end
 local function load_quota(stored, limit, refuses, period_end, longest_period)
   local used, ends, redated = 0, 0, false
   if stored then used, ends = unpack_from('<dd', stored, STATE_AT) end
+  local stored_ends = ends
   local spared = operation == RECORD and ends > period_end or operation == REFUND and ends ~= period_end
   if operation == REFUND and not spared then
     used = add_to_total(used, -quota_units)
@@ -90,8 +94,13 @@ local function load_quota(stored, limit, refuses, period_end, longest_period)
     ends, redated = period_end, true
   end
   if operation == RECORD and not spared then used = add_to_total(used, quota_units) end
-  return { used = used, ends = ends, stored = stored, limit = limit, refuses = refuses == 1, spared = spared },
-    redated
+  if operation == LEASE then spared = ends ~= period_end or ends <= wall end
+  local quota = { used = used, ends = ends, stored = stored, limit = limit, refuses = refuses == 1, spared = spared }
+  if stored and #stored > LOAN_AT and ends == stored_ends then
+    local lent, lent_until = unpack_from(LOAN, stored, LOAN_AT)
+    if lent_until > second then quota.lent, quota.lent_until, has_loans = lent, lent_until, true end
+  end
+  return quota, redated
 end
 
 local function fits(counter)
@@ -133,6 +142,44 @@ local function spend(claim)
       counter.used = add_to_total(counter.used, quota_units)
     end
   end
+end
+
+-- Settles a lease: `served` of its units are spent, and the negative parts of the price come back.
+-- Then lends the positive parts, if they leave plenty for others. Returns whether they do.
+local function exchange(claim, served)
+  local lends, returned = true, max(-quota_units, 0)
+  for _, counter in ipairs(claim) do
+    if counter.tokens then
+      counter.tokens = min(counter.tokens + max(-bucket_units, 0), counter.burst)
+      lends = lends and 4 * bucket_units <= max(counter.tokens, 0)
+    elseif counter.spared then
+      lends = false
+    else
+      counter.used = add_to_total(counter.used, -returned)
+      counter.lent = add_to_total(counter.lent or 0, -returned - served)
+      counter.lent_until, has_loans = second + LOAN_SECONDS, true
+      lends = lends
+        and (not counter.refuses or counter.limit > 0 and 4 * quota_units <= max(counter.limit - counter.used, 0))
+    end
+  end
+  if not lends then return false end
+  bucket_units, quota_units = max(bucket_units, 0), max(quota_units, 0)
+  spend(claim)
+  for _, counter in ipairs(claim) do
+    if counter.lent then counter.lent = counter.lent + quota_units end
+  end
+  return true
+end
+
+-- For each quota of the claims, the part of its count that is only lent.
+local function loans(claims)
+  local parts = ''
+  for _, claim in ipairs(claims) do
+    for _, counter in ipairs(claim) do
+      if counter.used then parts = parts .. pack('<d', min(counter.lent or 0, counter.used)) end
+    end
+  end
+  return parts
 end
 
 -- What eviction needs to know of an anonymous caller: the second until which the same price will
@@ -226,6 +273,7 @@ local function plan(claim, counts, meter_units, meter_expiry)
     values, lifetime = values .. value, max(lifetime, lasts)
     if saves and not counter.spared and (stored or creates) then
       written, needed = value, stored and needed or needed + 1
+      if counter.lent and counter.lent > 0 then written = value .. pack(LOAN, counter.lent, counter.lent_until) end
     elseif newly_throttled and stored then
       written = stored:sub(1, 4) .. value:sub(5, STATE_AT - 1) .. stored:sub(STATE_AT)
     end
@@ -252,13 +300,13 @@ local function write(claim)
   keep(claim.key, claim.lifetime, #claim.writes / 2)
 end
 
--- Returns "C" (charged) or "R" (refused) and the counters' values, or "F" for no room.
+-- Returns "C" (charged) or "R" (refused) with the counters' values and any loans, or "F" for no room.
 local function carry_out(request, first_key)
   local claim_count, meter_units, meter_expiry, meter, at
   claim_count, operation, clock, wall, bucket_units, quota_units, meter_units, meter_expiry, meter, at =
     unpack_from('<BBdddddddc0', request)
   if clock < 0 then clock = redis_clock end
-  second = floor(clock / 1e6)
+  second, has_loans = floor(clock / 1e6), false
 
   local claims, all_fit = {}, true
   for i = 1, claim_count do
@@ -269,6 +317,7 @@ local function carry_out(request, first_key)
   local spends = all_fit and (operation == SPEND or operation == SHADOW)
   local counts = spends or operation == RECORD or operation == REFUND
   local answer = (all_fit or counts) and 'C' or 'R'
+  if operation == LEASE then counts, answer = true, exchange(claims[1], meter_units) and 'C' or 'R' end
   for i = 1, claim_count do
     if spends then spend(claims[i]) end
     local values = plan(claims[i], counts, meter_units, meter_expiry)
@@ -278,7 +327,7 @@ local function carry_out(request, first_key)
 
   -- A script cannot roll back, so nothing is written until all is decided.
   for i = 1, claim_count do write(claims[i]) end
-  return answer
+  return has_loans and answer .. loans(claims) or answer
 end
 
 -- One request's failure, on a key that something else wrote for instance, leaves the others alone.

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "store/lessor.hpp"
+
 namespace tilegate::redis {
 
 Job::Job(JobContext& context, const Charge& charge)
@@ -14,6 +16,12 @@ Job::Job(JobContext& context, const Charge& charge, CounterStore::Callback& done
     : Job(context, charge) {
   done_.swap(done);
   begin_first_step();
+}
+
+Job::Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done)
+    : Job(context, terms) {
+  done_.swap(done);
+  begin({Operation::lease, 0, 1, terms.price, served});
 }
 
 Job::Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
@@ -51,6 +59,9 @@ void Job::answered(std::string_view answer, Micros redis_clock) {
   if (read.verdict == Verdict::unknown) return abandon();
   in_flight_ = false;
   if (read.verdict == Verdict::failed) return failed();
+  if (read.verdict == Verdict::refused && read.short_of_leased) {
+    receipt_.retry_after = detail::kLeaseWait;
+  }
 
   if (step_.operation == Operation::refund) {
     if (!read.states.empty()) receipt_.states[0] = read.states[0];

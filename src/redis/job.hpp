@@ -32,6 +32,8 @@ class Job {
   /// Takes `done` and leaves it empty. It is then called exactly once, by the destructor at the
   /// latest.
   Job(JobContext& context, const Charge& charge, CounterStore::Callback& done);
+  /// The same for `Lessor::exchange`.
+  Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done);
   /// Gives back `refund` on the claims from `first` up to `end`.
   Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
       std::size_t first, std::size_t end);

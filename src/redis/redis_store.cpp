@@ -8,13 +8,12 @@
 #include "redis/reports.hpp"
 #include "store/open_redis.hpp"
 #include "store/process.hpp"
-#include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::redis {
 namespace {
 
 /// Connects at its first call, and again in each forked child.
-class RedisStore final : public CounterStore {
+class RedisStore final : public detail::Lessor {
  public:
   explicit RedisStore(Options options) : options_(std::move(options)), reports_(options_) {}
 
@@ -37,6 +36,14 @@ class RedisStore final : public CounterStore {
   void charge_async(const Charge& charge, Callback done) noexcept override {
     try {
       client().post(std::make_shared<Job>(client().context(), charge, done));
+    } catch (const std::exception&) {
+      if (done) done(Receipt(ChargeStatus::unavailable));
+    }
+  }
+
+  void exchange(const Charge& terms, Units served, Callback done) noexcept override {
+    try {
+      client().post(std::make_shared<Job>(client().context(), terms, served, done));
     } catch (const std::exception&) {
       if (done) done(Receipt(ChargeStatus::unavailable));
     }
@@ -72,7 +79,7 @@ class RedisStore final : public CounterStore {
 }  // namespace tilegate::redis
 
 void tilegate_open_redis(tilegate::detail::StoreUrl& url,
-                         absl::StatusOr<std::shared_ptr<tilegate::CounterStore>>& store) {
+                         absl::StatusOr<std::shared_ptr<tilegate::detail::Lessor>>& store) {
   absl::StatusOr<tilegate::redis::Options> options = tilegate::redis::read_options(url);
   if (options.ok()) {
     store = std::make_shared<tilegate::redis::RedisStore>(*std::move(options));

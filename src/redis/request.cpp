@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 #include <initializer_list>
+#include <vector>
 
 namespace tilegate::redis {
 namespace {
@@ -63,6 +64,7 @@ class ValueReader {
     return sound_ ? static_cast<std::int64_t>(value) : 0;
   }
 
+  bool has_more() const { return !bytes_.empty(); }
   bool ended_well() const { return sound_ && bytes_.empty(); }
 
  private:
@@ -88,6 +90,19 @@ AllowanceState read_state(ValueReader& values, const Allowance& allowance, Micro
     state.quotas.push_back({values.number(), values.number()});
   }
   return state;
+}
+
+/// Takes what is only lent out of each quota's count.
+void read_loans(ValueReader& values, const Charge& charge, const Step& step, Answer& answer) {
+  for (std::size_t i = step.first; i < step.end; ++i) {
+    const std::vector<Quota>& quotas = charge.claims[i].allowance().quotas;
+    for (std::size_t q = 0; q < quotas.size(); ++q) {
+      QuotaState& count = answer.states[i - step.first].quotas[q];
+      const bool was_short = !fits(quotas[q], count, step.price.quota);
+      count.used -= values.number();
+      if (was_short && fits(quotas[q], count, step.price.quota)) answer.short_of_leased = true;
+    }
+  }
 }
 
 }  // namespace
@@ -141,6 +156,7 @@ Answer read_answer(std::string_view bytes, Micros script_clock, const Charge& ch
     answer.states.push_back(
         read_state(values, charge.claims[i].allowance(), charge.now.monotonic - script_clock));
   }
+  if (values.has_more()) read_loans(values, charge, step, answer);
   if (values.ended_well()) answer.verdict = code == 'C' ? Verdict::charged : Verdict::refused;
   return answer;
 }

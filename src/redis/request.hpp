@@ -16,7 +16,7 @@
 namespace tilegate::redis {
 
 /// The script knows these by their numbers.
-enum class Operation : std::uint8_t { spend, shadow, read, record, refund };
+enum class Operation : std::uint8_t { spend, shadow, read, record, refund, lease };
 
 Operation operation_for(Intent intent);
 
@@ -48,6 +48,7 @@ enum class Verdict : std::uint8_t {
 struct Answer {
   Verdict verdict = Verdict::unknown;
   detail::InlineList<AllowanceState, kMaxClaims> states;  ///< Of the step's claims, if decided.
+  bool short_of_leased = false;  ///< A quota would fit the price but for what it has lent.
 };
 
 /// `script_clock` is the time that the script took for the present, in microseconds.

@@ -4,7 +4,9 @@
 #include <fmt/format.h>
 
 #include <new>
+#include <utility>
 
+#include "decorators/decorate.hpp"
 #include "store/file/file_store.hpp"
 #include "store/open_redis.hpp"
 #include "store/store_url.hpp"
@@ -45,9 +47,11 @@ OpenedStore open_redis(detail::StoreUrl& url) {
     return absl::UnimplementedError(
         "store URL: this program is built without the Redis stores; link it with tilegate::redis");
   }
-  OpenedStore store;
+  const decorators::Decoration decoration = decorators::take_decoration(url);
+  absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
   tilegate_open_redis(url, store);
-  return store;
+  if (!store.ok()) return store.status();
+  return decorators::decorate(*std::move(store), decoration);
 }
 
 }  // namespace

@@ -28,6 +28,7 @@
 #include <utility>
 #include <vector>
 
+#include "store/open_redis.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace tilegate::testing_support {
@@ -43,6 +44,15 @@ inline void wait_until(const std::string& what, const std::function<bool()>& con
 
 inline std::shared_ptr<CounterStore> must_open(const std::string& url) {
   auto store = open_store(url);
+  if (!store.ok()) throw std::runtime_error(store.status().ToString());
+  return *std::move(store);
+}
+
+/// A Redis store without the decorators that `open_store` puts in front of it.
+inline std::shared_ptr<detail::Lessor> open_bare_redis(const std::string& url) {
+  detail::StoreUrl parsed = detail::StoreUrl::parse(url).value();
+  absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
+  tilegate_open_redis(parsed, store);
   if (!store.ok()) throw std::runtime_error(store.status().ToString());
   return *std::move(store);
 }
