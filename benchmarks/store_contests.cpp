@@ -19,6 +19,7 @@ class StoreClient {
     Charge charge;
     Claim& claim = charge.claims.emplace_back();
     claim.owner.key = Key::of(KeyKind::consumer, name);
+    store_->anticipate(claim.owner.kind, claim.owner.key, charge.domain_key);
     claim.counters = &counters_;
     charge.now = clock_.now();
     charge.price = {4, 4};

@@ -6,7 +6,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
+#include <cstring>
 #include <memory>
 #include <random>
 #include <stdexcept>
@@ -27,24 +29,24 @@ inline Allowance roomy_allowance() { return {Bucket{Rate::per_second(kRate), kBu
 
 inline std::string name_of(std::size_t number) { return fmt::format("consumer-{:023}", number); }
 
-/// Each name once in the order of creation, and then again and again in another. The names lie
-/// side by side, as a request's bytes are in the cache when a limiter is asked.
+/// The names in a shuffled order. Only their last eight bytes differ and are kept: a real request
+/// is in the cache when a limiter is asked, and a list of whole names would crowd the cache.
 class Names {
  public:
-  explicit Names(std::size_t count) : count_(count) {
-    std::vector<std::size_t> order(count);
-    for (std::size_t i = 0; i < count; ++i) order[i] = i;
-    std::shuffle(order.begin(), order.end(), std::mt19937(1));
-    for (const std::size_t number : order) bytes_ += name_of(number);
+  explicit Names(std::size_t count) : endings_(count) {
+    for (std::size_t i = 0; i < count; ++i) name_of(i).copy(endings_[i].data(), 8, 24);
+    std::shuffle(endings_.begin(), endings_.end(), std::mt19937(1));
   }
 
-  std::size_t size() const { return count_; }
-  std::string_view operator[](std::size_t i) const { return {&bytes_[i * kSize], kSize}; }
+  std::size_t size() const { return endings_.size(); }
+
+  /// Turns any name into the one at `index`.
+  void spell(std::size_t index, std::string& name) const {
+    std::memcpy(&name[24], endings_[index].data(), 8);
+  }
 
  private:
-  static constexpr std::size_t kSize = 32;
-  std::size_t count_;
-  std::string bytes_;
+  std::vector<std::array<char, 8>> endings_;
 };
 
 /// Times `decide(name)`, which must return `expected`, over `count` names that it has met before.
@@ -58,9 +60,11 @@ Body over_names(std::size_t count, Decide decide, bool expected = true) {
     const std::size_t size = names->size();
     std::size_t next =
         thread == 0 ? *resume_at : thread * size / static_cast<std::size_t>(state.threads());
+    std::string name = name_of(0);
     bool as_expected = true;
     for ([[maybe_unused]] auto iteration : state) {
-      as_expected &= decide((*names)[next]) == expected;
+      names->spell(next, name);
+      as_expected &= decide(std::string_view(name)) == expected;
       if (++next == size) next = 0;
     }
     if (thread == 0) *resume_at = next;

@@ -143,8 +143,8 @@ class Gate {
     const detail::Snapshot* snapshot = held.get();
     admission.policy_ = snapshot->policy.get();
     admission.charge_.anchor = std::move(held);
-    admission.charge_.now = services_->clock->now();
-    if (!detail::Judge(admission).prepare(inquiry)) return false;
+    if (!detail::Judge(admission).prepare(inquiry, *services_->clock, *services_->store))
+      return false;
     admission.open_ = snapshot;
     return true;
   }

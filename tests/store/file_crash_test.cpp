@@ -29,7 +29,7 @@ class FileCrashTest : public StoreFileTest {
     if (!file.open(options).ok()) return 1;
     detail::ProcessGuard& guard = file.head().table.shards[0][0].guard;
     guard.lock(kSecond);
-    file.blocks()[0].chains = {};
+    for (auto& chain : file.blocks()[0].chains[0]) chain = 0;
     guard.write(file.blocks()[0].slots[0], [&](detail::Slot& slot) {
       slot.counter.used = 0;
       raise(signal_number);

@@ -116,7 +116,7 @@ TEST_F(StoreFileTest, CapacityIsRaisedUnderAProcessThatHasItOpen) {
   const auto later = open();
   for (int i = 0; i < 1500; ++i) ASSERT_EQ(used(*later, std::to_string(i)), i);
   options.capacity = 70'000;
-  EXPECT_THAT(error_of_opening(), HasSubstr("at most 65536"));
+  EXPECT_THAT(error_of_opening(), HasSubstr("at most 65472"));
 }
 
 TEST_F(StoreFileTest, UrlGivesPathAndOptions) {

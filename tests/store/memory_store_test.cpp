@@ -47,6 +47,19 @@ TEST(MemoryStore, IdleEntriesAreReused) {
   EXPECT_LT(store.admin()->health()->anonymous->used, 600U);
 }
 
+TEST(MemoryStore, MeterKeepsTheUnitsOfACounterWhoseSlotIsReused) {
+  MemoryStore store({40, 1});
+  FakeClock clock(utc(2026, 6, 15));
+  for (int i = 0; i < 500; ++i) {
+    clock.advance(2 * kMinute);
+    const Party acme = {Owner::consumer("acme"), quota_of(kMaxUnits, PeriodUnit::second),
+                        std::to_string(i / 5)};
+    ASSERT_EQ(store.charge(make_charge(clock.now(), acme, 1'000'000'000)).status,
+              ChargeStatus::charged);
+  }
+  EXPECT_EQ(store.admin()->usage(Month::of(2026, 6))->at(0).used, 500'000'000'000);
+}
+
 TEST(MemoryStore, NoRoomForAConsumerIsAFailureThatCostsOthersNothing) {
   MemoryStore store({30, 30});
   FakeClock clock(utc(2026, 6, 15));

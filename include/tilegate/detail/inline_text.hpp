@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <string_view>
 
 namespace tilegate::detail {
@@ -18,7 +20,9 @@ class InlineText {
   /// Keeps the first `kCapacity` bytes.
   InlineText(std::string_view text) { *this = text; }
   InlineText& operator=(std::string_view text) {
-    size_ = static_cast<std::uint8_t>(text.copy(bytes_.data(), kCapacity));
+    size_ = static_cast<std::uint8_t>(std::min(text.size(), kCapacity));
+    // GCC turns a `memcpy` of bounded size into `rep movs`, which is slow to start.
+    if (size_ > 0) std::memmove(bytes_.data(), text.data(), size_);
     return *this;
   }
 

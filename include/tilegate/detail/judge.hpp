@@ -9,6 +9,7 @@
 
 #include "tilegate/caller.hpp"
 #include "tilegate/decision.hpp"
+#include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::detail {
 
@@ -25,14 +26,21 @@ struct Inquiry {
   bool oversized = false;               ///< `bad_request` at once: too large to look at.
 };
 
-/// Fills in one decision, whose policy and time are set.
+/// Fills in one decision, whose policy is set.
 class Judge {
  public:
   explicit Judge(Decision& decision)
       : decision_(decision), charge_(decision.charge_), policy_(decision.policy_->compiled()) {}
 
   /// Decides all that needs no counter. Returns whether the store must be asked.
-  bool prepare(const Inquiry& inquiry) {
+  bool prepare(const Inquiry& inquiry, const Clock& clock, const CounterStore& store) {
+    // First, so that the caller's counters are on their way to the cache during all the rest.
+    if (inquiry.domain != nullptr && !inquiry.free && !inquiry.oversized) {
+      claim_caller(inquiry);
+      store.anticipate(charge_.claims[0].owner.kind, charge_.claims[0].owner.key,
+                       inquiry.domain->key);
+    }
+    charge_.now = clock.now();
     decision_.domain_ = inquiry.domain != nullptr ? inquiry.domain : &policy_.no_domain;
     decision_.channel_ = inquiry.channel;
     if (inquiry.oversized) return refuse(Outcome::bad_request, "The request is too large.");
@@ -93,19 +101,38 @@ class Judge {
     return true;
   }
 
-  bool identify(const Inquiry& inquiry) {
-    if (inquiry.wrong_key) return refuse(Outcome::unauthenticated, "The API key is not known.");
-    if (inquiry.account != nullptr) return claim_for(*inquiry.account, inquiry.account->id);
+  /// Opens the caller's claim with the key that it will most likely have.
+  void claim_caller(const Inquiry& inquiry) {
     const Caller& caller = inquiry.caller;
-    if (caller.name.empty()) return claim_for_anonymous(caller);
+    if (inquiry.account != nullptr) {
+      claim(OwnerKind::consumer, inquiry.account->key, inquiry.account->id);
+    } else if (caller.name.empty()) {
+      claim(OwnerKind::anonymous, anonymous_key(caller), {});
+    } else {
+      const Key key = Key::of(KeyKind::consumer, caller.name);
+      policy_.listings.prefetch(key.low);
+      claim(OwnerKind::consumer, key, caller.name);
+    }
+  }
 
-    const Key key = Key::of(KeyKind::consumer, caller.name);
-    const auto listed = policy_.accounts_by_name.find(key);
-    if (listed == policy_.accounts_by_name.end()) return claim_for_unlisted(caller, key);
-    const Account* account = listed->second;
-    if (account == nullptr) return refuse(Outcome::unauthenticated, "The consumer is not known.");
-    // The caller's copy of the name is in the cache, and the policy's is not.
-    return claim_for(*account, account->key == key ? caller.name : account->id);
+  bool identify(const Inquiry& inquiry) {
+    if (inquiry.wrong_key) return turn_away("The API key is not known.");
+    if (inquiry.account != nullptr) return recognise(*inquiry.account);
+    if (inquiry.caller.name.empty()) return recognise_anonymous();
+
+    const auto found = policy_.listings.find(charge_.claims[0].owner.key.low);
+    if (found == policy_.listings.end()) return recognise_unlisted(inquiry.caller);
+    const Listing listing = found->second;
+    if (listing.account == Listing::kNobody) return turn_away("The consumer is not known.");
+    const Account& account = policy_.accounts[listing.account];
+    const Standing& standing = policy_.standings[listing.standing];
+    if (!standing.is_enough) {
+      charge_.claims.clear();
+      claim(OwnerKind::consumer, account.key, account.id);
+      return recognise(account);
+    }
+    decision_.account_ = &account;
+    return follow(standing.plan, standing.source);
   }
 
   void claim(OwnerKind kind, Key key, std::string_view id) {
@@ -115,35 +142,38 @@ class Judge {
     added.owner.id = id;
   }
 
-  bool claim_for(const Account& account, std::string_view id) {
+  /// For a caller who is nobody: the decision keeps no name.
+  bool turn_away(std::string_view reason) {
+    charge_.claims.clear();
+    return refuse(Outcome::unauthenticated, reason);
+  }
+
+  bool follow(const Plan* plan, PlanSource source) {
+    decision_.plan_ = plan;
+    decision_.source_ = source;
+    return true;
+  }
+
+  bool recognise(const Account& account) {
     decision_.account_ = &account;
-    claim(OwnerKind::consumer, account.key, id);
     if (!account.active) return refuse(Outcome::unauthenticated, "The consumer is not active.");
-    decision_.plan_ = account.plan;
-    decision_.source_ = account.source;
-    return true;
+    return follow(account.plan, account.source);
   }
 
-  bool claim_for_unlisted(const Caller& caller, Key key) {
-    const Plan* passed = caller.tier.empty() ? nullptr : policy_.find_tier(caller.tier);
-    const Plan* plan = passed != nullptr ? passed : policy_.default_plan;
-    if (plan == nullptr) return refuse(Outcome::unauthenticated, "The consumer is not known.");
+  bool recognise_unlisted(const Caller& caller) {
     if (caller.name.size() > kMaxNameSize) {
-      return refuse(Outcome::unauthenticated, "The consumer's name is longer than 255 bytes.");
+      return turn_away("The consumer's name is longer than 255 bytes.");
     }
-    decision_.plan_ = plan;
-    decision_.source_ = passed != nullptr ? PlanSource::host_tier : PlanSource::default_tier;
-    claim(OwnerKind::consumer, key, caller.name);
-    return true;
+    const Plan* passed = caller.tier.empty() ? nullptr : policy_.find_tier(caller.tier);
+    if (passed != nullptr) return follow(passed, PlanSource::host_tier);
+    if (policy_.default_plan == nullptr) return turn_away("The consumer is not known.");
+    return follow(policy_.default_plan, PlanSource::default_tier);
   }
 
-  bool claim_for_anonymous(const Caller& caller) {
+  bool recognise_anonymous() {
     const Plan* plan = policy_.anonymous_plan;
-    if (plan == nullptr) return refuse(Outcome::unauthenticated, "An API key is required.");
-    decision_.plan_ = plan;
-    decision_.source_ = plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules;
-    claim(OwnerKind::anonymous, anonymous_key(caller), {});
-    return true;
+    if (plan == nullptr) return turn_away("An API key is required.");
+    return follow(plan, plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules);
   }
 
   Key anonymous_key(const Caller& caller) const {
@@ -229,8 +259,8 @@ class Judge {
   bool check_ceilings() {
     Scope scope = Scope::consumer;
     for (const Claim& each : charge_.claims) {
-      decision_.ceiling_ = ceiling_exceeded(each.allowance(), charge_.price);
-      if (decision_.ceiling_) {
+      if (const std::optional<Units> most = ceiling_exceeded(each.allowance(), charge_.price)) {
+        decision_.ceiling_ = *most;
         return refuse_if_enforced(Outcome::too_expensive,
                                   "The request costs more than its limits can ever hold.", scope);
       }

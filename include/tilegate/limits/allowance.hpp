@@ -2,6 +2,7 @@
 
 // A bucket and its quotas together: all of them admit a price, or none is charged.
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <vector>
@@ -45,14 +46,15 @@ inline void spend(const Allowance& allowance, AllowanceState& state, Price price
 /// The ceiling that `price` is above, if no wait can make it fit. A quota of 0 has none: it is
 /// how an operator suspends a caller, not a statement about the request.
 inline std::optional<Units> ceiling_exceeded(const Allowance& allowance, Price price) {
-  std::optional<Units> lowest;
+  Units lowest = kMaxTotal;
   const auto check = [&](Units cost, Units most) {
-    if (cost > most && most < lowest.value_or(kMaxTotal)) lowest = most;
+    if (cost > most) lowest = std::min(lowest, most);
   };
   if (allowance.bucket) check(price.bucket, ceiling(*allowance.bucket));
   for (const Quota& quota : allowance.quotas) {
     if (quota.on_exceed == OnExceed::refuse && quota.limit > 0) check(price.quota, quota.limit);
   }
+  if (lowest == kMaxTotal) return std::nullopt;
   return lowest;
 }
 

@@ -90,7 +90,10 @@ constexpr BucketState refill(const Bucket& bucket, BucketState state, Micros now
   if (accrued >= detail::Int128{bucket.burst - state.tokens} * period) {
     return full_bucket(bucket, updated);
   }
-  const auto whole = static_cast<Units>(accrued / period);
+  // A 128-bit division takes as long as the rest of a charge, and one by a constant is no division.
+  const bool usual = period == kDay && accrued <= INT64_MAX;
+  const auto whole =
+      usual ? static_cast<Units>(accrued) / kDay : static_cast<Units>(accrued / period);
   const auto fraction = static_cast<std::int64_t>(accrued - detail::Int128{whole} * period);
   return {state.tokens + whole, fraction, updated};
 }

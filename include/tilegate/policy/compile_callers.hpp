@@ -8,8 +8,10 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
+#include <tuple>
 #include <vector>
 
 #include "tilegate/cost/detail/grid_names.hpp"
@@ -31,7 +33,7 @@ class CallerCompiler {
     for (const Consumer& consumer : definition_.consumers) add_account(consumer);
     apply_groups();
     for (Account& account : policy_.accounts) apply_default_tier(account);
-    add_other_names();
+    list_names();
 
     for (const Domain& domain : definition_.domains) add_channels(domain.channels, domain.name);
     add_channels(definition_.channels, kDefaultDomain);
@@ -112,7 +114,6 @@ class CallerCompiler {
                     fmt::format("two consumers would share the counters `{}`", account.id),
                     "give each an `id` that is no other's id or name");
     }
-    policy_.accounts_by_name.emplace(Key::of(KeyKind::consumer, consumer.name), &account);
     for (const ApiKeyDigest& digest : consumer.api_keys) {
       const auto [holder, added] = policy_.accounts_by_api_key.emplace(digest, &account);
       if (added) continue;
@@ -178,14 +179,24 @@ class CallerCompiler {
   }
 
   /// A name beats a username, and both beat an id.
-  void add_other_names() {
+  void list_names() {
+    absl::flat_hash_map<std::tuple<const Plan*, PlanSource, bool>, std::uint32_t> standings;
+    const auto list = [&](const Account& account, std::string_view name) {
+      const Key key = Key::of(KeyKind::consumer, name);
+      const bool is_enough = account.active && key == account.key;
+      const auto [standing, is_new] = standings.try_emplace(
+          {account.plan, account.source, is_enough}, static_cast<std::uint32_t>(standings.size()));
+      if (is_new) policy_.standings.push_back({account.plan, account.source, is_enough});
+      const auto number = static_cast<std::uint32_t>(&account - policy_.accounts.data());
+      return policy_.listings.emplace(key.low, Listing{number, standing->second});
+    };
+    for (const Account& account : policy_.accounts) list(account, account.consumer->name);
     for (const Account& account : policy_.accounts) {
       const Consumer& consumer = *account.consumer;
       if (consumer.username.empty() || consumer.username == consumer.name) continue;
-      const auto [holder, added] =
-          policy_.accounts_by_name.emplace(Key::of(KeyKind::consumer, consumer.username), &account);
+      const auto [holder, added] = list(account, consumer.username);
       if (added) continue;
-      if (!by_name_.contains(consumer.username)) holder->second = nullptr;
+      if (!by_name_.contains(consumer.username)) holder->second = {};
       report_.warning(consumer.origin,
                       fmt::format("the username `{}` is another consumer's too, so it does not "
                                   "identify `{}`",
@@ -193,7 +204,7 @@ class CallerCompiler {
                       "change one, or have the host pass the consumer's `name`");
     }
     for (const Account& account : policy_.accounts) {
-      policy_.accounts_by_name.emplace(account.key, nullptr);
+      policy_.listings.try_emplace(account.key.low);
     }
   }
 

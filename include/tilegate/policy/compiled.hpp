@@ -36,6 +36,24 @@ struct Account {
   const Group* group = nullptr;  ///< The one that gave the plan.
 };
 
+/// What a name leads to. It repeats what a decision needs of the account in eight bytes, which
+/// saves a cache miss.
+struct Listing {
+  /// For a name that nobody may use: a username of several consumers, or an `id`, whose counters
+  /// it would share.
+  static constexpr std::uint32_t kNobody = UINT32_MAX;
+
+  std::uint32_t account = kNobody;
+  std::uint32_t standing = 0;
+};
+
+/// What the listings of many consumers have in common.
+struct Standing {
+  const Plan* plan = nullptr;
+  PlanSource source = PlanSource::none;
+  bool is_enough = false;  ///< The consumer is active, and its counters go by the listed name.
+};
+
 enum class PricingBasis : std::uint8_t {
   formulas,     ///< `settings`, by the standard model.
   per_request,  ///< Everything costs 1.
@@ -86,7 +104,7 @@ struct ResolvedChannel {
 /// Never moves, since its parts point at each other.
 struct CompiledPolicy {
   struct KeyHash {
-    std::size_t operator()(Key key) const { return key.low; }
+    std::size_t operator()(std::uint64_t hashed) const { return hashed; }
   };
 
   CompiledPolicy(PolicyDefinition source, absl::TimeZone zone)
@@ -122,9 +140,9 @@ struct CompiledPolicy {
   Grant unmatched;  ///< For a caller whom no rule holds.
 
   std::vector<Account> accounts;  ///< In the definition's order.
-  /// By the consumer key of each name and username. Null marks a name that nobody may use: a
-  /// username of several consumers, or an `id`, whose counters it would share.
-  absl::flat_hash_map<Key, const Account*, KeyHash> accounts_by_name;
+  /// By the low half of each name's consumer key.
+  absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
+  std::vector<Standing> standings;
   absl::flat_hash_map<ApiKeyDigest, const Account*> accounts_by_api_key;
 
   std::deque<ResolvedDomain> domains;

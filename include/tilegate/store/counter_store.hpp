@@ -57,6 +57,10 @@ class CounterStore {
     done(this->charge(charge));
   }
 
+  /// A hint that a charge to this owner in this domain is about to come. A local store starts to
+  /// load its counters while the gate reads the clock and prices. Must be all but free.
+  virtual void anticipate(OwnerKind /*kind*/, Key /*owner*/, Key /*domain*/) const noexcept {}
+
   /// Whether `charge` may wait for another machine. If not, a gate's callback form calls it
   /// directly, which saves an allocation.
   virtual bool may_wait() const noexcept { return true; }

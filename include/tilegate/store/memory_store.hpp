@@ -40,7 +40,7 @@ class ThreadGuard {
 
 }  // namespace detail
 
-/// Capacities are in entries of 72 bytes, from 1 to 16,777,216. Memory is taken only as entries
+/// Capacities are in entries of 73 bytes, from 1 to 16 million. Memory is taken only as entries
 /// are, and idle entries are reused. A caller needs one entry in each domain for its bucket and one
 /// quota, and one for each further quota; a consumer also one for each month of its meter, and one
 /// for every 40 bytes of its name and the domain's.

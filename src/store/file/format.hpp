@@ -34,8 +34,8 @@ struct FileHead {
 
 inline constexpr std::size_t kBlocksOffset = 128 * 1024;
 inline constexpr std::size_t kMaxFileSize =
-    kBlocksOffset + 2 * (kMaxCapacity / kSlotsPerBlock) * sizeof(Block);
+    kBlocksOffset + sizeof(Block) * 2 * kMaxShards * kMaxRows;
 
-static_assert(sizeof(FileHead) == 106'688 && sizeof(Block) == 4608, "the stored format has moved");
+static_assert(sizeof(FileHead) == 106'688 && sizeof(Block) == 4672, "the stored format has moved");
 
 }  // namespace tilegate::detail

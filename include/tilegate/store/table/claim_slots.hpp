@@ -24,8 +24,8 @@ class ClaimSlots {
       : shard_(shard),
         claim_(claim),
         allowance_(claim.allowance()),
-        account_key_(owner + claim.counters->key),
-        main_key_(SlotKey::of(account_key_ + domain)),
+        owner_(owner),
+        main_key_(SlotKey::of_counter(owner + domain, claim.counters->key)),
         main_(shard.find(main_key_)),
         complete_(main_ != nullptr || !allowance_.bucket) {
     for (std::size_t q = 0; q < quotas(); ++q) {
@@ -37,6 +37,9 @@ class ClaimSlots {
 
   /// Whether every counter has a slot.
   bool complete() const { return complete_; }
+
+  /// Null if the claim has none yet, or needs none.
+  Slot* main() const { return main_; }
 
   bool holds(const Slot& slot) const {
     bool found = false;
@@ -98,7 +101,7 @@ class ClaimSlots {
     if (!shard_.evicts()) return;
     if (fits(allowance_, state, price)) {
       for_each_slot([&](const Slot& slot) {
-        shard_.note_spent(std::max(slot.bucket_spent, slot.quota_spent));
+        shard_.note_spent(std::max(slot.counter.rank.bucket_spent, slot.counter.rank.quota_spent));
       });
       return;
     }
@@ -112,7 +115,7 @@ class ClaimSlots {
       until = std::max(until, state.quotas[q].period_end);
     }
     for_each_slot([seconds = clamp_seconds(until)](Slot& slot) {
-      if (slot.counter.throttled_until < seconds) slot.counter.throttled_until = seconds;
+      if (slot.counter.rank.throttled_until < seconds) slot.counter.rank.throttled_until = seconds;
     });
   }
 
@@ -146,7 +149,8 @@ class ClaimSlots {
     return static_cast<std::uint8_t>(kQuotaTag + static_cast<int>(allowance_.quotas[q].unit));
   }
   SlotKey own_key(std::size_t q) const {
-    return (may_share(q) ? main_key_ : SlotKey::of(account_key_)).tagged(tag(q));
+    return (may_share(q) ? main_key_ : SlotKey::of_counter(owner_, claim_.counters->key))
+        .tagged(tag(q));
   }
 
   template <typename Visit>
@@ -157,7 +161,7 @@ class ClaimSlots {
     }
   }
 
-  bool has_bucket() const { return main_ != nullptr && main_->counter.refill_seconds != 0; }
+  bool has_bucket() const { return main_ != nullptr && main_->refill_seconds != 0; }
   BucketState stored_bucket() const {
     return {main_->counter.tokens, main_->counter.fraction, main_->counter.updated};
   }
@@ -187,9 +191,9 @@ class ClaimSlots {
       slot.counter.tokens = state.tokens;
       slot.counter.fraction = state.fraction;
       slot.counter.updated = state.updated;
-      slot.counter.refill_seconds = clamp_seconds(seconds + 1);
+      slot.refill_seconds = clamp_seconds(seconds + 1);
     });
-    if (shard_.evicts()) main_->bucket_spent = share(missing, bucket.burst);
+    if (shard_.evicts()) main_->counter.rank.bucket_spent = share(missing, bucket.burst);
   }
 
   void store_quota(std::size_t q, const QuotaState& state) {
@@ -198,13 +202,14 @@ class ClaimSlots {
       slot.counter.used = state.used;
       slot.expires = clamp_seconds(state.period_end);
     });
-    if (shard_.evicts()) home.quota_spent = share(state.used, allowance_.quotas[q].limit);
+    if (shard_.evicts())
+      home.counter.rank.quota_spent = share(state.used, allowance_.quotas[q].limit);
   }
 
   Shard<Guard>& shard_;
   const Claim& claim_;
   const Allowance& allowance_;
-  Key account_key_;
+  Key owner_;
   SlotKey main_key_;
   Slot* main_;
   bool complete_;

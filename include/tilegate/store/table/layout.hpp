@@ -20,13 +20,20 @@
 namespace tilegate::detail {
 
 inline constexpr std::uint32_t kSlotsPerBlock = 64;
-inline constexpr std::uint32_t kChainsPerBlock = 2 * kSlotsPerBlock;
-inline constexpr std::uint32_t kMaxRows = 1024;
+inline constexpr std::uint32_t kMaxRows = 1023;  // A link must be able to name every slot.
 inline constexpr std::uint32_t kMaxShards = 256;
-inline constexpr std::uint64_t kMaxCapacity = std::uint64_t{kMaxShards} * kMaxRows * kSlotsPerBlock;
+inline constexpr std::uint64_t kMaxCapacity = 16'000'000;
+
+static_assert(kMaxCapacity <= std::uint64_t{kMaxShards} * kMaxRows * kSlotsPerBlock);
+
+inline constexpr std::uint32_t kChainsPerBlock = 128;
 
 struct Block {
-  std::array<std::uint32_t, kChainsPerBlock> chains;  ///< First slots, counted from 1.
+  /// The chains of counters, then those of meters and labels. Atomic, so that a prefetch needs no
+  /// lock.
+  std::array<std::array<std::atomic<Link>, kChainsPerBlock>, 2> chains;
+  /// Makes a block an odd number of cache lines, so that like slots fall on all sets of a cache.
+  std::array<char, 64> unused;
   std::array<Slot, kSlotsPerBlock> slots;
 };
 
@@ -83,11 +90,13 @@ enum class Locked : std::uint8_t {
 /// death cut short. `ThreadGuard` shows its methods.
 template <typename Guard>
 struct alignas(64) ShardHead {
-  std::uint32_t count;       ///< Slots in use: the first so many.
-  std::uint32_t chain_mask;  ///< The number of chains in use, less one.
-  std::uint32_t hand;        ///< Where the search for a slot to reuse goes on.
-  std::uint32_t full_at;     ///< The Unix second in which a search last found none.
-  std::int32_t least_spent;  ///< What no anonymous counter had spent less than when written.
+  /// For each kind of chain, how many are in use, less one.
+  std::array<std::atomic<std::uint32_t>, 2> chain_masks;
+  std::array<Link, 2> chained;  ///< For each kind of chain, how many slots it holds.
+  Link count;                   ///< Slots in use: the first so many.
+  Link hand;                    ///< Where the search for a slot to reuse goes on.
+  std::uint32_t full_at;        ///< The Unix second in which a search last found none.
+  std::int32_t least_spent;     ///< What no anonymous counter had spent less than when written.
   Guard guard;
 };
 

@@ -42,7 +42,7 @@ class LabelText {
 
 /// What the keys of a consumer's meters and label in one domain derive from.
 inline SlotKey meter_family(const Charge& charge) {
-  return SlotKey::of(charge.claims[0].owner.key + charge.domain_key);
+  return SlotKey::of_bill(charge.claims[0].owner.key + charge.domain_key);
 }
 
 inline SlotKey meter_key(const Charge& charge) {
@@ -75,10 +75,56 @@ Slot* add_meter(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned
   return shard.insert(meter, now, is_pinned);
 }
 
-/// One store of eight bytes, which no death can tear.
-inline void add_to_meter(Slot& meter, Units units) {
-  meter.meter.used = add_to_total(meter.meter.used, units);
-}
+/// Where a charge's units are billed.
+///
+/// In memory they go on the tab of the claim's main slot, which the charge has in the cache anyway,
+/// and reach the meter when it is read or the tab is full. A file's go straight to the meter: a
+/// crash between the two slots would bill a tab twice or never.
+template <typename Guard>
+class Bill {
+ public:
+  Bill(Shard<Guard>& shard, const Charge& charge) : shard_(shard), charge_(charge) {}
+
+  /// Returns whether there is room. `main` may be null.
+  template <typename IsPinned>
+  bool prepare(Slot* main, Instant now, IsPinned is_pinned) {
+    const Units units = charge_.price.quota;
+    if (!Guard::kShared && main != nullptr && units <= UINT32_MAX) tab_ = &main->counter.tab;
+    if (tab_ != nullptr && tab_->meter != 0 && tab_->month == charge_.meter->index &&
+        units <= UINT32_MAX - tab_->units) {
+      return true;
+    }
+    meter_ = shard_.find(meter_key(charge_));
+    if (meter_ == nullptr) meter_ = add_meter(shard_, charge_, now, is_pinned);
+    if (meter_ != nullptr && tab_ != nullptr) {
+      shard_.pay_tab(*main);
+      *tab_ = {0, static_cast<std::uint16_t>(charge_.meter->index), shard_.link_to(meter_->key())};
+    }
+    return meter_ != nullptr;
+  }
+
+  /// To a meter it is one store of eight bytes, which no death can tear.
+  void add() const {
+    if (tab_ != nullptr) {
+      tab_->units += static_cast<std::uint32_t>(charge_.price.quota);
+    } else {
+      meter_->meter.used = add_to_total(meter_->meter.used, charge_.price.quota);
+    }
+  }
+
+  void refund(Slot* main, Units units) const {
+    if (main != nullptr) shard_.pay_tab(*main);
+    if (Slot* meter = shard_.find(meter_key(charge_))) {
+      meter->meter.used = add_to_total(meter->meter.used, -units);
+    }
+  }
+
+ private:
+  Shard<Guard>& shard_;
+  const Charge& charge_;
+  Slot::Tab* tab_ = nullptr;
+  Slot* meter_ = nullptr;
+};
 
 /// A meter with its names. A power cut may have taken the label, until the next month adds it.
 template <typename Guard>

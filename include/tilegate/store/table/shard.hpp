@@ -3,13 +3,15 @@
 // A hash table of slots, under one lock.
 
 #include <algorithm>
+#include <atomic>
 #include <cstdint>
 
+#include "tilegate/limits/quota.hpp"
 #include "tilegate/store/table/layout.hpp"
 
 namespace tilegate::detail {
 
-/// A view of one shard. All but `lock` need the lock.
+/// A view of one shard. All but `lock` and `prefetch` need the lock.
 ///
 /// The slots are the truth, and the chains only an index that can be rebuilt from them. A link is
 /// checked before it is followed, since a file's bytes may be anything.
@@ -38,15 +40,35 @@ class Shard {
   Slot& slot(std::uint32_t index) const {
     return blocks_[partition_->rows[index / kSlotsPerBlock]].slots[index % kSlotsPerBlock];
   }
+  Slot* slot_at(Link link) const { return leads_to_slot(link) ? &slot(link - 1U) : nullptr; }
 
-  Slot* find(SlotKey key) const {
-    std::uint32_t link = chain_of(key);
+  /// Starts to load the slot that `find` will read first.
+  void prefetch(SlotKey key) const {
+    const Link link = chain_of(key).load(std::memory_order_acquire);
+    if (link != 0 && link <= kMaxRows * kSlotsPerBlock) __builtin_prefetch(&slot(link - 1U), 1);
+  }
+
+  Slot* find(SlotKey key) const { return slot_at(link_to(key)); }
+
+  Link link_to(SlotKey key) const {
+    Link link = chain_of(key).load(std::memory_order_relaxed);
     for (std::uint32_t steps = head_->count; leads_to_slot(link) && steps > 0; --steps) {
-      Slot& candidate = slot(link - 1);
-      if (candidate.key_low == key.low && candidate.key_high == key.high) return &candidate;
+      const Slot& candidate = slot(link - 1U);
+      if (candidate.key_low == key.low && candidate.key_high == key.high) return link;
       link = candidate.next;
     }
-    return nullptr;
+    return 0;
+  }
+
+  /// Moves what a slot has on its tab, if it has one, to the meter.
+  void pay_tab(Slot& debtor) const {
+    if (evicts_ || debtor.kind != SlotKind::counter) return;
+    Slot::Tab& tab = debtor.counter.tab;
+    Slot* meter = tab.units != 0 ? slot_at(tab.meter) : nullptr;
+    if (meter != nullptr && meter->kind == SlotKind::meter && meter->meter.month == tab.month) {
+      meter->meter.used = add_to_total(meter->meter.used, tab.units);
+    }
+    if (tab.units != 0) tab.units = 0;
   }
 
   template <typename Edit>
@@ -62,18 +84,23 @@ class Shard {
   template <typename IsPinned>
   Slot* insert(const Slot& content, Instant now, IsPinned is_pinned) {
     // Looking at two slots for each that is added keeps idle ones to a fraction of the rest.
-    std::uint32_t link = next_idle(2, now, is_pinned);
+    Link link = next_idle(2, now, is_pinned);
     const bool appends = link == 0 && head_->count < partition_->shard_slots;
-    if (appends) link = head_->count + 1;
+    if (appends) link = static_cast<Link>(head_->count + 1);
     if (link == 0) link = make_room(now, is_pinned);
     if (link == 0) return nullptr;
 
-    Slot& target = slot(link - 1);
-    if (!appends) unlink(link);
+    Slot& target = slot(link - 1U);
+    if (!appends) {
+      pay_tab(target);
+      unlink(link);
+    }
     write(target, [&](Slot& written) { written = content; });
-    if (appends) ++head_->count;
+    if (appends) head_->count = link;
     push(link);
-    if (wants_more_chains()) rebuild_chains();
+    if (const std::uint32_t kind = content.key_high % 2; wants_more_chains(kind)) {
+      rebuild_chains(kind);
+    }
     return &target;
   }
 
@@ -81,99 +108,121 @@ class Shard {
   void repair() {
     for (std::uint32_t i = 0; i < head_->count; ++i) head_->guard.undo_if_torn(slot(i));
     head_->guard.forget_undo();
-    rebuild_chains();
+    rebuild_chains(0);
+    rebuild_chains(1);
   }
 
   /// Makes the shard whole from its slots alone, when its pages may be of different ages. No
   /// bucket stays dated after `now`.
   void rebuild(Instant now) {
-    head_->count = head_->hand = head_->full_at = head_->chain_mask = 0;
+    head_->count = head_->hand = 0;
+    head_->full_at = head_->chain_masks[0] = head_->chain_masks[1] = 0;
     head_->least_spent = 0;
     for (std::uint32_t i = 0; i < partition_->shard_slots; ++i) {
       Slot& each = slot(i);
-      if (each.kind != SlotKind::vacant) head_->count = i + 1;
+      if (each.kind != SlotKind::vacant) head_->count = static_cast<Link>(i + 1);
       if (each.kind == SlotKind::counter && each.counter.updated > now.monotonic) {
         each.counter.updated = now.monotonic;
       }
     }
-    rebuild_chains();
+    rebuild_chains(0);
+    rebuild_chains(1);
   }
 
   /// Whether its numbers keep every access within the table.
   bool plausible() const {
-    return head_->count <= partition_->shard_slots && head_->chain_mask < chain_room();
+    return head_->count <= partition_->shard_slots && head_->chain_masks[0] < chain_room() &&
+           head_->chain_masks[1] < chain_room();
   }
 
  private:
-  bool leads_to_slot(std::uint32_t link) const { return link - 1 < head_->count; }
+  bool leads_to_slot(Link link) const { return link - 1U < head_->count; }
 
   std::uint32_t chain_room() const {
     return Partition::rows_for(partition_->shard_slots) * kChainsPerBlock;
   }
 
-  std::uint32_t& chain(std::uint32_t index) const {
-    return blocks_[partition_->rows[index / kChainsPerBlock]].chains[index % kChainsPerBlock];
+  std::uint32_t chain_mask(std::uint32_t kind) const {
+    return head_->chain_masks[kind].load(std::memory_order_acquire);
   }
 
-  std::uint32_t& chain_of(SlotKey key) const {
-    return chain(static_cast<std::uint32_t>(key.low * secret_ >> 40) & head_->chain_mask);
+  std::atomic<Link>& chain(std::uint32_t kind, std::uint32_t index) const {
+    return blocks_[partition_->rows[index / kChainsPerBlock]].chains[kind][index % kChainsPerBlock];
   }
 
-  void push(std::uint32_t link) {
-    Slot& added = slot(link - 1);
-    std::uint32_t& first = chain_of(added.key());
-    added.next = first;
-    first = link;
+  std::atomic<Link>& chain_of(SlotKey key) const {
+    const std::uint32_t kind = key.high % 2;
+    return chain(kind, static_cast<std::uint32_t>(key.high * secret_ >> 40) & chain_mask(kind));
   }
 
-  void unlink(std::uint32_t link) {
-    const Slot& removed = slot(link - 1);
-    std::uint32_t* place = &chain_of(removed.key());
-    for (std::uint32_t steps = head_->count; leads_to_slot(*place) && steps > 0; --steps) {
-      if (*place == link) {
-        *place = removed.next;
-        return;
-      }
-      place = &slot(*place - 1).next;
+  void push(Link link) {
+    Slot& added = slot(link - 1U);
+    std::atomic<Link>& first = chain_of(added.key());
+    added.next = first.load(std::memory_order_relaxed);
+    first.store(link, std::memory_order_release);
+    ++head_->chained[added.key_high % 2];
+  }
+
+  void unlink(Link link) {
+    const Slot& removed = slot(link - 1U);
+    if (removed.kind == SlotKind::vacant) return;
+    --head_->chained[removed.key_high % 2];
+    std::atomic<Link>& first = chain_of(removed.key());
+    if (first == link) return first.store(removed.next, std::memory_order_release);
+    Slot* before = slot_at(first);
+    for (std::uint32_t steps = head_->count; before != nullptr && steps > 0; --steps) {
+      if (before->next == link) before->next = removed.next;
+      before = slot_at(before->next);
     }
   }
 
-  bool wants_more_chains() const {
-    const std::uint32_t chains = head_->chain_mask + 1;
-    return 2 * head_->count > chains && 2 * chains <= chain_room();
+  /// Four chains to a slot where there is room, so that few searches pass another slot.
+  bool wants_more_chains(std::uint32_t kind) const {
+    const std::uint32_t chains = chain_mask(kind) + 1;
+    return 4U * head_->chained[kind] > chains && 2 * chains <= chain_room();
   }
 
-  void rebuild_chains() {
-    while (wants_more_chains()) head_->chain_mask = 2 * head_->chain_mask + 1;
-    for (std::uint32_t i = 0; i <= head_->chain_mask; ++i) chain(i) = 0;
+  void rebuild_chains(std::uint32_t kind) {
+    const auto belongs = [&](const Slot& each) {
+      return each.kind != SlotKind::vacant && each.key_high % 2 == kind;
+    };
+    head_->chained[kind] = 0;
     for (std::uint32_t i = 0; i < head_->count; ++i) {
-      if (slot(i).kind != SlotKind::vacant) push(i + 1);
+      if (belongs(slot(i))) ++head_->chained[kind];
+    }
+    while (wants_more_chains(kind)) head_->chain_masks[kind] = 2 * chain_mask(kind) + 1;
+    for (std::uint32_t i = 0; i <= chain_mask(kind); ++i) {
+      chain(kind, i).store(0, std::memory_order_relaxed);
+    }
+    head_->chained[kind] = 0;
+    for (std::uint32_t i = 0; i < head_->count; ++i) {
+      if (belongs(slot(i))) push(static_cast<Link>(i + 1));
     }
   }
 
-  std::uint32_t advance_hand() {
-    head_->hand = head_->hand < head_->count ? head_->hand + 1 : 1;
+  Link advance_hand() {
+    head_->hand = head_->hand < head_->count ? static_cast<Link>(head_->hand + 1) : Link{1};
     return head_->hand;
   }
 
   template <typename IsPinned>
-  std::uint32_t next_idle(std::uint32_t tries, Instant now, IsPinned is_pinned) {
-    for (tries = std::min(tries, head_->count); tries > 0; --tries) {
-      const std::uint32_t link = advance_hand();
-      if (slot(link - 1).idle(now) && !is_pinned(slot(link - 1))) return link;
+  Link next_idle(std::uint32_t tries, Instant now, IsPinned is_pinned) {
+    for (tries = std::min(tries, count()); tries > 0; --tries) {
+      const Link link = advance_hand();
+      if (slot(link - 1U).idle(now) && !is_pinned(slot(link - 1U))) return link;
     }
     return 0;
   }
 
   /// In a flood the search ends at the next slot, which has spent as little as any.
   template <typename IsPinned>
-  std::uint32_t next_least_spent(Instant now, IsPinned is_pinned) {
-    std::uint32_t best = 0;
+  Link next_least_spent(Instant now, IsPinned is_pinned) {
+    Link best = 0;
     int least = Slot::kThrottled;
     for (std::uint32_t tries = head_->count; tries > 0; --tries) {
-      const std::uint32_t link = advance_hand();
-      const int spent = slot(link - 1).spent(now);
-      if (spent >= least || is_pinned(slot(link - 1))) continue;
+      const Link link = advance_hand();
+      const int spent = slot(link - 1U).spent(now);
+      if (spent >= least || is_pinned(slot(link - 1U))) continue;
       if (spent <= head_->least_spent) return link;
       best = link;
       least = spent;
@@ -183,11 +232,11 @@ class Shard {
   }
 
   template <typename IsPinned>
-  std::uint32_t make_room(Instant now, IsPinned is_pinned) {
+  Link make_room(Instant now, IsPinned is_pinned) {
     // A search that fails has read the whole shard, which once a second is enough.
     const auto second = static_cast<std::uint32_t>(now.unix_seconds());
     if (head_->full_at == second && second != 0) return 0;
-    const std::uint32_t link =
+    const Link link =
         evicts_ ? next_least_spent(now, is_pinned) : next_idle(head_->count, now, is_pinned);
     if (link == 0) head_->full_at = second;
     return link;

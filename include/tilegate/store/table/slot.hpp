@@ -13,18 +13,31 @@
 
 namespace tilegate::detail {
 
-/// 96 bits of a counter's key: among a billion counters, two meet once in 10^11 tables.
+/// 95 bits of a key: among a billion slots, two meet once in 10^10 tables.
 struct SlotKey {
   std::uint64_t low = 0;
+  /// Picks the chain. It is odd for meters and labels, which have chains of their own, so that a
+  /// search for a counter never passes them.
   std::uint32_t high = 0;
 
-  static constexpr SlotKey of(Key key) { return {key.low, static_cast<std::uint32_t>(key.high)}; }
+  /// `holder` is an owner's key plus a domain's. It alone picks the chain, so a slot can be on its
+  /// way to the cache before the rule is known.
+  static constexpr SlotKey of_counter(Key holder, Key counters = {}) {
+    return {holder.low + counters.low, static_cast<std::uint32_t>(holder.high) & ~1U};
+  }
+  static constexpr SlotKey of_bill(Key holder) {
+    return {holder.low, static_cast<std::uint32_t>(holder.high) | 1U};
+  }
 
   /// Another key of the same family. `tagged(-tag)` leads back.
   constexpr SlotKey tagged(std::int64_t tag) const {
-    return {low + static_cast<std::uint64_t>(tag) * 0x9E3779B97F4A7C15, high};
+    return {low + static_cast<std::uint64_t>(tag) * 0x9E3779B97F4A7C15,
+            high + static_cast<std::uint32_t>(tag) * 0x3C6EF372};
   }
 };
+
+/// A slot's number in its shard, counted from 1; 0 is none.
+using Link = std::uint16_t;
 
 inline constexpr std::int64_t kQuotaTag = 1;   // Plus the unit.
 inline constexpr std::int64_t kLabelTag = 16;  // Plus the number of the piece.
@@ -38,13 +51,27 @@ enum class SlotKind : std::uint8_t {
 };
 
 struct alignas(64) Slot {
+  /// What eviction knows of an anonymous caller.
+  struct Rank {
+    std::uint32_t throttled_until;
+    std::uint8_t bucket_spent;  ///< Out of 255.
+    std::uint8_t quota_spent;   ///< Out of 255.
+  };
+  /// Units that a consumer's meter has yet to get, kept here to save a cache miss.
+  struct Tab {
+    std::uint32_t units;
+    std::uint16_t month;
+    Link meter;
+  };
   struct Counter {
     Units tokens;
     std::int64_t fraction;
     Micros updated;
     Units used;
-    std::uint32_t refill_seconds;  ///< From `updated` until the bucket is full; 0 for no bucket.
-    std::uint32_t throttled_until;
+    union {
+      Tab tab;    ///< In the named partition.
+      Rank rank;  ///< In the anonymous one.
+    };
   };
   struct Meter {
     Units used;
@@ -54,12 +81,11 @@ struct alignas(64) Slot {
 
   std::uint64_t key_low;
   std::uint32_t key_high;
-  std::uint32_t next;     ///< The next slot of its chain, counted from 1.
-  std::uint32_t expires;  ///< In Unix seconds; for a counter, the end of its quota's period.
+  Link next;  ///< In its chain.
   SlotKind kind;
-  std::uint8_t quota_tag;     ///< Which unit's quota a counter holds; 0 for none yet.
-  std::uint8_t bucket_spent;  ///< Out of 255, and kept for anonymous callers only.
-  std::uint8_t quota_spent;   ///< The same.
+  std::uint8_t quota_tag;        ///< Which unit's quota a counter holds; 0 for none yet.
+  std::uint32_t expires;         ///< In Unix seconds; for a counter, its quota's period's end.
+  std::uint32_t refill_seconds;  ///< From `updated` until the bucket is full; 0 for no bucket.
   union {
     Counter counter;
     Meter meter;
@@ -67,7 +93,7 @@ struct alignas(64) Slot {
   };
 
   static Slot blank(SlotKey key, SlotKind kind) {
-    return {key.low, key.high, 0, 0, kind, 0, 0, 0, {}};
+    return {key.low, key.high, 0, kind, 0, 0, 0, {}};
   }
 
   SlotKey key() const { return {key_low, key_high}; }
@@ -78,20 +104,20 @@ struct alignas(64) Slot {
     constexpr std::int64_t kGrace = kClockTolerance / kSecond;
     if (kind == SlotKind::vacant) return true;
     if (expires + kGrace > now.unix_seconds()) return false;
-    return kind != SlotKind::counter || counter.refill_seconds == 0 ||
-           seconds_since_update(now) > counter.refill_seconds + kGrace;
+    return refill_seconds == 0 || seconds_since_update(now) > refill_seconds + kGrace;
   }
 
   static constexpr int kThrottled = 256;
 
   /// How much of its allowance a counter has spent, out of 255, or `kThrottled`.
   int spent(Instant now) const {
-    if (counter.throttled_until > now.unix_seconds()) return kThrottled;
-    const int of_quota = expires > now.unix_seconds() ? quota_spent : 0;
-    const std::int64_t whole = counter.refill_seconds;
+    if (counter.rank.throttled_until > now.unix_seconds()) return kThrottled;
+    const int of_quota = expires > now.unix_seconds() ? counter.rank.quota_spent : 0;
+    const std::int64_t whole = refill_seconds;
     const std::int64_t left = whole - std::max<std::int64_t>(seconds_since_update(now), 0);
     if (left <= 0) return of_quota;
-    return std::max(of_quota, static_cast<int>((bucket_spent * left + whole - 1) / whole));
+    return std::max(of_quota,
+                    static_cast<int>((counter.rank.bucket_spent * left + whole - 1) / whole));
   }
 
  private:

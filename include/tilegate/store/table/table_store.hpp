@@ -69,13 +69,14 @@ class TableStore : public CounterStore, private StoreAdmin {
       Shard<Guard> shard = shard_of(overflowed ? OwnerKind::overflow : claim.owner.kind, owner);
       const ShardLocks<Guard> locks(shard, nullptr, patience_);
       if (!locks.held()) continue;
-      if (i == 0 && charge.meter) {
-        if (Slot* meter = shard.find(meter_key(charge))) add_to_meter(*meter, -back.meter);
-      }
-      if (i >= receipt.states.size()) continue;
-      ClaimSlots<Guard>(shard, claim, owner, charge.domain_key)
-          .refund(receipt.states[i], back, table_time(back.now));
+      ClaimSlots<Guard> slots(shard, claim, owner, charge.domain_key);
+      if (i == 0 && charge.meter) Bill<Guard>(shard, charge).refund(slots.main(), back.meter);
+      if (i < receipt.states.size()) slots.refund(receipt.states[i], back, table_time(back.now));
     }
+  }
+
+  void anticipate(OwnerKind kind, Key owner, Key domain) const noexcept final {
+    shard_of(kind, owner).prefetch(SlotKey::of_counter(owner + domain));
   }
 
   StoreAdmin* admin() noexcept final { return this; }
@@ -95,16 +96,13 @@ class TableStore : public CounterStore, private StoreAdmin {
     std::vector<Usage> found;
     for (std::uint32_t number = 0; number < head_->partitions[named_partition].shards; ++number) {
       Shard<Guard> shard(*head_, blocks_, named_partition, number);
-      // A block at a time, so that no request waits for the whole list.
-      for (std::uint32_t next = 0, end = 1; next < end;) {
-        const ShardLocks<Guard> locks(shard, nullptr, patience_);
-        if (!locks.held()) return stuck();
-        end = shard.count();
-        for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
-          const Slot& slot = shard.slot(next);
-          if (slot.kind != SlotKind::meter || slot.meter.month != month.index) continue;
-          found.push_back(read_meter(shard, slot));
-        }
+      const auto list = [&](const Slot& slot) {
+        if (slot.kind != SlotKind::meter || slot.meter.month != month.index) return;
+        found.push_back(read_meter(shard, slot));
+      };
+      if (!for_each_slot(shard, [&](Slot& slot) { shard.pay_tab(slot); }) ||
+          !for_each_slot(shard, list)) {
+        return stuck();
       }
     }
     return found;
@@ -115,6 +113,20 @@ class TableStore : public CounterStore, private StoreAdmin {
                           Guard::kShared};
     if (!report.named || !report.anonymous) return stuck();
     return report;
+  }
+
+  /// Locks for a block at a time, so that no request waits for the whole walk.
+  template <typename Visit>
+  bool for_each_slot(Shard<Guard>& shard, Visit visit) const {
+    for (std::uint32_t next = 0, end = 1; next < end;) {
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
+      if (!locks.held()) return false;
+      end = shard.count();
+      for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
+        visit(shard.slot(next));
+      }
+    }
+    return true;
   }
 
   static absl::Status stuck() {
@@ -147,6 +159,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     if (charge.claims.size() == 1) {
       const ShardLocks<Guard> locks(shard, nullptr, patience_);
       if (!locks.held()) return true;
+      if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
       std::array<ClaimSlots<Guard>, 1> slots = {
           {{shard, charge.claims[0], caller, charge.domain_key}}};
       return apply(charge, shard, slots, receipt);
@@ -165,7 +178,6 @@ class TableStore : public CounterStore, private StoreAdmin {
   bool apply(const Charge& charge, Shard<Guard>& shard,
              std::array<ClaimSlots<Guard>, kClaims>& slots, Receipt& receipt) {
     const Instant now = table_time(charge.now);
-    Slot* meter = charge.meter ? shard.find(meter_key(charge)) : nullptr;
     bool fit = true;
     for (std::size_t i = 0; i < kClaims; ++i) {
       slots[i].load(now, receipt.states.emplace_back());
@@ -177,8 +189,8 @@ class TableStore : public CounterStore, private StoreAdmin {
 
     // All room is found before anything is counted.
     const auto is_pinned = [&](const Slot& slot) {
-      return &slot == meter || std::any_of(slots.begin(), slots.end(),
-                                           [&](const auto& each) { return each.holds(slot); });
+      return std::any_of(slots.begin(), slots.end(),
+                         [&](const auto& each) { return each.holds(slot); });
     };
     for (std::size_t i = 0; fit && i < kClaims; ++i) {
       if (slots[i].complete() || slots[i].make_complete(now, is_pinned)) continue;
@@ -186,15 +198,15 @@ class TableStore : public CounterStore, private StoreAdmin {
       return i != 0;
     }
     const bool meters = metered(charge, receipt);
-    if (meters && meter == nullptr) meter = add_meter(shard, charge, now, is_pinned);
-    if (meters && meter == nullptr) {
+    Bill<Guard> bill(shard, charge);
+    if (meters && !bill.prepare(slots[0].main(), now, is_pinned)) {
       receipt = Receipt();
       return false;
     }
 
     for (std::size_t i = 0; i < kClaims; ++i) count(charge, i, fit, slots[i], receipt.states[i]);
     // Last, so that a process that dies on the way has billed nothing.
-    if (meters) add_to_meter(*meter, charge.price.quota);
+    if (meters) bill.add();
     return true;
   }
 
