@@ -33,7 +33,7 @@ TEST(OpenStore, BadUrlNamesItsFault) {
       {"memory:?size=5", "no option \"size\"; it has capacity, anonymous_capacity"},
       {"memory:?capacity", "capacity needs a value"},
       {"memory:?capacity=5&capacity=6", "capacity is given twice"},
-      {"memory:?capacity=0", "capacity must be a whole number from 1 to 16777216"},
+      {"memory:?capacity=0", "capacity must be a whole number from 1 to 16000000"},
       {"memory:?capacity=1.5", "must be a whole number"},
       {"memory:?capacity=nan", "must be a whole number"},
       {"memory:?capacity=1e30", "must be a whole number"},
