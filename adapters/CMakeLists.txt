@@ -1,1 +1,2 @@
+add_subdirectory(beast)
 add_subdirectory(gdal)

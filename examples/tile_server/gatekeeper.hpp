@@ -1,0 +1,76 @@
+#pragma once
+
+// How a server uses tilegate: open a filter, admit before the work, settle after it, and reload.
+
+#include <fmt/format.h>
+
+#include <cstdio>
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "server/cors.hpp"
+#include "server/exchange.hpp"
+#include "server/render_pool.hpp"
+#include "tilegate/beast.hpp"
+
+namespace tile_server {
+
+using tilegate::http::Admission;
+using tilegate::http::Filter;
+
+inline void print_warnings(const tilegate::Diagnostics& diagnostics) {
+  for (const tilegate::Diagnostic& found : diagnostics.all()) {
+    if (found.severity == tilegate::Severity::warning)
+      fmt::print(stderr, "{}\n", found.to_string());
+  }
+}
+
+inline absl::StatusOr<Filter> open_filter(const std::string& policy, const std::string& store) {
+  tilegate::Diagnostics diagnostics;
+  tilegate::http::FilterOptions options;
+  options.load.diagnostics = &diagnostics;
+  absl::StatusOr<Filter> filter = Filter::open(policy, store, options);
+  print_warnings(diagnostics);
+  return filter;
+}
+
+inline absl::Status reload_filter(Filter& filter) {
+  tilegate::Diagnostics diagnostics;
+  absl::Status status = filter.reload(&diagnostics);
+  print_warnings(diagnostics);
+  return status;
+}
+
+/// Settling comes first, so that the headers show what was charged in the end.
+inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply, bool work_began) {
+  tilegate::Result result;
+  result.status = reply.status;
+  result.work_began = work_began;
+  admission.settle(result);
+
+  Response response = to_response(std::move(reply));
+  allow_origin(admission.decision(), exchange.request(), response);
+  tilegate::beast::add_headers(admission, response);
+  exchange.send(std::move(response));
+}
+
+inline void admit_and_render(const Filter& filter, RenderPool& pool,
+                             const std::shared_ptr<Exchange>& exchange) {
+  const tilegate::beast::Request request(exchange->request(), exchange->peer());
+  tilegate::beast::async_admit(
+      filter, request, exchange->executor(), [&pool, exchange](Admission admission) {
+        if (admission.answered()) {
+          return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
+        }
+        if (pool.is_full()) {
+          return settle_and_send(*exchange, std::move(admission),
+                                 Reply::text(503, "The server is busy."), /*work_began=*/false);
+        }
+        pool.render(*exchange, [exchange, admission = std::move(admission)](Reply reply) mutable {
+          settle_and_send(*exchange, std::move(admission), std::move(reply), /*work_began=*/true);
+        });
+      });
+}
+
+}  // namespace tile_server

@@ -1,0 +1,176 @@
+// The one source file that compiles Beast.
+
+#include "server/server.hpp"
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <csignal>
+#include <cstdio>
+#include <list>
+
+#include "gatekeeper.hpp"
+#include "server/connection.hpp"
+#include "server/page_settings.hpp"
+#include "server/render_pool.hpp"
+#include "service/assets.hpp"
+
+namespace tile_server {
+namespace {
+
+using asio::ip::tcp;
+using boost::system::error_code;
+
+constexpr std::size_t kMaxConnections = 4096;
+constexpr std::chrono::milliseconds kAcceptPause{100};
+
+class Server {
+ public:
+  Server(asio::io_context& io, const Settings& settings, const Map& map, Filter& filter)
+      : settings_(settings),
+        filter_(filter),
+        extent_(settings.dataset.empty() ? std::nullopt : std::optional(map.extent())),
+        pool_(map, settings.workers, settings.queue),
+        acceptor_(io),
+        pause_(io),
+        signals_(io, SIGHUP, SIGINT, SIGTERM) {}
+
+  absl::Status start() {
+    try {
+      acceptor_ = tcp::acceptor(acceptor_.get_executor(), resolve(settings_.listen));
+    } catch (const std::exception& error) {
+      return absl::UnavailableError(
+          fmt::format("cannot listen on {}: {}", settings_.listen, error.what()));
+    }
+    const tcp::endpoint local = acceptor_.local_endpoint();
+    const std::string host = local.address().to_string();
+    announce(fmt::format("Listening on http://{}:{}/",
+                         local.address().is_v6() ? '[' + host + ']' : host, local.port()));
+    accept();
+    await_signal();
+    return absl::OkStatus();
+  }
+
+ private:
+  static void announce(const std::string& line) {
+    std::puts(line.c_str());
+    std::fflush(stdout);
+  }
+
+  tcp::endpoint resolve(const std::string& address) {
+    const std::size_t colon = address.rfind(':');
+    std::uint32_t port = 0;
+    if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) ||
+        port > UINT16_MAX) {
+      throw std::invalid_argument("write it as HOST:PORT, with a port up to 65535");
+    }
+    std::string host = address.substr(0, colon);
+    if (host.size() > 2 && host.front() == '[') host = host.substr(1, host.size() - 2);
+    tcp::resolver resolver(acceptor_.get_executor());
+    return *resolver.resolve(host, std::to_string(port), tcp::resolver::numeric_service).begin();
+  }
+
+  void accept() {
+    if (!acceptor_.is_open()) return;
+    connections_.remove_if([](const auto& connection) { return connection.expired(); });
+    if (connections_.size() >= kMaxConnections) return accept_later();
+    acceptor_.async_accept(peer_, [this](error_code error, tcp::socket socket) {
+      if (!acceptor_.is_open()) return;
+      // Most likely out of file descriptors, until some connection ends.
+      if (error) return accept_later();
+      adopt(std::move(socket));
+      accept();
+    });
+  }
+
+  void accept_later() {
+    pause_.expires_after(kAcceptPause);
+    pause_.async_wait([this](error_code) { accept(); });
+  }
+
+  void adopt(tcp::socket socket) {
+    error_code ignored;
+    ignored = socket.set_option(tcp::no_delay(true), ignored);
+    const auto connection = std::make_shared<Connection>(
+        std::move(socket), peer_.address(), settings_.timeout,
+        [this](const std::shared_ptr<Exchange>& exchange) { route(exchange); });
+    connections_.push_back(connection);
+    connection->start();
+  }
+
+  void route(const std::shared_ptr<Exchange>& exchange) {
+    const http::verb method = exchange->request().method();
+    if (method != http::verb::get && method != http::verb::head && method != http::verb::options) {
+      Response response = to_response(Reply::text(405, "Use GET."));
+      response.set(http::field::allow, "GET, HEAD, OPTIONS");
+      return exchange->send(std::move(response));
+    }
+    const std::string_view target = view_of(exchange->request().target());
+    const std::string_view path = target.substr(0, target.find('?'));
+    if (std::optional<Reply> file = find_page_file(path)) {
+      Response response = to_response(*std::move(file));
+      response.set("Content-Security-Policy", "default-src 'self'; img-src 'self' blob: data:");
+      return exchange->send(std::move(response));
+    }
+    if (path == kPageSettingsPath) {
+      const std::string_view host = view_of(exchange->request()[http::field::host]);
+      return exchange->send(to_response(page_settings(filter_, host, extent_)));
+    }
+    admit_and_render(filter_, pool_, exchange);
+  }
+
+  void await_signal() {
+    signals_.async_wait([this](error_code, int signal) {
+      if (signal != SIGHUP) return stop();
+      asio::post(reloader_, [this] { reload(); });
+      await_signal();
+    });
+  }
+
+  void reload() {
+    const absl::Status status = reload_filter(filter_);
+    if (status.ok()) return announce("Reloaded the policy");
+    fmt::print(stderr, "{}\nThe old policy stays in force\n", std::string(status.message()));
+  }
+
+  /// Admitted requests are paid for, so they are still answered. A second signal does not wait.
+  void stop() {
+    signals_.remove(SIGINT);
+    signals_.remove(SIGTERM);
+    acceptor_.close();
+    for (const std::weak_ptr<Connection>& known : connections_) {
+      if (const auto connection = known.lock()) connection->stop();
+    }
+  }
+
+  const Settings& settings_;
+  Filter& filter_;
+  std::optional<Box> extent_;
+  std::list<std::weak_ptr<Connection>> connections_;
+  RenderPool pool_;
+  asio::thread_pool reloader_{1};
+  tcp::acceptor acceptor_;
+  tcp::endpoint peer_;
+  asio::steady_timer pause_;
+  asio::signal_set signals_;
+};
+
+}  // namespace
+
+absl::Status run_server(const Settings& settings, const Map& map) {
+  // A log that nobody reads any more must not end the server.
+  std::signal(SIGPIPE, SIG_IGN);
+  // First, so that it outlives every thread that posts to it, the store's included.
+  asio::io_context io(1);
+  absl::StatusOr<Filter> filter = open_filter(settings.policy, settings.store);
+  if (!filter.ok()) return filter.status();
+  Server server(io, settings, map, *filter);
+  absl::Status started = server.start();
+  if (started.ok()) io.run();
+  return started;
+}
+
+}  // namespace tile_server

@@ -1,0 +1,100 @@
+"""Child processes that tests start, watch and stop."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+import time
+from typing import Callable, Optional, Sequence, TypeVar
+
+DEADLINE = 60.0
+"""Seconds to wait for anything: the machine may be very busy."""
+
+T = TypeVar("T")
+P = TypeVar("P", bound="Process")
+
+
+def wait_until(condition: Callable[[], Optional[T]], what: str) -> T:
+    """Returns the first true value of `condition`."""
+    give_up = time.monotonic() + DEADLINE
+    while not (value := condition()):
+        if time.monotonic() > give_up:
+            raise TimeoutError(f"gave up waiting for {what}")
+        time.sleep(0.02)
+    return value
+
+
+def free_port() -> int:
+    """A loopback port that the system picks, for a program that cannot take port 0."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return int(probe.getsockname()[1])
+
+
+def program(variable: str) -> str:
+    """The path that CTest passes in an environment variable."""
+    if variable not in os.environ:
+        raise RuntimeError(f"{variable} is not set; run this test with ctest")
+    return os.environ[variable]
+
+
+class Process:
+    """A running program whose output is collected. As a context manager, it ends with the block."""
+
+    def __init__(self, command: Sequence[str]) -> None:
+        self._lines: list[str] = []
+        self._child = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            text=True, errors="replace")
+        self._reader = threading.Thread(target=self._collect, daemon=True)
+        self._reader.start()
+
+    def _collect(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as output:
+            for line in output:
+                self._lines.append(line)
+
+    @property
+    def output(self) -> str:
+        return "".join(self._lines)
+
+    def wait_for_line(self, text: str, occurrence: int = 1) -> str:
+        """Returns a line of output that holds `text`. Ends the program if none comes."""
+        def printed() -> Optional[str]:
+            ended = not self._reader.is_alive()
+            found = [line for line in self._lines if text in line]
+            if len(found) >= occurrence:
+                return found[occurrence - 1]
+            if ended:
+                raise RuntimeError(f"ended without printing {text!r}:\n{self.output}")
+            return None
+
+        try:
+            return wait_until(printed, repr(text))
+        except BaseException:
+            self.kill()
+            raise
+
+    def send_signal(self, number: int) -> None:
+        self._child.send_signal(number)
+
+    def wait(self) -> int:
+        """Returns the exit status, once all output is in."""
+        status = self._child.wait(DEADLINE)
+        self._reader.join(DEADLINE)
+        return status
+
+    def stop(self, number: int = signal.SIGTERM) -> int:
+        self.send_signal(number)
+        return self.wait()
+
+    def kill(self) -> None:
+        self.stop(signal.SIGKILL)
+
+    def __enter__(self: P) -> P:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
