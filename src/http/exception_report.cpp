@@ -38,10 +38,11 @@ constexpr std::string_view kApplicationXml = "application/xml";
 constexpr std::string_view kServiceExceptionXml = "application/vnd.ogc.se_xml";
 
 // The first that fits is taken. QGIS compares content types whole, so none has a charset.
+// WMS 1.1 names application/vnd.ogc.se_xml, but GDAL shows an HTTP error's body only if it is text.
 constexpr std::array<ReportForm, 11> kReportForms = {{
     {OgcService::wms, "1.0", ReportStyle::bare_text, "1.0.0", {}, kTextXml},
-    {OgcService::wms, "1.1.0", ReportStyle::without_locator, "1.1.0", {}, kServiceExceptionXml},
-    {OgcService::wms, "1.1", ReportStyle::without_locator, "1.1.1", {}, kServiceExceptionXml},
+    {OgcService::wms, "1.1.0", ReportStyle::without_locator, "1.1.0", {}, kTextXml},
+    {OgcService::wms, "1.1", ReportStyle::without_locator, "1.1.1", {}, kTextXml},
     {OgcService::wms, "", ReportStyle::service_exception, "1.3.0", kOgc, kTextXml},
     {OgcService::wmts, "", ReportStyle::ows_common, "1.0.0", kOws11, kApplicationXml},
     {OgcService::wfs, "1.0", ReportStyle::service_exception, "1.2.0", kOgc, kTextXml},
