@@ -1,3 +1,5 @@
-tilegate_test(store_test OPTIMIZED LIBRARIES tilegate::tilegate
-  SOURCES conformance_test.cpp file_crash_test.cpp file_store_test.cpp memory_store_test.cpp
-          open_store_test.cpp)
+find_package(nlohmann_json REQUIRED)
+tilegate_test(store_test LIBRARIES tilegate::tilegate nlohmann_json::nlohmann_json
+  SOURCES conformance_test.cpp file_crash_test.cpp file_store_test.cpp open_store_test.cpp
+          recorded_cases_test.cpp)
+tilegate_test(memory_store_test OPTIMIZED SOURCES memory_store_test.cpp)
