@@ -80,8 +80,8 @@ class DecoratedStore final : public CounterStore {
 
   bool answer(const Charge& charge, Receipt& receipt) {
     bool answered = false;
-    completes([&] { answered = decorator()->answer(charge, receipt); });
-    return answered;
+    if (completes([&] { answered = decorator()->answer(charge, receipt); })) return answered;
+    return decided(receipt);  // Or else it would be charged twice.
   }
 
   const std::shared_ptr<CounterStore> inner_;

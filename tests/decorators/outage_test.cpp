@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "decorators/fixture.hpp"
+#include "support/redis_deployments.hpp"
 #include "tilegate/gate.hpp"
 #include "tilegate/policy/load.hpp"
 
@@ -26,6 +27,7 @@ std::shared_ptr<const Policy> outage_policy() {
 cost: {zoom_weights: flat}
 security:
   - {name: busy, rate_limiting: {limit: 1000000000, limit_unit: year}}
+  - {name: medium, rate_limiting: {limit: 1000, limit_unit: year}}
   - {name: small, rate_limiting: {limit: 20, limit_unit: year}}
 domains:
   - {name: open, on_store_failure: open}
@@ -210,6 +212,31 @@ TEST(Guarantee, RefusingOrIdleLimiterSendsRedisABoundedNumberOfCommands) {
     if (tick < 30) ask_tiles(gate, "small", "open", 200);
   }
   EXPECT_EQ(redis.statistic("cmdstat_evalsha:calls=") - before, 3);
+}
+
+TEST(Guarantee, OthersLeaseIsRateLimitedNotExhaustedInAClusterToo) {
+  const testing_support::RedisCluster cluster;
+  const std::string url = cluster.url() + "&clock=caller&upkeep=host";
+  const auto clock = std::make_shared<FakeClock>(SystemClock().now().wall);
+  const Gate holder(outage_policy(), must_open(url + "&lease=100"), {clock});
+  const Gate other(outage_policy(), must_open(url), {clock});
+  ASSERT_EQ(ask_tiles(holder, "medium", "open", 9)[Outcome::allowed], 9);
+
+  int served = 9 + ask_tiles(other, "medium", "open", 991)[Outcome::allowed];
+  EXPECT_LT(served, 1000);
+  const Admission refusal = other.admit({"medium"}, "open", Tile{3, 1, 2});
+  EXPECT_EQ(refusal.outcome(), Outcome::rate_limited);
+  EXPECT_EQ(refusal.retry_after(), 1);
+
+  wait_until("the lease is back", [&] {
+    clock->advance(kSecond);
+    holder.store().upkeep(clock->now());
+    Outcomes outcomes = ask_tiles(other, "medium", "open", 100);
+    served += outcomes[Outcome::allowed];
+    return outcomes[Outcome::quota_exhausted] > 0;
+  });
+  EXPECT_EQ(served, 1000);
+  EXPECT_EQ(billed(other, "medium", "open"), 1000);
 }
 
 TEST(DecorationUrl, FaultIsNamed) {
