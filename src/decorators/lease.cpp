@@ -9,7 +9,7 @@ namespace {
 
 /// A lease is settled this often, and ends with the first window that is not busy.
 constexpr Micros kWindow = 400'000;
-constexpr std::int64_t kRequestsWhenBusy = 8;
+constexpr std::int64_t kRequestsWhenBusy = 4;
 /// A block is meant to last this long, so that it is renewed well before it runs out.
 constexpr Micros kHorizon = kSecond;
 /// A lease that could not be renewed for this long is not spent from.

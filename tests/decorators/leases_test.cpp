@@ -34,7 +34,7 @@ class LeaseTest : private WithRedis, public DecoratorTest {
 TEST_F(LeaseTest, BusyConsumerIsServedFromMemoryAndOneThatIsNotGetsNoLease) {
   const Party large = consumer("acme", {Bucket{Rate::per_second(1), 1'000'000}, {{1'000'000}}});
   store = open("lease=1000000");
-  for (int i = 0; i < 20; ++i, idle({store}, kSecond / 10)) ASSERT_EQ(served(store, large, 1), 1);
+  for (int i = 0; i < 20; ++i, idle({store}, kSecond / 5)) ASSERT_EQ(served(store, large, 1), 1);
   EXPECT_EQ(store->activity().lease_exchanges, 0U);
 
   network->calls = 0;
