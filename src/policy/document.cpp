@@ -27,7 +27,9 @@ class TreeBuilder final : public YAML::EventHandler {
         report_(report),
         tabbed_lines_(tabbed_lines(text)) {}
 
-  const Node* root() const { return root_ != nullptr ? root_ : &document_.nodes.emplace_back(); }
+  const TreeNode* root() const {
+    return root_ != nullptr ? root_ : &document_.nodes.emplace_back();
+  }
   Origin last_read() const { return at(last_mark_); }
   Origin at(const YAML::Mark& mark) const {
     return {document_.file, mark.line + 1, mark.column + 1};
@@ -39,12 +41,12 @@ class TreeBuilder final : public YAML::EventHandler {
   void OnNull(const YAML::Mark& mark, YAML::anchor_t anchor) override {
     if (open_.empty()) return;  // An empty document, such as follows a last `---`.
     // The mark of an empty value is that of whatever comes next.
-    complete({&make(Node::Kind::null, awaits_value() ? last_mark_ : mark)}, anchor);
+    complete({&make(TreeNode::Kind::null, awaits_value() ? last_mark_ : mark)}, anchor);
   }
 
   void OnScalar(const YAML::Mark& mark, const std::string& tag, YAML::anchor_t anchor,
                 const std::string& text) override {
-    Node& node = make(Node::Kind::text, mark);
+    TreeNode& node = make(TreeNode::Kind::text, mark);
     // The parser takes a tab for no indentation at all, and would move the key to another level.
     if (!open_.empty() && !open_.back().in_brackets &&
         std::binary_search(tabbed_lines_.begin(), tabbed_lines_.end(), mark.line)) {
@@ -73,13 +75,13 @@ class TreeBuilder final : public YAML::EventHandler {
 
   void OnSequenceStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                        YAML::EmitterStyle::value style) override {
-    open(Node::Kind::list, mark, anchor, style);
+    open(TreeNode::Kind::list, mark, anchor, style);
   }
   void OnSequenceEnd() override { close(); }
 
   void OnMapStart(const YAML::Mark& mark, const std::string& /*tag*/, YAML::anchor_t anchor,
                   YAML::EmitterStyle::value style) override {
-    open(Node::Kind::mapping, mark, anchor, style);
+    open(TreeNode::Kind::mapping, mark, anchor, style);
   }
   void OnMapEnd() override {
     resolve_keys(*open_.back().node);
@@ -89,29 +91,29 @@ class TreeBuilder final : public YAML::EventHandler {
  private:
   /// A finished node, and how many values it stands for.
   struct Subtree {
-    const Node* node = nullptr;
+    const TreeNode* node = nullptr;
     std::size_t values = 1;
   };
   struct Open {
-    Node* node;
+    TreeNode* node;
     YAML::anchor_t anchor;
     std::size_t values;
     bool in_brackets;
   };
-  using KeyIndex = absl::flat_hash_map<std::string_view, const Node*>;
+  using KeyIndex = absl::flat_hash_map<std::string_view, const TreeNode*>;
 
   [[noreturn]] void abandon(const YAML::Mark& mark, std::string cause, std::string remedy) {
     report_.error(at(mark), std::move(cause), std::move(remedy));
     throw Abandoned();
   }
 
-  void error(const Node& node, std::string cause, std::string remedy) {
+  void error(const TreeNode& node, std::string cause, std::string remedy) {
     report_.error({document_.file, node.line, node.column}, std::move(cause), std::move(remedy));
   }
 
   bool awaits_value() const {
-    const Node& parent = *open_.back().node;
-    return parent.kind == Node::Kind::mapping && parent.children.size() % 2 == 1;
+    const TreeNode& parent = *open_.back().node;
+    return parent.kind == TreeNode::Kind::mapping && parent.children.size() % 2 == 1;
   }
 
   void spend(std::size_t values, const YAML::Mark& mark) {
@@ -122,16 +124,16 @@ class TreeBuilder final : public YAML::EventHandler {
     values_left_ -= values;
   }
 
-  Node& make(Node::Kind kind, const YAML::Mark& mark) {
+  TreeNode& make(TreeNode::Kind kind, const YAML::Mark& mark) {
     if (root_ != nullptr) {
       abandon(mark, "a second YAML document starts here", "remove the `---`, or use `include`");
     }
     spend(1, mark);
     last_mark_ = mark;
-    return document_.nodes.emplace_back(Node{kind, mark.line + 1, mark.column + 1, {}, {}});
+    return document_.nodes.emplace_back(TreeNode{kind, mark.line + 1, mark.column + 1, {}, {}});
   }
 
-  void open(Node::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
+  void open(TreeNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
             YAML::EmitterStyle::value style) {
     if (open_.size() == kMaxDepth) {
       abandon(mark, fmt::format("lists and mappings are nested more than {} deep", kMaxDepth),
@@ -156,39 +158,40 @@ class TreeBuilder final : public YAML::EventHandler {
     open_.back().values += subtree.values;
   }
 
-  void resolve_keys(Node& mapping) {
-    const std::vector<const Node*> written = std::exchange(mapping.children, {});
+  void resolve_keys(TreeNode& mapping) {
+    const std::vector<const TreeNode*> written = std::exchange(mapping.children, {});
     mapping.children.reserve(written.size());
-    std::vector<const Node*> merged;
+    std::vector<const TreeNode*> merged;
     KeyIndex keys;
     for (std::size_t i = 0; i + 1 < written.size(); i += 2) {
-      const Node& key = *written[i];
-      const Node* value = written[i + 1];
-      if (key.kind != Node::Kind::text) {
+      const TreeNode& key = *written[i];
+      const TreeNode* value = written[i + 1];
+      if (key.kind != TreeNode::Kind::text) {
         error(key, "this key is not text", "put text that starts with { or [ in quotes");
       } else if (key.text == "<<") {
-        const auto sources = value->kind == Node::Kind::list ? value->children : std::vector{value};
+        const auto sources =
+            value->kind == TreeNode::Kind::list ? value->children : std::vector{value};
         merged.insert(merged.end(), sources.begin(), sources.end());
       } else if (const auto [first, fresh] = keys.emplace(key.text, &key); !fresh) {
         error(key,
               fmt::format("the key {} is given twice, first on line {}", quote_key(key.text),
                           first->second->line),
               "keep one, or start a new list entry with `-`");
-        if (value->kind == Node::Kind::list) report_.mark_incomplete();
+        if (value->kind == TreeNode::Kind::list) report_.mark_incomplete();
       } else {
         mapping.children.insert(mapping.children.end(), {&key, value});
       }
     }
-    for (const Node* source : merged) merge(*source, mapping, keys);
+    for (const TreeNode* source : merged) merge(*source, mapping, keys);
   }
 
-  void merge(const Node& source, Node& mapping, KeyIndex& keys) {
-    if (source.kind != Node::Kind::mapping) {
+  void merge(const TreeNode& source, TreeNode& mapping, KeyIndex& keys) {
+    if (source.kind != TreeNode::Kind::mapping) {
       error(mapping, "`<<` takes a mapping or a list of them", "give an alias such as `*base`");
       return;
     }
     for (std::size_t i = 0; i < source.children.size(); i += 2) {
-      const Node* key = source.children[i];
+      const TreeNode* key = source.children[i];
       if (!keys.emplace(key->text, key).second) continue;
       mapping.children.insert(mapping.children.end(), {key, source.children[i + 1]});
     }
@@ -198,7 +201,7 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t& values_left_;
   Report& report_;
   std::vector<int> tabbed_lines_;
-  const Node* root_ = nullptr;
+  const TreeNode* root_ = nullptr;
   YAML::Mark last_mark_;
   std::vector<Open> open_;
   absl::flat_hash_map<YAML::anchor_t, Subtree> anchors_;

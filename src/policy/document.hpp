@@ -16,7 +16,7 @@ inline constexpr std::size_t kMaxDepth = 32;
 /// Keys and values of all files together, with every alias counted as what it stands for.
 inline constexpr std::size_t kMaxValues = 10'000'000;
 
-struct Node {
+struct TreeNode {
   enum class Kind : std::uint8_t { null, text, list, mapping };
 
   Kind kind = Kind::null;
@@ -24,7 +24,7 @@ struct Node {
   int column = 0;
   std::string text;
   /// A list's items, or a mapping's keys and values by turns. Keys are text, and unique.
-  std::vector<const Node*> children;
+  std::vector<const TreeNode*> children;
 };
 
 /// One YAML file as a tree without cycles, with `<<` merged.
@@ -33,8 +33,8 @@ struct Node {
 /// merge, and puts no bound on what aliases stand for.
 struct Document {
   std::shared_ptr<const std::string> file;
-  std::deque<Node> nodes;
-  const Node* root = nullptr;  ///< Null if the text is no YAML or is past a limit.
+  std::deque<TreeNode> nodes;
+  const TreeNode* root = nullptr;  ///< Null if the text is no YAML or is past a limit.
 };
 
 /// Takes the document's values from `values_left`, which starts at `kMaxValues`.

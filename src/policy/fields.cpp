@@ -63,13 +63,13 @@ Keys operator+(Keys first, const Keys& second) {
 }
 
 Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), shape_(&shape) {
-  if (!mapping.is(Node::Kind::mapping)) {
-    mapping.expect(Node::Kind::mapping,
+  if (!mapping.is(TreeNode::Kind::mapping)) {
+    mapping.expect(TreeNode::Kind::mapping,
                    fmt::format("write {} as keys and values, such as `{}: ...`", shape.what,
                                shape.keys.front()));
     return;
   }
-  const std::vector<const Node*>& children = mapping.node()->children;
+  const std::vector<const TreeNode*>& children = mapping.node()->children;
   std::vector<std::size_t> unknown;
   fields_.reserve(std::min(children.size() / 2, shape.keys.size()));
   for (std::size_t i = 0; i < children.size(); i += 2) {
@@ -83,10 +83,10 @@ Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), sh
   for (const std::size_t i : unknown) handle_unknown(*children[i], *children[i + 1]);
 }
 
-void Fields::handle_unknown(const Node& key, const Node& value) {
+void Fields::handle_unknown(const TreeNode& key, const TreeNode& value) {
   const Value place = mapping_.child(key.text, &key);
   const std::string cause = fmt::format("{} has no key {}", shape_->what, quote_key(key.text));
-  const bool bare = value.kind == Node::Kind::null;
+  const bool bare = value.kind == TreeNode::Kind::null;
   const std::string_view before_colon = std::string_view(key.text).substr(0, key.text.find(':'));
   const Nearest nearest = nearest_key(key.text, shape_->keys);
 
@@ -124,7 +124,7 @@ Value Fields::first_of(const Keys& keys) const {
 std::string Fields::required(std::string_view key) const {
   const Value value = (*this)[key];
   if (!value.empty()) return value.text().value_or("");
-  if (mapping_.is(Node::Kind::mapping)) {
+  if (mapping_.is(TreeNode::Kind::mapping)) {
     value.error(fmt::format("{} has no `{}`", shape_->what, key), "give it one");
   }
   return {};

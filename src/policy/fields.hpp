@@ -48,11 +48,11 @@ class Fields {
  private:
   struct Field {
     std::string_view name;
-    const Node* key;
-    const Node* value;
+    const TreeNode* key;
+    const TreeNode* value;
   };
 
-  void handle_unknown(const Node& key, const Node& value);
+  void handle_unknown(const TreeNode& key, const TreeNode& value);
 
   Value mapping_;
   const Shape* shape_;

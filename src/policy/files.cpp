@@ -84,7 +84,7 @@ void Files::read_text(std::string_view text, const std::string& name,
     if (depth_ == 0) fail(start, "the policy is empty", "write one with `tilegate init`");
     return;
   }
-  if (!root.is(Node::Kind::mapping)) report_.mark_incomplete();
+  if (!root.is(TreeNode::Kind::mapping)) report_.mark_incomplete();
 
   const Fields top(root, policy_shape());
   claim_settings(top);

@@ -16,7 +16,7 @@ template <typename Entry>
 void read_entries(const Value& list, const Shape& shape, std::vector<Entry>& entries,
                   void (*read)(const Fields&, Entry&)) {
   if (list.empty()) return;
-  if (!list.expect(Node::Kind::list, "start each entry with `- name:`")) {
+  if (!list.expect(TreeNode::Kind::list, "start each entry with `- name:`")) {
     list.report().mark_incomplete();
     return;
   }

@@ -91,7 +91,7 @@ std::vector<TimeRange> read_time_ranges(const Fields& rule) {
   if (own.present() && !list.empty()) refuse_beside(own, list);
   for (const Value& item : list.items()) {
     const Fields fields(item, kTimeRange);
-    if (item.is(Node::Kind::mapping)) add(fields);
+    if (item.is(TreeNode::Kind::mapping)) add(fields);
   }
   return ranges;
 }
@@ -124,7 +124,7 @@ std::vector<Network> read_networks(const Value& list) {
                "fill them in or remove them");
   }
   for (const Value& item : list.items()) {
-    if (item.is(Node::Kind::mapping)) {
+    if (item.is(TreeNode::Kind::mapping)) {
       item.error(fmt::format("YAML reads this entry of `{}` as a mapping", list.name()),
                  "put IPv6 addresses in quotes");
     } else if (const std::optional<std::string> text = item.text()) {

@@ -10,7 +10,7 @@ namespace {
 constexpr auto kLargestAmount = static_cast<double>(kMaxUnits);
 
 std::optional<ZoomWeights> read_weights(const Value& value) {
-  if (value.is(Node::Kind::text)) {
+  if (value.is(TreeNode::Kind::text)) {
     const auto preset = value.choice<std::size_t>({"area", "depth", "flat"});
     if (!preset) return std::nullopt;
     return std::array{area_weights, depth_weights, flat_weights}[*preset]();
@@ -83,7 +83,7 @@ void read_failure_modes(const Value& value, DomainSettings& settings) {
   const auto mode = [](const Value& word) {
     return word.choice<FailMode>({"open", "local", "closed"});
   };
-  if (value.is(Node::Kind::text)) {
+  if (value.is(TreeNode::Kind::text)) {
     settings.on_read_failure = settings.on_write_failure = mode(value);
     return;
   }

@@ -58,7 +58,7 @@ std::string quote(std::string_view text) {
   std::size_t size = std::min<std::size_t>(text.size(), 80);
   const auto inside_character = [&] { return (text[size] & 0xC0) == 0x80; };
   while (size > 0 && size < text.size() && inside_character()) --size;
-  return fmt::format("'{}{}'", absl::Utf8SafeCHexEscape({text.data(), size}),
+  return fmt::format("'{}{}'", absl::Utf8SafeCHexEscape(std::string(text.substr(0, size))),
                      size < text.size() ? "..." : "");
 }
 

@@ -12,7 +12,7 @@
 namespace tilegate::policy_file {
 namespace {
 
-std::string_view describe(Node::Kind kind) {
+std::string_view describe(TreeNode::Kind kind) {
   constexpr std::array<std::string_view, 4> kNames = {"empty", "a single value", "a list",
                                                       "a mapping"};
   return kNames[static_cast<std::size_t>(kind)];
@@ -39,7 +39,7 @@ std::string folded(std::string_view text) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace({text.data(), text.size()}));
 }
 
-Value Value::child(std::string_view name, const Node* node, const Node* key) const {
+Value Value::child(std::string_view name, const TreeNode* node, const TreeNode* key) const {
   Value value = *this;
   value.name_ = name;
   value.node_ = node;
@@ -63,7 +63,7 @@ void Value::reject(std::string_view expected, std::string remedy) const {
         std::move(remedy));
 }
 
-bool Value::expect(Node::Kind kind, std::string_view remedy) const {
+bool Value::expect(TreeNode::Kind kind, std::string_view remedy) const {
   if (present() && !is(kind)) {
     error(fmt::format("`{}` has {} where {} belongs", name_, describe(node_->kind), describe(kind)),
           std::string(remedy));
@@ -72,7 +72,8 @@ bool Value::expect(Node::Kind kind, std::string_view remedy) const {
 }
 
 std::optional<std::string> Value::text() const {
-  if (!expect(Node::Kind::text, "give one value, in quotes if it starts with { or [")) return {};
+  if (!expect(TreeNode::Kind::text, "give one value, in quotes if it starts with { or ["))
+    return {};
   return node_->text;
 }
 
@@ -135,11 +136,11 @@ std::optional<std::size_t> Value::index_in(absl::Span<const std::string_view> na
 
 std::vector<Value> Value::items() const {
   if (!present()) return {};
-  if (!is(Node::Kind::list)) return {*this};
+  if (!is(TreeNode::Kind::list)) return {*this};
   std::vector<Value> items;
   items.reserve(node_->children.size());
-  for (const Node* item : node_->children) {
-    if (item->kind != Node::Kind::null) items.push_back(child(name_, item));
+  for (const TreeNode* item : node_->children) {
+    if (item->kind != TreeNode::Kind::null) items.push_back(child(name_, item));
   }
   return items;
 }
@@ -154,9 +155,9 @@ std::vector<std::string> Value::texts() const {
 
 std::vector<std::pair<Value, Value>> Value::entries(std::string_view remedy) const {
   std::vector<std::pair<Value, Value>> entries;
-  if (empty() || !expect(Node::Kind::mapping, remedy)) return entries;
+  if (empty() || !expect(TreeNode::Kind::mapping, remedy)) return entries;
   for (std::size_t i = 0; i < node_->children.size(); i += 2) {
-    const Node* key = node_->children[i];
+    const TreeNode* key = node_->children[i];
     entries.emplace_back(child(name_, key), child(name_, node_->children[i + 1], key));
   }
   return entries;

@@ -25,16 +25,16 @@ class Value {
       : document_(&document), report_(&report), node_(document.root), place_(document.root) {}
 
   /// The value under `key`, which messages call `name`. Without a node it is absent.
-  Value child(std::string_view name, const Node* node, const Node* key = nullptr) const;
+  Value child(std::string_view name, const TreeNode* node, const TreeNode* key = nullptr) const;
 
   /// Whether the key is there, if only with a null.
   bool written() const { return node_ != nullptr; }
-  bool present() const { return written() && node_->kind != Node::Kind::null; }
-  bool is(Node::Kind kind) const { return written() && node_->kind == kind; }
+  bool present() const { return written() && node_->kind != TreeNode::Kind::null; }
+  bool is(TreeNode::Kind kind) const { return written() && node_->kind == kind; }
   /// Whether it is absent, null, `''`, `[]` or `{}`.
   bool empty() const { return !written() || (node_->children.empty() && node_->text.empty()); }
 
-  const Node* node() const { return node_; }
+  const TreeNode* node() const { return node_; }
   std::string_view name() const { return name_; }
   Report& report() const { return *report_; }
 
@@ -47,7 +47,7 @@ class Value {
   /// Reports that the value, which is text, is not `expected`.
   void reject(std::string_view expected, std::string remedy) const;
   /// Whether it is of this kind. Reports it if it is present and of another.
-  bool expect(Node::Kind kind, std::string_view remedy) const;
+  bool expect(TreeNode::Kind kind, std::string_view remedy) const;
 
   std::optional<std::string> text() const;
   std::optional<bool> flag() const;
@@ -74,8 +74,8 @@ class Value {
 
   const Document* document_;
   Report* report_;
-  const Node* node_;
-  const Node* place_;
+  const TreeNode* node_;
+  const TreeNode* place_;
   std::string_view name_ = "policy";
 };
 

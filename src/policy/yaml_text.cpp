@@ -91,7 +91,9 @@ std::string syntax_remedy(std::string_view message, std::string_view text, int l
   if (holds(near, "\xC2\xA0"))
     return "replace the non-breaking space on this line or the one above";
   if (holds(near, "```")) return "remove the Markdown fence around the policy";
-  if (holds(near, "// ")) return "start a comment with #, not //";
+  if (holds(near, " // ") || text.substr(0, 2) == "//" || holds(text, "\n//")) {
+    return "start a comment with #, not //";
+  }
   if (holds(here, "/{") || holds(here, "={")) return "put a path that holds {braces} in quotes";
   if (holds(message, "anchor") || holds(message, "alias")) {
     return "define an anchor before its alias, in the same file, and write a lone * as \"*\"";

@@ -148,6 +148,7 @@ TEST(PolicyErrors, InYaml) {
       {"cost:\n\tother: 1", "2:2", "not tabs"},
       {"cost:\n  other:\xC2\xA0 1\n  write: 1", "3:8", "non-breaking space"},
       {"```yaml\ncors: []\n```", "1:1", "Markdown fence"},
+      {"// A comment.\n{\n\"cors\": []}", "3:7", "with #, not //"},
       {"cors: [*]", "1:9", "lone *"},
       {"x-a: &a [*a]", "1:10", "inside its own anchor"},
       {"cost: {<<: 5}", "1:7", "`<<` takes a mapping"},
