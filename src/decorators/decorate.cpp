@@ -51,7 +51,7 @@ absl::StatusOr<std::shared_ptr<CounterStore>> decorate(std::shared_ptr<detail::L
                                                        const Decoration& decoration) {
   FailModeOptions options = {nullptr, nullptr, decoration.journal_capacity, decoration.upkeep};
   if (decoration.fallback) {
-    const absl::Status opened = open_fallback(*decoration.fallback, options);
+    absl::Status opened = open_fallback(*decoration.fallback, options);
     if (!opened.ok()) return opened;
   }
   detail::Lessor& lessor = *store;

@@ -61,7 +61,7 @@ std::shared_ptr<JournalRegion> JournalRegion::in_memory(std::uint32_t capacity) 
 absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std::string& path,
                                                                       std::uint32_t capacity) {
   if (access(path.c_str(), F_OK) != 0) {
-    const absl::Status created = create_journal(path, capacity, bytes_for(capacity));
+    absl::Status created = create_journal(path, capacity, bytes_for(capacity));
     if (!created.ok()) return created;
   }
   const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);

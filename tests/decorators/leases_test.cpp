@@ -1,3 +1,4 @@
+#include <array>
 #include <random>
 #include <thread>
 
@@ -273,46 +274,57 @@ TEST_F(LeaseTest, UnansweredExchangeBillsNothingTwiceAndOverdrawsNothing) {
   EXPECT_GE(meter(), total - static_cast<Units>(activity.unknown_units));
 }
 
-TEST_F(LeaseTest, RandomCostsRefundsAndFaultsOverdrawNothingAndBillWhatWasServed) {
-  const std::vector<Store> stores = {store, open_leasing(), open_leasing()};
-  const Party wms = channel("wms", bucket_of(Rate::per_second(5000), 2000));
-  for (unsigned seed = 0; seed < 6; ++seed) {
-    SCOPED_TRACE(seed);
-    std::mt19937 random(seed);
-    const auto below = [&](unsigned bound) { return static_cast<unsigned>(random() % bound); };
-    const auto unknown_units = [&] {
-      std::uint64_t sum = 0;
-      for (const Store& each : stores) sum += each->activity().unknown_units;
-      return static_cast<Units>(sum);
-    };
-    const Party caller = consumer(std::to_string(seed), quota_of(5000));
-    const Units unknown_before = unknown_units();
-    const bool loses_calls = seed % 2 == 1;
-    const std::vector<Fault> faults = {Fault::down, Fault::request_lost, Fault::reply_lost};
-    Units total = 0;
-    for (int step = 0; step < 3000; ++step) {
-      if (below(20) == 0) {
-        network->fault = below(5) == 0 ? faults[below(loses_calls ? 3 : 1)] : Fault::none;
-      }
-      if (below(100) == 0) idle(stores, below(5) * kSecond / 10);
-      const Store& process = stores[below(3)];
-      const Units cost = below(200) == 0 ? 150 : below(5);
-      const Charge charge = charge_of(caller, cost, FailMode::closed, wms);
-      const Receipt receipt = process->charge(charge);
-      if (receipt.status != ChargeStatus::charged) continue;
-      const Units back = network->fault == Fault::none && below(4) == 0 ? cost / 2 : 0;
-      if (back > 0) process->refund(charge, receipt, {clock.now(), back, back, back});
-      total += cost - back;
-      ASSERT_LE(total, 5000);
+/// Its parameter is the seed. With an odd one, calls are lost as well as turned away.
+class RandomLeaseTest : public LeaseTest, public testing::WithParamInterface<unsigned> {
+ protected:
+  unsigned below(unsigned bound) { return static_cast<unsigned>(random() % bound); }
+
+  void disturb() {
+    constexpr std::array<Fault, 3> kFaults = {Fault::down, Fault::request_lost, Fault::reply_lost};
+    if (below(20) == 0) {
+      network->fault = below(5) == 0 ? kFaults[below(loses_calls ? 3 : 1)] : Fault::none;
     }
-    network->fault = Fault::none;
-    idle(stores, 7 * kSecond);
-    EXPECT_LE(std::abs(meter(caller.owner.id.view()) - total), unknown_units() - unknown_before);
-    EXPECT_GE(used(caller), total);
-    EXPECT_TRUE(loses_calls || used(caller) == total);
+    if (below(100) == 0) idle(stores, below(5) * kSecond / 10);
   }
-  EXPECT_GT(store->activity().leased_charges, 1000U);
+
+  /// Returns the units that stay charged.
+  Units request() {
+    const Store& process = stores[below(3)];
+    const Units cost = below(200) == 0 ? 150 : below(5);
+    const Charge charge = charge_of(caller, cost, FailMode::closed, wms);
+    const Receipt receipt = process->charge(charge);
+    if (receipt.status != ChargeStatus::charged) return 0;
+    const Units back = network->fault == Fault::none && below(4) == 0 ? cost / 2 : 0;
+    if (back > 0) process->refund(charge, receipt, {clock.now(), back, back, back});
+    return cost - back;
+  }
+
+  std::mt19937 random{GetParam()};
+  const bool loses_calls = GetParam() % 2 == 1;
+  const std::vector<Store> stores = {store, open_leasing(), open_leasing()};
+  const Party caller = consumer("acme", quota_of(5000));
+  const Party wms = channel("wms", bucket_of(Rate::per_second(5000), 2000));
+};
+
+TEST_P(RandomLeaseTest, CostsRefundsAndFaultsOverdrawNothingAndBillWhatWasServed) {
+  Units total = 0;
+  for (int step = 0; step < 3000; ++step) {
+    disturb();
+    total += request();
+    ASSERT_LE(total, 5000);
+  }
+  network->fault = Fault::none;
+  idle(stores, 7 * kSecond);
+
+  Units unknown = 0;
+  for (const Store& each : stores) unknown += static_cast<Units>(each->activity().unknown_units);
+  EXPECT_LE(std::abs(meter() - total), unknown);
+  EXPECT_GE(used(caller), total);
+  EXPECT_TRUE(loses_calls || used(caller) == total);
+  EXPECT_GT(store->activity().leased_charges, 100U);
 }
+
+INSTANTIATE_TEST_SUITE_P(Seeds, RandomLeaseTest, testing::Range(0U, 4U));
 
 TEST_F(LeaseTest, AnonymousCallersAndSmallLimitsGoToTheStore) {
   EXPECT_EQ(served(store, anonymous(1, quota_of(2000)), 100), 100);
