@@ -55,6 +55,9 @@ int run(const std::vector<std::string_view>& arguments) {
   Measurements all;
   add_store_contests(all);
   add_gate_contests(all);
+#ifdef TILEGATE_REDIS_CONTESTS
+  add_redis_contests(all);
+#endif
   for (const Measurement& measurement : all) {
     if (measurement.name.find(wanted) == std::string::npos) continue;
     print(measurement.take(effort));

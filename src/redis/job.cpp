@@ -35,7 +35,7 @@ Job::Job(JobContext& context, const Charge& charge, const Receipt& receipt, cons
       charge_.claims[i].period_ends[q] = quotas[q].period_end;
     }
   }
-  const Price price = receipt.states.empty() ? Price{} : Price{refund.bucket, refund.quota};
+  const Price price = receipt.states.empty() ? Price{} : Price{-refund.bucket, -refund.quota};
   begin({Operation::refund, first, end, price, -refund.meter});
 }
 
@@ -64,7 +64,6 @@ void Job::answered(std::string_view answer, Micros redis_clock) {
   }
 
   if (step_.operation == Operation::refund) {
-    if (!read.states.empty()) receipt_.states[0] = read.states[0];
     finish(receipt_.status);
   } else if (step_.first == 0) {
     on_first_step(read);
@@ -106,8 +105,8 @@ void Job::give_back(ChargeStatus status) {
     period_end = recorded ? std::min(period_end, quotas[q].period_end) : quotas[q].period_end;
   }
   const bool stays_metered = charge_.intent == Intent::shadow && status == ChargeStatus::refused;
-  const Price price{recorded ? 0 : charge_.price.bucket, charge_.price.quota};
-  begin({Operation::refund, 0, 1, price, stays_metered ? 0 : -price.quota});
+  const Price price{recorded ? 0 : -charge_.price.bucket, -charge_.price.quota};
+  begin({Operation::refund, 0, 1, price, stays_metered ? 0 : price.quota});
 }
 
 void Job::failed() {
@@ -137,6 +136,12 @@ void Job::finish(ChargeStatus status) {
   --context_.unfinished;
   const bool decided = status == ChargeStatus::charged || status == ChargeStatus::refused;
   receipt_.status = status;
+  const bool spends = step_.operation == Operation::spend || step_.operation == Operation::shadow;
+  if (spends && status == ChargeStatus::charged) {
+    for (std::size_t i = 0; i < receipt_.states.size(); ++i) {
+      spend(charge_.claims[i].allowance(), receipt_.states[i], charge_.price);
+    }
+  }
   if (const CounterStore::Callback done = std::exchange(done_, nullptr)) {
     done(decided ? receipt_ : Receipt(status));
   }

@@ -4,7 +4,6 @@
 #include <array>
 #include <cstring>
 #include <initializer_list>
-#include <vector>
 
 namespace tilegate::redis {
 namespace {
@@ -12,7 +11,12 @@ namespace {
 // Numbers travel as little-endian doubles: Lua's own type, which holds all of ours exactly and
 // costs it no parsing.
 constexpr std::size_t kNumberSize = 8;
-constexpr std::size_t kStandingSize = 12;  // What precedes the state in a counter's value.
+constexpr std::size_t kHeaderSize = 12;  // What precedes the state in a counter's value.
+constexpr std::string_view kNoValue = {"\0\0\0\0", 4};
+constexpr char kBucketLimits = 1;
+constexpr char kQuotaLimits = 0;
+constexpr std::array<std::string_view, 6> kOperationNames = {"spend",  "shadow", "read",
+                                                             "record", "refund", "lease"};
 
 void append_numbers(std::string& out, std::initializer_list<std::int64_t> numbers) {
   for (const std::int64_t number : numbers) {
@@ -25,21 +29,27 @@ void append_numbers(std::string& out, std::initializer_list<std::int64_t> number
   }
 }
 
-void append_claim(std::string& out, const Layout& layout, const Claim& claim, Key domain) {
+void append_claim(std::string& out, const Layout& layout, const Claim& claim, Key domain,
+                  std::string_view meter) {
   const Allowance& allowance = claim.allowance();
   const bool bounded = claim.owner.kind == OwnerKind::anonymous;
   append_numbers(out, {bounded ? static_cast<std::int64_t>(layout.shard_capacity()) : 0});
   out += static_cast<char>(allowance.quotas.size() + (allowance.bucket ? 1 : 0));
+  out += static_cast<char>(meter.size() % 256);
+  out += static_cast<char>(meter.size() / 256);
+  out += meter;
 
   if (allowance.bucket) Layout::append_bucket_field(out, claim, domain);
   for (const Quota& quota : allowance.quotas) Layout::append_quota_field(out, claim, domain, quota);
 
   if (const std::optional<Bucket>& bucket = allowance.bucket) {
+    out += kBucketLimits;
     append_numbers(out,
                    {bucket->rate.units(), bucket->rate.period(), bucket->burst, bucket->overdraft});
   }
   for (std::size_t i = 0; i < allowance.quotas.size(); ++i) {
     const Quota& quota = allowance.quotas[i];
+    out += kQuotaLimits;
     append_numbers(out, {quota.limit, quota.on_exceed == OnExceed::refuse ? 1 : 0,
                          claim.period_ends[i], longest_period(quota.unit)});
   }
@@ -50,7 +60,12 @@ class ValueReader {
  public:
   explicit ValueReader(std::string_view bytes) : bytes_(bytes) {}
 
-  void begin_value() { take(kStandingSize); }
+  /// Whether the next counter has a value, whose numbers then follow.
+  bool begin_value() {
+    if (take(kNoValue.size()) == kNoValue) return false;
+    take(kHeaderSize - kNoValue.size());
+    return true;
+  }
 
   std::int64_t number() {
     const std::string_view bytes = take(kNumberSize);
@@ -64,7 +79,6 @@ class ValueReader {
     return sound_ ? static_cast<std::int64_t>(value) : 0;
   }
 
-  bool has_more() const { return !bytes_.empty(); }
   bool ended_well() const { return sound_ && bytes_.empty(); }
 
  private:
@@ -79,29 +93,43 @@ class ValueReader {
   bool sound_ = true;
 };
 
-AllowanceState read_state(ValueReader& values, const Allowance& allowance, Micros clock_offset) {
-  AllowanceState state;
-  if (allowance.bucket) {
-    values.begin_value();
-    state.bucket = {values.number(), values.number(), values.number() + clock_offset};
-  }
-  for (std::size_t i = 0; i < allowance.quotas.size(); ++i) {
-    values.begin_value();
-    state.quotas.push_back({values.number(), values.number()});
-  }
-  return state;
+struct StoredQuota {
+  QuotaState state;
+  Units lent = 0;
+  std::int64_t lent_until = 0;  ///< In seconds of the script's clock.
+};
+
+StoredQuota read_quota(ValueReader& values) {
+  if (!values.begin_value()) return {};
+  return {{values.number(), values.number()}, values.number(), values.number()};
 }
 
-/// Takes what is only lent out of each quota's count.
-void read_loans(ValueReader& values, const Charge& charge, const Step& step, Answer& answer) {
-  for (std::size_t i = step.first; i < step.end; ++i) {
-    const std::vector<Quota>& quotas = charge.claims[i].allowance().quotas;
-    for (std::size_t q = 0; q < quotas.size(); ++q) {
-      QuotaState& count = answer.states[i - step.first].quotas[q];
-      const bool was_short = !fits(quotas[q], count, step.price.quota);
-      count.used -= values.number();
-      if (was_short && fits(quotas[q], count, step.price.quota)) answer.short_of_leased = true;
+/// Brings a claim's stored counters to the present, as the script did.
+void read_state(ValueReader& values, const Claim& claim, const Charge& charge, Micros script_clock,
+                Answer& answer) {
+  const Allowance& allowance = claim.allowance();
+  const Micros now = charge.now.monotonic;
+  AllowanceState& state = answer.states.emplace_back();
+  if (allowance.bucket) {
+    state.bucket = full_bucket(*allowance.bucket, now);
+    if (values.begin_value()) {
+      const BucketState stored = {values.number(), values.number(),
+                                  values.number() + now - script_clock};
+      state.bucket = refill(*allowance.bucket, stored, now);
     }
+  }
+  for (std::size_t i = 0; i < allowance.quotas.size(); ++i) {
+    const Quota& quota = allowance.quotas[i];
+    const StoredQuota stored = read_quota(values);
+    QuotaState& count = state.quotas.emplace_back(
+        roll_over(quota, stored.state, charge.now.unix_seconds(), claim.period_ends[i]));
+    if (count.period_end != stored.state.period_end ||
+        stored.lent_until <= script_clock / kSecond) {
+      continue;
+    }
+    const bool was_short = !fits(quota, count, charge.price.quota);
+    count.used -= std::min(stored.lent, count.used);
+    if (was_short && fits(quota, count, charge.price.quota)) answer.short_of_leased = true;
   }
 }
 
@@ -123,22 +151,20 @@ Operation operation_for(Intent intent) {
 
 Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
                       const Step& step) {
-  const bool has_meter = charge.meter && step.first == 0;
-  const std::string meter = has_meter ? Layout::meter_field(*charge.meter, charge.domain) : "";
-
+  const std::string_view operation = kOperationNames[static_cast<std::size_t>(step.operation)];
   Request request;
   std::string& out = request.argument;
   out.reserve(256);
   out += static_cast<char>(step.end - step.first);
-  out += static_cast<char>(step.operation);
+  out += static_cast<char>(operation.size());
+  out += operation;
   append_numbers(
       out, {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(), step.price.bucket,
-            step.price.quota, step.meter, has_meter ? meter_expiry(*charge.meter) : 0,
-            static_cast<std::int64_t>(meter.size())});
-  out += meter;
+            step.price.quota, step.meter, charge.meter ? meter_expiry(*charge.meter) : 0});
   for (std::size_t i = step.first; i < step.end; ++i) {
     request.keys.push_back(layout.key_of(charge.claims[i].owner));
-    append_claim(out, layout, charge.claims[i], charge.domain_key);
+    append_claim(out, layout, charge.claims[i], charge.domain_key,
+                 i == 0 && charge.meter ? Layout::meter_field(*charge.meter, charge.domain) : "");
   }
   return request;
 }
@@ -153,10 +179,8 @@ Answer read_answer(std::string_view bytes, Micros script_clock, const Charge& ch
 
   ValueReader values(bytes.substr(1));
   for (std::size_t i = step.first; i < step.end; ++i) {
-    answer.states.push_back(
-        read_state(values, charge.claims[i].allowance(), charge.now.monotonic - script_clock));
+    read_state(values, charge.claims[i], charge, script_clock, answer);
   }
-  if (values.has_more()) read_loans(values, charge, step, answer);
   if (values.ended_well()) answer.verdict = code == 'C' ? Verdict::charged : Verdict::refused;
   return answer;
 }

@@ -15,7 +15,6 @@
 
 namespace tilegate::redis {
 
-/// The script knows these by their numbers.
 enum class Operation : std::uint8_t { spend, shadow, read, record, refund, lease };
 
 Operation operation_for(Intent intent);
@@ -25,7 +24,7 @@ struct Step {
   Operation operation = Operation::read;
   std::size_t first = 0;
   std::size_t end = 0;
-  Price price;      ///< To take, or to give back.
+  Price price;      ///< To take; a negative part is given back.
   Units meter = 0;  ///< Added to the meter, which goes with claim 0.
 };
 
@@ -47,7 +46,9 @@ enum class Verdict : std::uint8_t {
 
 struct Answer {
   Verdict verdict = Verdict::unknown;
-  detail::InlineList<AllowanceState, kMaxClaims> states;  ///< Of the step's claims, if decided.
+  /// Those of the step's claims, if it was decided: after a record or a lease, but before a
+  /// price is spent. What is only lent is left out of the quotas' counts.
+  detail::InlineList<AllowanceState, kMaxClaims> states;
   bool short_of_leased = false;  ///< A quota would fit the price but for what it has lent.
 };
 

@@ -28,7 +28,7 @@ using conformance::consumer;
 using conformance::Party;
 using conformance::quota_of;
 using conformance::utc;
-using testing_support::ScratchFolder;
+using test::TempDir;
 using testing_support::wait_until;
 
 /// `network` behind what the options of a Redis URL ask for.
@@ -82,7 +82,7 @@ class DecoratorTest : public testing::Test {
   Store open(const std::string& options = "") const {
     return decorated(network, "upkeep=host&" + options);
   }
-  std::string fallback() const { return "fallback=file:" + folder.file("local"); }
+  std::string fallback() const { return "fallback=file:" + folder.path("local"); }
 
   Charge charge_of(const Party& caller, Units cost = 1, FailMode mode = FailMode::open,
                    const std::optional<Party>& shared = std::nullopt) const {
@@ -122,7 +122,7 @@ class DecoratorTest : public testing::Test {
   }
 
   FakeClock clock{utc(2026, 6, 15, 12)};
-  const ScratchFolder folder;
+  const TempDir folder;
   const Store truth;
   const std::shared_ptr<FaultyStore> network = std::make_shared<FaultyStore>(truth);
 };

@@ -28,7 +28,7 @@ class JournalTest : public DecoratorTest {
   }
 
   const Party acme = consumer("acme", quota_of(10));
-  const std::string journal = folder.file("local.journal");
+  const std::string journal = folder.path("local.journal");
 };
 
 TEST_F(JournalTest, FullJournalCountsWhatItLoses) {
@@ -186,7 +186,7 @@ TEST_F(JournalTest, FileHasFormatOneAndIsNeverWorldWritable) {
   umask(before);
   EXPECT_EQ(std::filesystem::status(journal).permissions(), std::filesystem::perms{0660});
   EXPECT_EQ(std::filesystem::file_size(journal), 64U + 10 * (32 + 568));
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.file("")), {}), 1);
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder.path("")), {}), 1);
 }
 
 }  // namespace

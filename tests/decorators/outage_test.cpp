@@ -240,11 +240,11 @@ TEST(Guarantee, OthersLeaseIsRateLimitedNotExhaustedInAClusterToo) {
 }
 
 TEST(DecorationUrl, FaultIsNamed) {
-  const ScratchFolder folder;
+  const TempDir folder;
   const testing_support::ReservedPort port;
   for (const auto& [option, message] : std::vector<std::pair<std::string, std::string>>{
            {"fallback=/var/lib/tilegate", "fallback=file:PATH"},
-           {"fallback=file:" + folder.file("missing/local"), "missing/local"},
+           {"fallback=file:" + folder.path("missing/local"), "missing/local"},
            {"refusal_cache=2s", "refusal_cache"},
            {"lease=yes", "lease"},
            {"journal_capacity=0", "journal_capacity"},

@@ -6,16 +6,22 @@ namespace tilegate::redis {
 namespace {
 
 void expect_turned_away(const std::string& url, const std::string& reason) {
-  const auto store = must_open(url);
+  const auto store = open_bare_redis(url);
   EXPECT_EQ(try_charge(*store), ChargeStatus::unavailable) << url;
   EXPECT_THAT(health_of(*store), HasSubstr(reason));
   EXPECT_THAT(health_of(*store), Not(HasSubstr("sesame")));
 }
 
 void expect_served(const std::string& url) {
-  const auto store = must_open(url);
+  const auto store = open_bare_redis(url);
   EXPECT_EQ(health_of(*store), "OK");
   EXPECT_EQ(try_charge(*store), ChargeStatus::charged) << url;
+}
+
+TEST(RedisAccess, LinkingTheLibraryIsAllThatOpenStoreNeeds) {
+  const RedisServer server;
+  EXPECT_EQ(try_charge(*must_open(server.url())), ChargeStatus::charged);
+  EXPECT_EQ(acme_meter(server), "1");
 }
 
 TEST(RedisAccess, UnixSocketAndDatabases) {
@@ -30,7 +36,7 @@ TEST(RedisAccess, UnixSocketAndDatabases) {
 
 TEST(RedisAccess, PasswordFromUrlFileOrEnvironment) {
   const RedisServer server("requirepass sesame", RedisServer::Kind::server, "sesame");
-  const ScratchFolder folder;
+  const TempDir folder;
   setenv("TILEGATE_TEST_PASSWORD", "sesame", 1);  // NOLINT(concurrency-mt-unsafe)
   expect_served("redis://:sesame@" + server.address() + "?deadline=30s");
   expect_served(server.url() + "&password_file=" + folder.write("password", "sesame\n"));
@@ -50,7 +56,7 @@ TEST(RedisAccess, DocumentedAclIsEnough) {
       "user maps on >sesame ~tilegate:* +select +asking +cluster|slots +cluster|nodes +eval "
       "+evalsha +time +hmget +hset +hdel +hlen +hrandfield +ttl +expire +scan +hgetall");
   const std::string url = "redis://maps:sesame@" + server.address() + "?deadline=30s";
-  const auto store = must_open(url + "&anonymous_capacity=2");
+  const auto store = open_bare_redis(url + "&anonymous_capacity=2");
   EXPECT_EQ(try_charge(*store), ChargeStatus::charged);
   for (int i = 0; i < 5; ++i) {
     EXPECT_EQ(try_charge(*store, anonymous(i, quota_of(9))), ChargeStatus::charged);
@@ -81,7 +87,7 @@ TEST(RedisAccess, SentinelsHaveAPasswordOfTheirOwnAndOnlyOneNeedAnswer) {
   const ReservedPort refusing;
   const ReservedPort silent;
   listen(silent.socket(), 8);
-  const ScratchFolder folder;
+  const TempDir folder;
   expect_served(fmt::format(
       "redis+sentinel://:sesame@{},{},{}/main?deadline=30s&sentinel_password_file={}",
       refusing.address(), silent.address(), sentinel.address(), folder.write("password", "watch")));
@@ -96,9 +102,9 @@ class RedisTls : public testing::Test {
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj "
         "/CN={0} "
         "-addext subjectAltName={1} -keyout - -out - >'{2}' 2>/dev/null",
-        name, subject, folder.file(name));
+        name, subject, folder.path(name));
     EXPECT_EQ(std::system(command.c_str()), 0);  // NOLINT(concurrency-mt-unsafe)
-    return folder.file(name);
+    return folder.path(name);
   }
 
   std::string settings(const std::string& own, const std::string& clients = "") const {
@@ -113,7 +119,7 @@ class RedisTls : public testing::Test {
                        authority);
   }
 
-  ScratchFolder folder;
+  TempDir folder;
   ReservedPort port;
 };
 
@@ -146,7 +152,7 @@ TEST_F(RedisTls, ClusterIsReachedOnItsTlsPort) {
   const RedisServer node(fmt::format("{}\ncluster-enabled yes\ncluster-port {}\ntls-cluster yes",
                                      settings(own), bus.number()));
   node.must({"CLUSTER", "ADDSLOTSRANGE", "0", "16383"});
-  await_recovery(*must_open(
+  await_recovery(*open_bare_redis(
       fmt::format("rediss+cluster://{}?deadline=30s&tls_ca_file={}", port.address(), own)));
   EXPECT_EQ(acme_meter(node), "1");
 }

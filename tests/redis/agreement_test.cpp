@@ -144,13 +144,13 @@ std::map<std::string, Units> bills(CounterStore& store, Month month) {
   return totals;
 }
 
-/// `url_for` names an empty store.
-void expect_agreement_with_memory(std::uint64_t histories,
-                                  const std::function<std::string(std::uint64_t)>& url_for) {
+using StoreForSeed = std::function<std::shared_ptr<CounterStore>(std::uint64_t)>;
+
+void expect_agreement_with_memory(std::uint64_t histories, const StoreForSeed& make_store) {
   std::map<ChargeStatus, int> outcomes;
   for (std::uint64_t seed = 1; seed <= histories; ++seed) {
     const auto memory = must_open("memory:?capacity=2000&anonymous_capacity=200");
-    const auto other = must_open(url_for(seed));
+    const auto other = make_store(seed);
     History history(seed);
     std::vector<Charge> openings = history.openings();
     std::vector<std::tuple<Charge, Receipt, Receipt>> refundable;
@@ -162,6 +162,11 @@ void expect_agreement_with_memory(std::uint64_t histories,
       const Receipt got = other->charge(charge);
       ASSERT_EQ(describe(charge, got), describe(charge, expected))
           << "seed " << seed << ", step " << step;
+      // What was stored shows only in the next answer, which a later time could refill or reset.
+      Charge look = charge;
+      look.intent = Intent::read;
+      ASSERT_EQ(describe(look, other->charge(look)), describe(look, memory->charge(look)))
+          << "seed " << seed << ", after step " << step;
       ++outcomes[got.status];
       if (charge.meter) month = charge.meter;
       if (got.status == ChargeStatus::charged && charge.intent == Intent::spend) {
@@ -183,8 +188,16 @@ void expect_agreement_with_memory(std::uint64_t histories,
 
 TEST(StoreAgreement, LuaAnswersAsMemoryDoes) {
   const RedisServer server;
-  expect_agreement_with_memory(100, [&](std::uint64_t seed) {
-    return fmt::format("{}&clock=caller&prefix={}:", server.url(), seed);
+  expect_agreement_with_memory(60, [&](std::uint64_t seed) {
+    return open_bare_redis(fmt::format("{}&clock=caller&prefix={}:", server.url(), seed));
+  });
+}
+
+TEST(StoreAgreement, FileAnswersAsMemoryDoes) {
+  const TempDir folder;
+  expect_agreement_with_memory(60, [&](std::uint64_t seed) {
+    return must_open(fmt::format("file:{}?capacity=2000&anonymous_capacity=200&deadline=30s",
+                                 folder.path(std::to_string(seed))));
   });
 }
 

@@ -59,7 +59,7 @@ class RedisClusterTest : public testing::Test {
   RedisCluster& cluster = shared_cluster();
   RedisServer& home = cluster.first_holder_of(kAcmeKey);
   RedisServer& other = cluster.nodes[&home == &cluster.nodes[0] ? 1 : 0];
-  std::shared_ptr<CounterStore> store = must_open(cluster.url() + "&clock=caller");
+  std::shared_ptr<CounterStore> store = open_bare_redis(cluster.url() + "&clock=caller");
   const Party both = consumer("acme", {Bucket{Rate::per_hour(1), 100}, {Quota{100}}});
 };
 
@@ -96,7 +96,7 @@ TEST_F(RedisClusterTest, ChannelOnAnotherNodeIsNeverOverdrawnAndRefusalsAreGiven
       passed += receipt.status == ChargeStatus::charged ? 1 : 0;
     });
   }
-  store = must_open(cluster.url() + "&clock=caller");  // Waits for them.
+  store = open_bare_redis(cluster.url() + "&clock=caller");  // Waits for them.
   EXPECT_EQ(passed, 30);
   const Receipt after = charge_with(both, wms, 0, Intent::read);
   EXPECT_EQ(after.states[0].bucket.tokens, 70);
@@ -123,7 +123,7 @@ TEST_F(RedisClusterTest, ChannelsNodeThatCannotWriteLeavesNothingCharged) {
 }
 
 TEST_F(RedisClusterTest, FrozenNodeLeavesTheOthersServing) {
-  store = must_open("redis+cluster://" + home.address() + "?deadline=1s");
+  store = open_bare_redis("redis+cluster://" + home.address() + "?deadline=1s");
   const Party wms = channel_on_the_other_node(quota_of(1000));
   wait_until("both nodes serve",
              [&] { return charge_with(both, wms, 0).status == ChargeStatus::charged; });

@@ -7,8 +7,8 @@ namespace {
 
 /// Kills `primary` under load, and expects the store to go on by itself on `replica`.
 void expect_failover(const std::string& url, RedisServer& primary, const RedisServer& replica) {
-  const auto store = must_open(url);
-  const auto idle_store = must_open(url);
+  const auto store = open_bare_redis(url);
+  const auto idle_store = open_bare_redis(url);
   ASSERT_EQ(try_charge(*idle_store), ChargeStatus::charged);
   Load load(*store);
   load.await_more_charges();
@@ -50,7 +50,8 @@ TEST(RedisFailover, PrimaryThatIsReplacedButAliveIsLeft) {
   const RedisServer sentinel(
       fmt::format("sentinel monitor main 127.0.0.1 {} 1", old_primary.port()),
       RedisServer::Kind::sentinel);
-  const auto store = must_open("redis+sentinel://" + sentinel.address() + "/main?deadline=30s");
+  const auto store =
+      open_bare_redis("redis+sentinel://" + sentinel.address() + "/main?deadline=30s");
   Load load(*store);
   load.await_more_charges();
   sentinel.must({"SENTINEL", "REMOVE", "main"});

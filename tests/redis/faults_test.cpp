@@ -24,7 +24,7 @@ class RedisFaults : public testing::Test {
   }
 
   RedisServer server;
-  std::shared_ptr<CounterStore> store = must_open(server.url());
+  std::shared_ptr<CounterStore> store = open_bare_redis(server.url());
 };
 
 TEST_F(RedisFaults, FlushedScriptIsSentAgainAndChargesOnce) {
@@ -34,7 +34,7 @@ TEST_F(RedisFaults, FlushedScriptIsSentAgainAndChargesOnce) {
 }
 
 TEST_F(RedisFaults, NewProcessRefusesAnExhaustedConsumerAtOnce) {
-  EXPECT_EQ(try_charge(*must_open(server.url()), acme(1)), ChargeStatus::refused);
+  EXPECT_EQ(try_charge(*open_bare_redis(server.url()), acme(1)), ChargeStatus::refused);
 }
 
 TEST_F(RedisFaults, ConnectionThatWasClosedWhileIdleCostsNoCharge) {
@@ -99,7 +99,7 @@ TEST_F(RedisFaults, WaitingCallsAreMergedAndAForeignKeyFailsOnlyItsOwn) {
 }
 
 TEST_F(RedisFaults, QueueIsBounded) {
-  store = must_open(server.url() + "&max_pending=5");
+  store = open_bare_redis(server.url() + "&max_pending=5");
   std::atomic<int> turned_away{0};
   server.freeze();
   for (int i = 0; i < 20; ++i) {
@@ -114,7 +114,7 @@ TEST_F(RedisFaults, QueueIsBounded) {
 }
 
 TEST_F(RedisFaults, FrozenServerCostsOneDeadlineAndLaterCallsAreNotSent) {
-  store = must_open("redis://" + server.address() + "?deadline=1s");
+  store = open_bare_redis("redis://" + server.address() + "?deadline=1s");
   await_recovery(*store);
   server.freeze();
   EXPECT_EQ(try_charge(*store), ChargeStatus::unknown);
@@ -127,7 +127,7 @@ TEST_F(RedisFaults, FrozenServerCostsOneDeadlineAndLaterCallsAreNotSent) {
 
 TEST_F(RedisFaults, LostReplyIsUnknownAndNeverSentAgain) {
   Relay relay(server.port());
-  const auto relayed = must_open(relay.url());
+  const auto relayed = open_bare_redis(relay.url());
   relay.lose_next_reply();
   EXPECT_EQ(try_charge(*relayed), ChargeStatus::unknown);
   EXPECT_EQ(try_charge(*relayed), ChargeStatus::charged);
@@ -144,7 +144,7 @@ TEST_F(RedisFaults, EachReplyMeansWhatItShould) {
       {"HTTP/1.1 400 Bad Request\r\n\r\n", ChargeStatus::unknown},
   };
   Relay relay(server.port());
-  const auto relayed = must_open(relay.url());
+  const auto relayed = open_bare_redis(relay.url());
   for (const auto& [reply, status] : cases) {
     relay.answer_next_call(reply);
     EXPECT_EQ(try_charge(*relayed), status) << reply;
@@ -156,15 +156,15 @@ TEST_F(RedisFaults, EachReplyMeansWhatItShould) {
 TEST_F(RedisFaults, NameThatHangsDelaysNeitherCallsNorClosing) {
   const std::string url = fmt::format("redis://redis.test:{}?deadline=500ms", server.port());
   std::unique_lock hang(name_server());
-  EXPECT_EQ(try_charge(*must_open(url)), ChargeStatus::unavailable);
-  store = must_open(url);
+  EXPECT_EQ(try_charge(*open_bare_redis(url)), ChargeStatus::unavailable);
+  store = open_bare_redis(url);
   for (int i = 0; i < 1000; ++i) ASSERT_EQ(try_charge(*store), ChargeStatus::unavailable);
   hang.unlock();
   await_recovery(*store);
 }
 
 TEST(RedisOutage, UnknownNameIsReported) {
-  const auto store = must_open("redis://nowhere.invalid:1?deadline=30s");
+  const auto store = open_bare_redis("redis://nowhere.invalid:1?deadline=30s");
   EXPECT_EQ(try_charge(*store), ChargeStatus::unavailable);
   EXPECT_THAT(health_of(*store), HasSubstr("Redis at nowhere.invalid:1: Host not found"));
 }
@@ -174,7 +174,7 @@ TEST(RedisOutage, SilentServerCostsOneDeadlineInEveryDeployment) {
   listen(silent.socket(), 1);
   for (const char* url :
        {"redis://{}", "rediss://{}", "redis+cluster://{}", "redis+sentinel://{}/a"}) {
-    const auto store = must_open(fmt::format(fmt::runtime(url), silent.address()));
+    const auto store = open_bare_redis(fmt::format(fmt::runtime(url), silent.address()));
     for (int i = 0; i < 1000; ++i) ASSERT_EQ(try_charge(*store), ChargeStatus::unavailable) << url;
   }
 }

@@ -17,18 +17,14 @@ using conformance::make_charge;
 using conformance::Party;
 using conformance::quota_of;
 using conformance::utc;
+using test::TempDir;
 using testing::HasSubstr;
 using testing::Not;
+using testing_support::must_open;
+using testing_support::open_bare_redis;
 using testing_support::RedisServer;
 using testing_support::ReservedPort;
-using testing_support::ScratchFolder;
 using testing_support::wait_until;
-
-/// These tests are of Redis itself, whose failures a decorator would hide.
-inline std::shared_ptr<CounterStore> must_open(const std::string& url) {
-  if (!absl::StartsWith(url, "redis")) return testing_support::must_open(url);
-  return testing_support::open_bare_redis(url);
-}
 
 inline constexpr const char* kAcmeKey = "tilegate:v1:consumer:acme";
 inline constexpr const char* kJuneMeter = "2026-06:maps";

@@ -34,7 +34,7 @@ std::vector<int> sockets_to(const RedisServer& server) {
 class RedisGuest : public testing::Test {
  protected:
   RedisServer server;
-  std::shared_ptr<CounterStore> store = must_open(server.url());
+  std::shared_ptr<CounterStore> store = open_bare_redis(server.url());
 };
 
 TEST_F(RedisGuest, LoneBlockingCallerNeedsNoThread) {
@@ -90,7 +90,7 @@ TEST_F(RedisGuest, ServerThatDiesUnderLoadRaisesNoSignal) {
 }
 
 TEST_F(RedisGuest, FrequentSignalsDoNotPutOffTheDeadline) {
-  store = must_open("redis://" + server.address());
+  store = open_bare_redis("redis://" + server.address());
   server.freeze();
   struct sigaction interrupt = {};
   interrupt.sa_handler = [](int) {};

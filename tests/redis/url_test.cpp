@@ -31,7 +31,7 @@ TEST(RedisUrl, TakesAPasswordEncodedOrAsItIs) {
 }
 
 TEST(RedisUrl, TakesAPasswordFileHoweverItWasSaved) {
-  const ScratchFolder folder;
+  const TempDir folder;
   for (const char* content : {"open sesame", "open sesame\n", "\xEF\xBB\xBFopen sesame\r\n\r\n"}) {
     const std::string url = "redis://cache?password_file=" + folder.write("password", content);
     EXPECT_EQ(options_in(url).value().credentials.password, "open sesame");
@@ -47,7 +47,7 @@ TEST(RedisUrl, ListsSentinels) {
 }
 
 TEST(RedisUrl, FaultIsNamedAndNoPasswordIsShown) {
-  const ScratchFolder folder;
+  const TempDir folder;
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"redis:cache", "redis://HOST:PORT"},
       {"redis://", "host is missing"},
@@ -72,10 +72,10 @@ TEST(RedisUrl, FaultIsNamedAndNoPasswordIsShown) {
       {"redis://cache?clock=wall", "redis or caller"},
       {"redis://:sesame@cache?password_env=HOME", "given twice"},
       {"redis://cache?password_env=sesame", "unset or empty"},
-      {"redis://cache?password_file=" + folder.file("sesame"), "No such file"},
+      {"redis://cache?password_file=" + folder.path("sesame"), "No such file"},
       {"redis://cache?password_file=" + folder.write("empty", "\n"), "first line"},
       {"redis://cache?password_file=" + folder.write("long", std::string(5000, 'x')), "4095 bytes"},
-      {"rediss://cache?tls_ca_file=" + folder.file("absent"), "tls_ca_file as PEM: No such file"},
+      {"rediss://cache?tls_ca_file=" + folder.path("absent"), "tls_ca_file as PEM: No such file"},
       {"rediss://cache?tls_cert_file=" + folder.write("junk", "junk"), "tls_cert_file as PEM"},
       {"rediss://cache?tls_key_file=key.pem", "needs tls_cert_file"},
   };

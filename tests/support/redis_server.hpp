@@ -17,7 +17,6 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <functional>
 #include <memory>
@@ -29,6 +28,7 @@
 #include <vector>
 
 #include "store/open_redis.hpp"
+#include "support/temp_dir.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace tilegate::testing_support {
@@ -89,31 +89,6 @@ class ReservedPort {
   int number_ = 0;
 };
 
-/// A folder that is removed with all that it holds.
-class ScratchFolder {
- public:
-  ScratchFolder() : path_(std::filesystem::temp_directory_path() / "tilegate-XXXXXX") {
-    if (mkdtemp(path_.data()) == nullptr) throw std::runtime_error("no temporary folder");
-  }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
-  ~ScratchFolder() {
-    std::error_code ignored;
-    std::filesystem::remove_all(path_, ignored);
-  }
-
-  std::string file(const std::string& name) const { return path_ + "/" + name; }
-
-  /// Returns the file's path.
-  std::string write(const std::string& name, const std::string& content) const {
-    std::ofstream(file(name), std::ios::binary) << content;
-    return file(name);
-  }
-
- private:
-  std::string path_;
-};
-
 /// One server process. It dies with this object, or with the thread that started it.
 class RedisServer {
  public:
@@ -125,7 +100,7 @@ class RedisServer {
       : kind_(kind), password_(std::move(password)) {
     folder_.write("redis.conf",
                   fmt::format("bind 127.0.0.1\nport {}\nunixsocket {}\ndir {}\nlogfile log\n{}{}\n",
-                              port(), socket_path(), folder_.file(""),
+                              port(), socket_path(), folder_.path(""),
                               kind == Kind::server ? "save \"\"\nrepl-diskless-sync-delay 0\n" : "",
                               settings));
     start();
@@ -136,7 +111,7 @@ class RedisServer {
 
   int port() const { return port_.number(); }
   std::string address() const { return port_.address(); }
-  std::string socket_path() const { return folder_.file("socket"); }
+  std::string socket_path() const { return folder_.path("socket"); }
   /// With a deadline that a busy machine does not reach. More options may follow, each after `&`.
   std::string url() const { return fmt::format("redis://{}?deadline=30s", address()); }
   bool running() const { return process_ != 0; }
@@ -145,7 +120,7 @@ class RedisServer {
   void start() {
     const char* chosen = std::getenv("TILEGATE_REDIS_SERVER");  // NOLINT(concurrency-mt-unsafe)
     const char* program = chosen != nullptr ? chosen : "redis-server";
-    const std::string settings = folder_.file("redis.conf");
+    const std::string settings = folder_.path("redis.conf");
     process_ = fork();
     if (process_ == 0) {
       prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -157,7 +132,7 @@ class RedisServer {
     wait_until("Redis starts", [&] {
       if (waitpid(process_, nullptr, WNOHANG) == 0) return call({"PING"}) == "PONG";
       std::ostringstream log;
-      log << std::ifstream(folder_.file("log")).rdbuf();
+      log << std::ifstream(folder_.path("log")).rdbuf();
       throw std::runtime_error(fmt::format("{} did not start: {}", program, log.str()));
     });
   }
@@ -244,7 +219,7 @@ class RedisServer {
   Kind kind_;
   std::string password_;
   ReservedPort port_;
-  ScratchFolder folder_;
+  test::TempDir folder_;
   pid_t process_ = 0;
 };
 

@@ -3,6 +3,7 @@
 #include <cerrno>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <string>
 #include <system_error>
 
@@ -22,6 +23,12 @@ class TempDir {
   }
 
   std::string path(const std::string& name) const { return root_ + '/' + name; }
+
+  /// Returns the file's path.
+  std::string write(const std::string& name, const std::string& content) const {
+    std::ofstream(path(name), std::ios::binary) << content;
+    return path(name);
+  }
 
  private:
   std::string root_ = std::filesystem::temp_directory_path() / "tilegate-XXXXXX";
