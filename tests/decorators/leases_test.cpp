@@ -96,7 +96,7 @@ TEST_F(LeaseTest, ProcessesNeverOverdrawAQuota) {
   ask_everywhere(800);
   EXPECT_LE(total, 3000);
   EXPECT_GT(store->activity().leased_charges, 0U);
-  for (int round = 0; round < 3; ++round) {
+  for (int round = 0; round < 6; ++round) {
     idle(stores);
     ask_everywhere(200);
   }
