@@ -30,9 +30,9 @@ class PlainScript {
 
   void run(benchmark::State& state) const {
     const auto thread = static_cast<std::size_t>(state.thread_index());
-    std::size_t next = thread * names_.size() / connections_.size();
+    std::size_t next = thread * kRedisConsumers / connections_.size();
     for ([[maybe_unused]] auto iteration : state) {
-      const std::string_view name = names_[next++ % names_.size()];
+      const std::string name = name_of(next++ % kRedisConsumers);
       const std::unique_ptr<void, void (*)(void*)> reply(
           redisCommand(connections_[thread].get(), "EVALSHA %s 1 2026-06:%b 4 %s 2678400",
                        sha1_.c_str(), name.data(), name.size(), limit_.c_str()),
@@ -45,7 +45,6 @@ class PlainScript {
 
  private:
   testing_support::RedisServer server_;
-  Names names_{kRedisConsumers};
   std::string limit_ = std::to_string(kLimit);
   std::string sha1_;
   std::vector<std::unique_ptr<redisContext, void (*)(redisContext*)>> connections_;
@@ -55,10 +54,9 @@ class PlainScript {
 class RedisCaller {
  public:
   RedisCaller() {
-    const Names names(kRedisConsumers);
-    for (std::size_t i = 0; i < names.size(); ++i) {
+    for (std::size_t i = 0; i < kRedisConsumers; ++i) {
       charges_.push_back(conformance::make_charge(
-          SystemClock().now(), conformance::consumer(names[i], roomy_allowance()), 4));
+          SystemClock().now(), conformance::consumer(name_of(i), roomy_allowance()), 4));
       check(store_->charge(charges_.back()));
     }
   }
