@@ -15,5 +15,9 @@ target_include_directories(tilegate_cli PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/g
 target_compile_definitions(tilegate_cli PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilegate_cli PRIVATE
   tilegate::tilegate CLI11::CLI11 nlohmann_json::nlohmann_json)
+# The adapter is defined later, if at all.
+target_link_libraries(tilegate_cli PRIVATE $<TARGET_NAME_IF_EXISTS:tilegate_gdal>)
+target_compile_definitions(tilegate_cli PRIVATE
+  $<$<TARGET_EXISTS:tilegate_gdal>:TILEGATE_WITH_GDAL>)
 tilegate_strict(tilegate_cli)
 install(TARGETS tilegate_cli)

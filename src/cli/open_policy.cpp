@@ -6,6 +6,9 @@
 #include "policy/files.hpp"
 #include "tilegate/policy/load.hpp"
 #include "tilegate/store/memory_store.hpp"
+#ifdef TILEGATE_WITH_GDAL
+#include "tilegate/gdal.hpp"
+#endif
 
 namespace tilegate::cli {
 namespace {
@@ -19,8 +22,13 @@ http::Filter open_filter(const std::string& policy_path, std::shared_ptr<const C
     }
     throw Failure("the policy cannot be used");
   }
+  http::FilterOptions options;
+#ifdef TILEGATE_WITH_GDAL
+  options.crs_resolver = gdal::make_crs_resolver();
+#endif
   return http::Filter(std::make_shared<Gate>(std::move(policy), std::make_shared<MemoryStore>(),
-                                             GateOptions{std::move(clock)}));
+                                             GateOptions{std::move(clock)}),
+                      std::move(options));
 }
 
 }  // namespace
