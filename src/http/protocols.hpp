@@ -22,8 +22,7 @@ struct ReaderInput {
   /// The whole path's segments, decoded and normalised: none is empty, `.` or `..`.
   absl::Span<const std::string_view> path;
   const Parameters& parameters;
-  /// The body, within the size limit, if it begins as XML does; a form is in `parameters`. Only
-  /// `ows` and `arcgis` channels have theirs read.
+  /// The body, within the size limit, if it begins as XML does; a form is in `parameters`.
   std::string_view xml;
   const Channel& channel;
   const CrsResolver* crs_resolver = nullptr;

@@ -146,7 +146,11 @@ bool RoutedRequest::guards_against_ows() const {
 bool RoutedRequest::reads_body() const {
   if (purpose_ != Purpose::service || channel_ == nullptr || !may_have_body(request_)) return false;
   if (guards_against_ows()) return channel()->kind != RequestKind::write;
-  return channel()->protocol == Protocol::ows || channel()->protocol == Protocol::arcgis;
+  // MapServer also obeys an OWS request that is posted to a path of an OGC API.
+  if (channel()->protocol == Protocol::ogcapi) {
+    return detail::equals_ignoring_case(request_.method, "POST");
+  }
+  return channel()->protocol != Protocol::path_template;
 }
 
 bool RoutedRequest::needs_body() const {
@@ -167,7 +171,8 @@ void RoutedRequest::read_channel() {
   const bool by_template = channel()->free || channel()->protocol == Protocol::path_template;
   std::string_view xml;
   if (reads_body()) {
-    const OtherBodies others = by_template ? OtherBodies::ignore : OtherBodies::refuse;
+    const bool takes_json = by_template || channel()->protocol == Protocol::ogcapi;
+    const OtherBodies others = takes_json ? OtherBodies::ignore : OtherBodies::refuse;
     xml = read_body(request_, options_.max_body_size, others, parameters_, reading_);
   }
   for (const auto& named : url.parameters()) parameters_.keyword(named.name);

@@ -6,6 +6,7 @@
 
 #include "http/readers/services.hpp"
 #include "http/readers/tiles.hpp"
+#include "tilegate/cost/detail/layer_rate.hpp"
 
 namespace tilegate::http::readers {
 namespace {
@@ -73,6 +74,12 @@ MapRequest read_cgi_map(Source& source) {
   const auto [width, height] = read_cgi_size(source, "mapsize");
   request.width = width;
   request.height = height;
+  if (width == 0 && source.has("imgsize")) {
+    // It stands in where the mapfile has no size.
+    const auto [columns, rows] = read_cgi_size(source, "imgsize");
+    request.width = std::max(columns, static_cast<std::int64_t>(detail::kAssumedMapSide));
+    request.height = std::max(rows, static_cast<std::int64_t>(detail::kAssumedMapSide));
+  }
   request.region = read_cgi_extent(source);
   refuse_map_edits(source);
   return request;

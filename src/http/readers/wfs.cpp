@@ -169,8 +169,9 @@ std::string_view limiting_attribute(Source& source, XmlNode root, const char* na
 
 MapRequest read_xml_query(Source& source, const Presentation& shared, XmlNode element) {
   if (is_element(element, "StoredQuery")) {
-    return stored_query(shared, attribute_text(source, element, "id"),
-                        text_at(source, element, "Parameter"));
+    const std::string_view id = attribute_text(source, element, "id");
+    const bool is_by_id = equals_ignoring_case(id, kFeatureById);
+    return stored_query(shared, id, is_by_id ? text_at(source, element, "Parameter") : "");
   }
   MapRequest query = shared.query();
   const std::string_view newer = attribute_text(source, element, "typeNames");

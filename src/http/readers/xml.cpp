@@ -24,7 +24,7 @@ bool parse_xml(Source& source, std::string_view name, std::string_view text,
                pugi::xml_document& document) {
   const pugi::xml_parse_result parsed = document.load_buffer(
       text.data(), text.size(), pugi::parse_default | pugi::parse_doctype | pugi::parse_fragment,
-      pugi::encoding_utf8);
+      pugi::encoding_auto);
   if (!parsed) {
     source.refuse(name, fmt::format("is not well-formed XML: {} at byte {}", parsed.description(),
                                     parsed.offset));

@@ -168,11 +168,17 @@ class Translation {
   }
 
   void add(std::string_view name, std::string_view value) {
-    if (!value.empty()) parameters_.add(name, source_.reading().text.keep(value));
+    if (value.empty()) return;
+    if (++added_ > Parameters::kMaxCount) {
+      source_.refuse("body", fmt::format("holds more than {} values", Parameters::kMaxCount));
+      return;
+    }
+    parameters_.add(name, source_.reading().text.keep(value));
   }
 
   Source& source_;
   Parameters parameters_;
+  std::size_t added_ = 0;
 };
 
 }  // namespace
