@@ -137,6 +137,16 @@ TEST_F(LeaseTest, ShortageOfLeasedUnitsAloneIsAWaitOfOneSecond) {
   EXPECT_EQ(other->charge(charge_of(acme, 1800)).status, ChargeStatus::charged);
 }
 
+TEST_F(LeaseTest, RenewalThatIsRefusedStillBillsAndGivesTheRestBack) {
+  take_lease();
+  const Units rest = 1800 - held();
+  ASSERT_EQ(truth->charge(charge_of(acme, rest)).status, ChargeStatus::charged);
+  const int prepaid = served(store, acme, 200);
+  idle({store});
+  EXPECT_EQ(meter(), 200 + rest + prepaid);
+  EXPECT_EQ(prepaid + served(truth, acme, 200), 1800 - rest);
+}
+
 TEST_F(LeaseTest, OwnLeaseNeverStandsInTheWayOfADearRequest) {
   take_lease();
   EXPECT_EQ(store->charge(charge_of(acme, 1800)).status, ChargeStatus::charged);
