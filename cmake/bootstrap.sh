@@ -7,7 +7,7 @@ library_packages=(
   libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev libasio-dev libcli11-dev
 )
 # shellcheck disable=SC2034  # The scripts that source this use it.
-server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet)
+server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet prometheus-cpp-dev)
 
 # Installs those of the packages that are missing. Without apt, CMake names what it cannot find.
 install_missing() {

@@ -14,6 +14,7 @@ tilegate_export(tilegate_library tilegate PACKAGES ${library_packages})
 
 add_subdirectory(decorators)
 add_subdirectory(http)
+add_subdirectory(observe)
 add_subdirectory(policy)
 add_subdirectory(store)
 add_subdirectory(redis)

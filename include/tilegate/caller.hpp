@@ -13,6 +13,7 @@ struct Caller {
   std::optional<Address> address = {};  ///< For address rules, and to tell anonymous callers apart.
   std::string_view tier = {};           ///< For a name that the policy does not list.
   std::string_view session = {};        ///< Counts an anonymous caller in place of its address.
+  std::string_view traceparent = {};    ///< The W3C header, by which a refusal is found again.
 };
 
 }  // namespace tilegate

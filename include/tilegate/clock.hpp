@@ -20,7 +20,7 @@ class Clock {
  public:
   virtual ~Clock() = default;
 
-  /// Called once a decision, from any thread. Must not block.
+  /// Called once a decision, twice if it is observed, from any thread. Must not block.
   virtual Instant now() const noexcept = 0;
 };
 

@@ -104,6 +104,17 @@ class Decision {
 
   RequestKind kind() const { return kind_; }
 
+  /// The Web Mercator zoom nearest to a tile's or an image's resolution. Only a gate that has
+  /// observers works it out.
+  std::optional<int> zoom() const { return zoom_; }
+
+  /// Microseconds until the store answered, if it was asked. Only a gate that has observers
+  /// measures it.
+  std::optional<Micros> store_latency() const {
+    if (store_latency_ < 0) return std::nullopt;
+    return store_latency_;
+  }
+
   /// The policy that decided.
   const Policy& policy() const { return *policy_; }
 
@@ -118,8 +129,12 @@ class Decision {
     const detail::Account* account;        ///< Null unless the policy lists the caller.
     detail::PlanSource source;
     Micros wait;  ///< `retry_after()` before rounding.
+    const Charge& charge;
+    const Receipt& receipt;
   };
-  Internals internals() const { return {*domain_, plan_, grant_, account_, source_, wait_}; }
+  Internals internals() const {
+    return {*domain_, plan_, grant_, account_, source_, wait_, charge_, receipt_};
+  }
 
  protected:
   Decision() {}  // `= default` would let `Decision{}` zero the unused room.
@@ -134,6 +149,8 @@ class Decision {
   Scope scope_ = Scope::consumer;
   RequestKind kind_ = RequestKind::other;
   detail::PlanSource source_ = detail::PlanSource::none;
+  std::optional<std::uint8_t> zoom_;
+  Micros store_latency_ = -1;
   Micros wait_ = 0;
   std::optional<Units> ceiling_;
   std::string_view reason_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -10,7 +11,9 @@
 
 #include "tilegate/admission.hpp"
 #include "tilegate/caller.hpp"
+#include "tilegate/cost/detail/request_zoom.hpp"
 #include "tilegate/detail/judge.hpp"
+#include "tilegate/detail/kept_call.hpp"
 #include "tilegate/detail/published.hpp"
 
 namespace tilegate {
@@ -88,29 +91,31 @@ class Gate {
 
   Held snapshot() const noexcept { return snapshots_.get(); }
 
+  const detail::Observers& observers() const noexcept { return *services_->observers; }
+
   Admission decide(Held held, const detail::Inquiry& inquiry) const noexcept {
     Admission admission;
-    if (prepare(admission, std::move(held), inquiry)) {
+    const bool needs_store = prepare(admission, std::move(held), inquiry);
+    if (needs_store) {
       // In place: assigning would copy the receipt's unused room too.
       new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
       detail::Judge(admission).conclude();
     }
-    if (is_request(inquiry)) tell(*services_->observers, admission);
+    if (is_observed(inquiry)) observe(admission, inquiry, needs_store);
     return admission;
   }
 
   void decide(Held held, const detail::Inquiry& inquiry, Callback done) const noexcept {
     Admission admission;
-    const bool observed = is_request(inquiry);
     const bool needs_store = prepare(admission, std::move(held), inquiry);
     if (needs_store && services_->store->may_wait()) {
-      if (charge_later(admission, observed, done)) return;
+      if (charge_later(admission, inquiry, done)) return;
       detail::Judge(admission).conclude();  // Its receipt says `unavailable`.
     } else if (needs_store) {
       new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
       detail::Judge(admission).conclude();
     }
-    if (observed) tell(*services_->observers, admission);
+    if (is_observed(inquiry)) observe(admission, inquiry, needs_store);
     done(std::move(admission));
   }
 
@@ -118,7 +123,10 @@ class Gate {
   struct Pending {
     Admission admission;
     Callback done;
-    std::shared_ptr<const detail::Observers> observers;
+    // The rest is set only if it is observed.
+    std::shared_ptr<const detail::Observers> observers = {};
+    std::shared_ptr<const Clock> clock = {};
+    std::unique_ptr<const detail::KeptCall> call = {};
   };
 
   static detail::Inquiry inquiry_of(const detail::Snapshot& snapshot, const Caller& caller,
@@ -126,12 +134,32 @@ class Gate {
     return {caller, snapshot.policy->compiled().find_domain(domain), nullptr, nullptr, request};
   }
 
-  static bool is_request(const detail::Inquiry& inquiry) {
-    return inquiry.request != nullptr || inquiry.free || inquiry.unreadable || inquiry.oversized;
+  /// Reading a balance is no decision.
+  bool is_observed(const detail::Inquiry& inquiry) const {
+    return !observers().empty() &&
+           (inquiry.request != nullptr || inquiry.free || inquiry.unreadable || inquiry.oversized);
   }
 
-  static void tell(const detail::Observers& observers, const Decision& decision) {
-    for (const auto& observer : observers) observer->on_decision(decision);
+  static void note_latency(Decision& decision, const Clock& clock) {
+    const Micros elapsed = clock.now().monotonic - decision.charge_.now.monotonic;
+    decision.store_latency_ = std::max<Micros>(elapsed, 0);
+  }
+
+  // Out of line, so that a gate without observers does not pay for its stack frame.
+  [[gnu::noinline]] void observe(Decision& decision, const detail::Inquiry& inquiry,
+                                 bool asked_store) const {
+    if (asked_store) note_latency(decision, clock());
+    if (inquiry.request != nullptr) decision.zoom_ = detail::zoom_of(*inquiry.request);
+    tell(observers(), decision, inquiry.caller, inquiry.request);
+  }
+
+  static void tell(const detail::Observers& observers, const Decision& decision,
+                   const Caller& caller, const MapRequest* request) {
+    const bool refused = !decision.allowed() || decision.unenforced();
+    for (const auto& observer : observers) {
+      observer->on_decision(decision);
+      if (refused) observer->on_refusal(decision, caller, request);
+    }
   }
 
   void announce() const {
@@ -150,17 +178,28 @@ class Gate {
   }
 
   /// Takes `admission` and `done`, unless there is no memory to keep them in.
-  bool charge_later(Admission& admission, bool observed, Callback& done) const {
-    auto* pending = new (std::nothrow)
-        Pending{std::move(admission), std::move(done), observed ? services_->observers : nullptr};
+  bool charge_later(Admission& admission, const detail::Inquiry& inquiry, Callback& done) const {
+    const bool observed = is_observed(inquiry);
+    auto call = observed ? detail::KeptCall::of(inquiry.caller, inquiry.request) : nullptr;
+    if (observed && !call) return false;
+    auto* pending = new (std::nothrow) Pending{std::move(admission), std::move(done)};
     if (pending == nullptr) return false;
+    if (observed) {
+      pending->admission.zoom_ = detail::zoom_of(*inquiry.request);
+      pending->observers = services_->observers;
+      pending->clock = services_->clock;
+      pending->call = std::move(call);
+    }
     // The store may answer before it has finished with the charge that it was passed.
     const Charge charge = pending->admission.charge_;
     services_->store->charge_async(charge, [pending](const Receipt& receipt) {
       const std::unique_ptr<Pending> owned(pending);
       owned->admission.receipt_ = receipt;
       detail::Judge(owned->admission).conclude();
-      if (owned->observers) tell(*owned->observers, owned->admission);
+      if (owned->observers) {
+        note_latency(owned->admission, *owned->clock);
+        tell(*owned->observers, owned->admission, owned->call->caller(), owned->call->request());
+      }
       owned->done(std::move(owned->admission));
     });
     return true;

@@ -1,13 +1,12 @@
 #include "tilegate/http/filter.hpp"
 
-#include <mutex>
 #include <utility>
 
 #include "http/passage.hpp"
 #include "http/quote.hpp"
 #include "http/routed_request.hpp"
+#include "observe/operations.hpp"
 #include "tilegate/http/headers.hpp"
-#include "tilegate/store/open_store.hpp"
 
 namespace tilegate::http {
 
@@ -24,20 +23,15 @@ void Admission::for_each_header(
 struct Filter::State {
   std::shared_ptr<Gate> gate;
   FilterOptions options;
-  std::string policy_path;
-  std::mutex reloading;  // Or a slow reload could put back a file that a later one had replaced.
+  std::unique_ptr<detail::Operations> operations;  // Null unless it was opened from a file.
 };
 
 absl::StatusOr<Filter> Filter::open(const std::string& policy_path, std::string_view store_url,
                                     FilterOptions options) {
-  auto policy = load_policy(policy_path, options.load);
-  if (!policy.ok()) return policy.status();
-  auto store = open_store(store_url);
-  if (!store.ok()) return store.status();
-  auto gate =
-      std::make_shared<Gate>(*std::move(policy), *std::move(store), std::move(options.gate));
-  Filter filter(std::move(gate), std::move(options));
-  filter.state_->policy_path = policy_path;
+  auto operations = detail::Operations::open(policy_path, store_url, options);
+  if (!operations.ok()) return operations.status();
+  Filter filter((*operations)->gate(), std::move(options));
+  filter.state_->operations = *std::move(operations);
   return filter;
 }
 
@@ -58,10 +52,12 @@ bool Filter::needs_body(const Request& request) const noexcept {
 }
 
 Admission Filter::admit(const Request& request) const noexcept {
+  if (state_->operations) state_->operations->keep_running();
   return Passage(*state_->gate, request, state_->options).admit();
 }
 
 void Filter::admit(const Request& request, std::function<void(Admission)> done) const noexcept {
+  if (state_->operations) state_->operations->keep_running();
   Passage(*state_->gate, request, state_->options).admit(std::move(done));
 }
 
@@ -70,16 +66,22 @@ Quote Filter::quote(const Request& request) const {
 }
 
 absl::Status Filter::reload(Diagnostics* diagnostics) {
-  if (state_->policy_path.empty()) {
+  if (!state_->operations) {
     return absl::FailedPreconditionError(
         "this filter was not opened from a policy file; call gate().replace_policy()");
   }
-  LoadOptions options = state_->options.load;
-  options.diagnostics = diagnostics;
-  const std::lock_guard guard(state_->reloading);
-  auto policy = load_policy(state_->policy_path, options);
-  if (policy.ok()) state_->gate->replace_policy(*policy);
-  return policy.status();
+  return state_->operations->reload(diagnostics);
+}
+
+absl::StatusOr<std::string> Filter::metrics() const {
+  if (state_->operations) return state_->operations->metrics();
+  return absl::FailedPreconditionError(
+      "this filter was not opened from a policy file; give its gate a Metrics, and ask that");
+}
+
+void Filter::upkeep() {
+  state_->gate->store().upkeep(state_->gate->clock().now());
+  if (state_->operations) state_->operations->upkeep();
 }
 
 Gate& Filter::gate() const { return *state_->gate; }

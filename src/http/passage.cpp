@@ -131,7 +131,7 @@ Admission Passage::admit() noexcept {
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   }
-  const detail::Inquiry inquiry = routed_.inquiry();
+  const detail::Inquiry inquiry = traced_inquiry();
   const std::string_view origin = routed_.allowed_origin();
   tilegate::Admission core = gate_.decide(std::move(held_), inquiry);
   if (core.allowed()) return {std::move(core), origin, {}};
@@ -147,7 +147,7 @@ void Passage::admit(Callback done) noexcept {
   } catch (const std::bad_alloc&) {
     return done(out_of_memory());
   }
-  const detail::Inquiry inquiry = routed_.inquiry();
+  const detail::Inquiry inquiry = traced_inquiry();
   pending->context = refusal_context();
   pending->done = std::move(done);
   gate_.decide(held_, inquiry, [pending](tilegate::Admission core) {
@@ -160,6 +160,12 @@ Admission Passage::concluded(tilegate::Admission&& core, std::string_view origin
                              const RefusalContext& context) noexcept {
   detail::Answer answer = core.allowed() ? detail::Answer() : refusal(core, context);
   return {std::move(core), origin, std::move(answer)};
+}
+
+detail::Inquiry Passage::traced_inquiry() const {
+  detail::Inquiry inquiry = routed_.inquiry();
+  if (!gate_.observers().empty()) inquiry.caller.traceparent = header(request_, "traceparent");
+  return inquiry;
 }
 
 bool Passage::asks_for_prices() const {

@@ -26,6 +26,7 @@ class Passage {
   static Admission concluded(tilegate::Admission&& core, std::string_view origin,
                              const RefusalContext& context) noexcept;
 
+  detail::Inquiry traced_inquiry() const;
   bool asks_for_prices() const;
   RefusalContext refusal_context();
   Admission admit_preflight();

@@ -37,6 +37,7 @@ void Files::fail(const Origin& origin, std::string cause, std::string remedy) {
 }
 
 void Files::read_file(const std::filesystem::path& path, const Origin& named_at) {
+  if (before_read_) before_read_(path);
   std::error_code no_such_name;  // A pipe has none.
   std::string identity = std::filesystem::canonical(path, no_such_name).string();
   if (no_such_name) identity = path.string();

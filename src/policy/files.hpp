@@ -4,11 +4,13 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "policy/fields.hpp"
-#include "tilegate/policy/definition.hpp"
+#include "tilegate/policy/load.hpp"
 
 namespace tilegate::policy_file {
 
@@ -16,10 +18,19 @@ namespace tilegate::policy_file {
 inline constexpr std::size_t kMaxPolicyBytes = std::size_t{64} << 20;
 inline constexpr std::size_t kMaxIncludeDepth = 16;
 
+/// Hears of each file just before it is read.
+using BeforeRead = std::function<void(const std::filesystem::path&)>;
+
+/// `load_policy`, for one who watches the files.
+absl::StatusOr<std::shared_ptr<const Policy>> load(const std::filesystem::path& path,
+                                                   const LoadOptions& options,
+                                                   BeforeRead before_read);
+
 /// Reads a policy's files into one definition: each file, then those that it includes.
 class Files {
  public:
-  Files(PolicyDefinition& policy, Report& report) : policy_(policy), report_(report) {}
+  Files(PolicyDefinition& policy, Report& report, BeforeRead before_read = {})
+      : policy_(policy), report_(report), before_read_(std::move(before_read)) {}
 
   /// `named_at` is the `include` entry, if there is one.
   void read_file(const std::filesystem::path& path, const Origin& named_at = {});
@@ -32,6 +43,7 @@ class Files {
 
   PolicyDefinition& policy_;
   Report& report_;
+  BeforeRead before_read_;
   std::size_t bytes_left_ = kMaxPolicyBytes;
   std::size_t values_left_ = kMaxValues;
   std::size_t depth_ = 0;

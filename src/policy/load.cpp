@@ -48,11 +48,16 @@ LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report 
 
 }  // namespace
 
-LoadResult load_policy(const std::string& path, const LoadOptions& options) {
+LoadResult policy_file::load(const std::filesystem::path& path, const LoadOptions& options,
+                             BeforeRead before_read) {
   PolicyDefinition definition;
-  policy_file::Report report;
-  policy_file::Files(definition, report).read_file(path);
+  Report report;
+  Files(definition, report, std::move(before_read)).read_file(path);
   return build_what_was_read(std::move(definition), std::move(report), options);
+}
+
+LoadResult load_policy(const std::string& path, const LoadOptions& options) {
+  return policy_file::load(path, options, {});
 }
 
 LoadResult parse_policy(std::string_view text, const LoadOptions& options) {

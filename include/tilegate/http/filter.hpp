@@ -22,6 +22,8 @@
 
 #include "tilegate/gate.hpp"
 #include "tilegate/http/request.hpp"
+#include "tilegate/observe/audit_log.hpp"
+#include "tilegate/observe/metrics.hpp"
 #include "tilegate/policy/load.hpp"
 
 namespace tilegate {
@@ -50,6 +52,22 @@ struct FilterOptions {
   std::shared_ptr<const CrsResolver> crs_resolver = {};
   std::size_t max_target_size = 65'536;   ///< Bytes. A longer target is refused with 414.
   std::size_t max_body_size = 1'048'576;  ///< Bytes. A longer body, if needed, is refused with 413.
+
+  // The rest is for `open`. docs/operations.md has the settings for each kind of host.
+
+  std::optional<MetricsOptions> metrics = {};  ///< Counts for `Filter::metrics`.
+  std::optional<AuditOptions> audit = {};      ///< Keeps an audit trail.
+  /// Reloads about a second after the policy file, or one that it includes, has changed.
+  bool watch_policy = false;
+  /// If the policy file is bad at the start, uses the last good one from the audit folder, and
+  /// reports a failed reload. For CGI, where each request is a start. `amend` runs on it again.
+  bool fall_back_to_last_policy = false;
+  /// Hears how each reload ended, and of its warnings, on the thread that did it. It must not throw
+  /// or destroy the filter.
+  std::function<void(const absl::Status&, const Diagnostics&)> on_reload = {};
+  /// Whether each process starts threads for the above, which it does at its first request or
+  /// `upkeep`, and never in `open`. If not, the host calls `upkeep`.
+  bool start_threads = true;
 };
 
 /// What the host is to do with one request. It keeps no view of the request, and may outlive its
@@ -107,7 +125,7 @@ struct Quote {
 class Filter {
  public:
   /// Loads a policy file and opens a store. Blocks on the disk. Fails with every error of the
-  /// policy, or with what is wrong with the URL.
+  /// policy, or with what is wrong with the URL, the metrics file or the audit folder.
   static absl::StatusOr<Filter> open(const std::string& policy_path,
                                      std::string_view store_url = "memory:",
                                      FilterOptions options = {});
@@ -140,6 +158,17 @@ class Filter {
   /// but blocks no request. A failure changes nothing; a filter that was not made by `open` always
   /// fails. `diagnostics`, if set, receives every error and warning.
   absl::Status reload(Diagnostics* diagnostics = nullptr);
+
+  /// The answer to a Prometheus scrape, of type `kMetricsContentType`. Blocks on the store, so keep
+  /// it off an event loop. Fails without the option `metrics`, or without `tilegate::prometheus`.
+  absl::StatusOr<std::string> metrics() const;
+
+  /// Keeps the policy, the audit trail, the metrics and the store up to date.
+  ///
+  /// With `start_threads` it never blocks, and is optional: a worker calls it as it starts, to
+  /// watch the policy before its first request. Without, call it one to ten times a second; it then
+  /// blocks on the disk.
+  void upkeep();
 
   Gate& gate() const;
 

@@ -1,13 +1,16 @@
 #pragma once
 
+#include <absl/status/status.h>
+
+#include "tilegate/caller.hpp"
 #include "tilegate/decision.hpp"
 
 namespace tilegate {
 
 /// Hears what a gate does: the base of metrics, logs and audit trails.
 ///
-/// Its methods are called on the thread of the event, many at once. They must not block, and must
-/// copy what they keep.
+/// Its methods are called on the thread of the event, many at once. They must copy what they
+/// keep, and those about requests must not block.
 class Observer {
  public:
   virtual ~Observer() = default;
@@ -15,11 +18,19 @@ class Observer {
   /// A request was admitted or refused. Reading a balance is no decision.
   virtual void on_decision(const Decision& /*decision*/) noexcept {}
 
+  /// Follows `on_decision` for a refusal, enforced or not, with who asked and for what. `request`
+  /// is null if it was not read, and may be if it names hundreds of layers.
+  virtual void on_refusal(const Decision& /*decision*/, const Caller& /*caller*/,
+                          const MapRequest* /*request*/) noexcept {}
+
   /// Settling lowered the decision's price by `refunded`. `decision.price()` is what remains.
   virtual void on_refund(const Decision& /*decision*/, Price /*refunded*/) noexcept {}
 
   /// A policy has taken effect, the gate's first included.
   virtual void on_policy(const Policy& /*policy*/) noexcept {}
+
+  /// The policy file could not be loaded again, so the policy in force stays.
+  virtual void on_reload_failure(const absl::Status& /*errors*/) noexcept {}
 };
 
 }  // namespace tilegate

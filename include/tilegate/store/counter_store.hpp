@@ -96,10 +96,22 @@ struct Occupancy {
   std::uint64_t capacity = 0;
 };
 
+/// From best to worst.
+enum class Health : std::uint8_t { ok, warning, failure };
+
+/// What one check of a store found, as `tilegate doctor` shows it.
+struct HealthFinding {
+  std::string check;  ///< A word for scripts, such as `eviction`.
+  Health health = Health::ok;
+  std::string detail;
+  std::string remedy = {};  ///< Shown unless it is `ok`.
+};
+
 struct StoreHealth {
   std::optional<Occupancy> named;      ///< Entries of consumers and channels, if they are bounded.
   std::optional<Occupancy> anonymous;  ///< Entries of anonymous callers.
   bool shared = false;                 ///< Whether other processes see the same counters.
+  std::vector<HealthFinding> findings = {};  ///< What only this kind of store can tell.
 };
 
 /// What operators ask of a store. Thread-safe, but slow: keep it off a request's path.

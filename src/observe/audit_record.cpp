@@ -1,0 +1,133 @@
+#include "observe/audit_record.hpp"
+
+#include <absl/time/time.h>
+
+#include <nlohmann/json.hpp>
+
+#include "observe/audit_queue.hpp"
+#include "observe/request_json.hpp"
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::detail {
+namespace {
+
+using Record = nlohmann::ordered_json;
+
+const char* scope_name(Scope scope) { return scope == Scope::consumer ? "consumer" : "channel"; }
+
+void put_text(Record& record, const char* key, std::string_view text) {
+  if (!text.empty()) record[key] = text;
+}
+
+Record balance_json(const Balance& balance, const Decision& decision) {
+  Record entry = {{"scope", scope_name(balance.scope)},
+                  {"kind", balance.kind == LimitKind::bucket ? "bucket" : "quota"},
+                  {"limit", balance.limit},
+                  {"used", balance.used},
+                  {"remaining", balance.remaining}};
+  if (balance.kind == LimitKind::quota) {
+    entry["limit_unit"] = to_string(balance.quota->unit);
+    if (balance.quota->scope == QuotaScope::account) entry["across_domains"] = true;
+    entry["resets_at"] = utc_text(balance.resets_at);
+    return entry;
+  }
+  const Decision::Internals inner = decision.internals();
+  const BucketState& state = inner.receipt.states[balance.scope == Scope::consumer ? 0 : 1].bucket;
+  entry["fraction"] = {state.fraction, balance.bucket->rate.period()};
+  const Micros ahead = state.updated - inner.charge.now.monotonic;
+  if (ahead != 0) entry["ahead_us"] = ahead;
+  return entry;
+}
+
+/// A name that the policy refused is left out, for people type passwords and keys there too.
+void put_caller(Record& record, const Decision& decision, const Caller& caller) {
+  put_text(record, "consumer", decision.consumer());
+  if (decision.consumer_id() != decision.consumer()) record["consumer_id"] = decision.consumer_id();
+  if (caller.address) record["address"] = caller.address->to_string();
+  if (decision.consumer().empty() && !caller.session.empty()) record["by_session"] = true;
+  put_text(record, "tier", decision.tier());
+  if (decision.internals().source == PlanSource::host_tier) record["tier_from_host"] = true;
+}
+
+void put_limits(Record& record, const Decision& decision) {
+  put_text(record, "rule", decision.rule());
+  record["scope"] = scope_name(decision.scope());
+  record["cost"] = decision.price().quota;
+  record["bucket_cost"] = decision.price().bucket;
+  if (const auto seconds = decision.retry_after()) record["retry_after"] = *seconds;
+  if (const auto ceiling = decision.ceiling()) record["ceiling"] = *ceiling;
+  if (decision.degraded()) record["degraded"] = true;
+  const Receipt& receipt = decision.internals().receipt;
+  if (receipt.overflowed) record["overflowed"] = true;
+  if (receipt.retry_after > 0) record["store_wait_us"] = receipt.retry_after;
+  Record& balances = record["balances"] = Record::array();
+  for (const Balance& balance : decision.balances()) {
+    balances.push_back(balance_json(balance, decision));
+  }
+}
+
+}  // namespace
+
+std::string audit_time(Micros time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%E6SZ", absl::FromUnixMicros(time), absl::UTCTimeZone());
+}
+
+std::string utc_text(UnixSeconds time) {
+  return absl::FormatTime("%Y-%m-%dT%H:%M:%SZ", absl::FromUnixSeconds(time), absl::UTCTimeZone());
+}
+
+Record audit_record(std::string_view event, Micros time) {
+  return {{"format", kAuditFormat}, {"time", audit_time(time)}, {"event", event}};
+}
+
+std::string audit_line(const Record& record) {
+  return record.dump(-1, ' ', false, Record::error_handler_t::replace) + '\n';
+}
+
+std::string refusal_line(const AuditedRefusal& refusal) {
+  const Decision& decision = refusal.decision;
+  Record record = audit_record("refusal", decision.time());
+  record["outcome"] = to_string(decision.unenforced().value_or(decision.outcome()));
+  record["enforced"] = !decision.allowed();
+  record["reason"] = decision.reason();
+  put_caller(record, decision, refusal.call.caller());
+  put_text(record, "domain", decision.domain());
+  put_text(record, "channel", decision.channel());
+  put_limits(record, decision);
+  // Only of a known caller: a stranger gets no text of its own onto the disk.
+  if (refusal.call.request() != nullptr && decision.internals().grant != nullptr) {
+    record["request"] = request_json(*refusal.call.request());
+  }
+  const std::string_view traceparent = valid_traceparent(refusal.call.caller().traceparent);
+  put_text(record, "traceparent", absl::AsciiStrToLower(to_absl(traceparent)));
+  record["policy_version"] = decision.policy().version();
+  record["count"] = refusal.count;
+  if (refusal.count > 1) record["until"] = audit_time(refusal.until);
+  for (const AuditedRefusal::TraceId& id : refusal.trace_ids) {
+    record["folded_trace_ids"].push_back(absl::AsciiStrToLower({id.data(), id.size()}));
+  }
+  return audit_line(record);
+}
+
+std::string policy_line(Micros time, std::string_view version, std::string_view previous) {
+  Record record = audit_record("policy", time);
+  record["policy_version"] = version;
+  put_text(record, "previous_version", previous);
+  return audit_line(record);
+}
+
+std::string reload_failure_line(Micros time, std::string_view errors) {
+  constexpr std::size_t kLongest = 4096;
+  Record record = audit_record("reload_failure", time);
+  record["errors"] = errors.substr(0, kLongest);
+  return audit_line(record);
+}
+
+std::string loss_line(Micros time, std::uint64_t count, std::string_view cause) {
+  Record record = audit_record("loss", time);
+  record["count"] = count;
+  record["cause"] = cause;
+  return audit_line(record);
+}
+
+}  // namespace tilegate::detail

@@ -1,0 +1,38 @@
+#include "observe/descriptor.hpp"
+
+#include <fmt/format.h>
+#include <sys/file.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <system_error>
+#include <thread>
+
+namespace tilegate::detail {
+
+Descriptor::~Descriptor() {
+  const int error = errno;
+  if (number_ >= 0) close(number_);
+  errno = error;
+}
+
+FileTurn::FileTurn(const Descriptor& file) : file_(file.get()) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+  while (flock(file_, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK || std::chrono::steady_clock::now() > deadline) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  held_ = true;
+}
+
+// Closing the file would not do: a child that was forked meanwhile shares the lock.
+FileTurn::~FileTurn() {
+  if (held_) flock(file_, LOCK_UN);
+}
+
+absl::Status file_failure(std::string_view action, std::string_view path, int error) {
+  return absl::FailedPreconditionError(
+      fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(error)));
+}
+
+}  // namespace tilegate::detail

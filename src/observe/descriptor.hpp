@@ -1,0 +1,48 @@
+#pragma once
+
+#include <absl/status/status.h>
+
+#include <cerrno>
+#include <string_view>
+#include <utility>
+
+namespace tilegate::detail {
+
+/// An open file or folder. Negative if opening it failed, and `errno` then says why.
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  explicit operator bool() const { return number_ >= 0; }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+/// A turn at a file among processes. One that has stopped with its turn must not hold up the rest,
+/// so this gives up after a second.
+class FileTurn {
+ public:
+  explicit FileTurn(const Descriptor& file);
+  FileTurn(const FileTurn&) = delete;
+  FileTurn& operator=(const FileTurn&) = delete;
+  ~FileTurn();
+
+  bool held() const { return held_; }
+
+ private:
+  int file_;
+  bool held_ = false;
+};
+
+/// `cannot ACTION PATH: what the error means`
+absl::Status file_failure(std::string_view action, std::string_view path, int error = errno);
+
+}  // namespace tilegate::detail

@@ -1,0 +1,150 @@
+#include "observe/metrics_table.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "observe/descriptor.hpp"
+
+namespace tilegate::detail {
+namespace {
+
+constexpr std::size_t kMaxMetricsCapacity = 1 << 20;
+/// Rows beyond the capacity, for each domain's anonymous and other callers.
+constexpr std::size_t kSharedRows = 256;
+
+struct MetricsFileLabel {
+  /// The number changes with the layout.
+  std::array<char, 20> text = {"tilegate metrics 1\n"};
+  std::uint32_t capacity = 0;
+};
+
+}  // namespace
+
+/// Then come the rows, of which number 0 takes what no other can, and then the index.
+struct alignas(64) MetricsTable::Head {
+  MetricsFileLabel label;
+  std::atomic<std::uint32_t> rows_made;
+  MetricsTotals totals;
+};
+
+std::size_t MetricsTable::size_for(std::size_t capacity) {
+  return sizeof(Head) + (capacity + kSharedRows) * (sizeof(MetricsRow) + 2 * sizeof(*index_));
+}
+
+absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::open(const MetricsOptions& options) {
+  if (options.capacity < 1 || options.capacity > kMaxMetricsCapacity) {
+    return absl::InvalidArgumentError(
+        fmt::format("the metrics' capacity must be from 1 to {}", kMaxMetricsCapacity));
+  }
+  if (!options.file.empty()) return map_file(options);
+  void* const mapping = mmap(nullptr, size_for(options.capacity), PROT_READ | PROT_WRITE,
+                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) return file_failure("map", "memory for metrics");
+  return std::make_unique<MetricsTable>(mapping, static_cast<std::uint32_t>(options.capacity));
+}
+
+absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::map_file(
+    const MetricsOptions& options) {
+  const std::string name = "the metrics file " + options.file;
+  const Descriptor file(
+      ::open(options.file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, 0660));
+  if (!file) return file_failure("open", name);
+  const FileTurn turn(file);
+
+  MetricsFileLabel label;
+  const ssize_t got = pread(file.get(), &label, sizeof label, 0);
+  if (got < 0) return file_failure("read", name);
+  if (got == 0) {
+    label.capacity = static_cast<std::uint32_t>(options.capacity);
+    if (pwrite(file.get(), &label, sizeof label, 0) < 0) return file_failure("write", name);
+  }
+  if (label.text != MetricsFileLabel().text || label.capacity < 1 ||
+      label.capacity > kMaxMetricsCapacity) {
+    return absl::FailedPreconditionError(fmt::format(
+        "{} is no metrics file of this release; name another file, or remove it", options.file));
+  }
+
+  // A write to a hole of a mapped file kills the process if the disk is full.
+  const std::size_t size = size_for(label.capacity);
+  if (lseek(file.get(), 0, SEEK_END) < static_cast<off_t>(size)) {
+    const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
+    if (error != 0) return file_failure("make room in", name, error);
+  }
+  void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (mapping == MAP_FAILED) return file_failure("map", name);
+  return std::make_unique<MetricsTable>(mapping, label.capacity);
+}
+
+MetricsTable::MetricsTable(void* mapping, std::uint32_t capacity)
+    : capacity_(capacity),
+      row_count_(capacity + kSharedRows),
+      head_(static_cast<Head*>(mapping)),
+      rows_(reinterpret_cast<MetricsRow*>(head_ + 1)),
+      index_(reinterpret_cast<std::atomic<std::uint32_t>*>(rows_ + row_count_)) {}
+
+MetricsTable::~MetricsTable() { munmap(head_, size_for(capacity_)); }
+
+MetricsTotals& MetricsTable::totals() const { return head_->totals; }
+
+MetricsRow& MetricsTable::row_of(const Decision& decision) {
+  const Decision::Internals inner = decision.internals();
+  const Key domain = inner.domain.key;
+  MetricsRow* row = nullptr;
+  if (decision.consumer_id().empty()) {
+    row = find_or_add(anonymous_key_ + domain, TenantKind::anonymous, decision);
+  } else {
+    const auto kind = inner.account != nullptr ? TenantKind::listed : TenantKind::unlisted;
+    row = find_or_add(inner.charge.claims[0].owner.key + domain, kind, decision);
+  }
+  if (row == nullptr) row = find_or_add(other_key_ + domain, TenantKind::other, decision);
+  return row != nullptr ? *row : rows_[0];
+}
+
+MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& decision) {
+  const std::size_t places = 2 * row_count_;
+  std::size_t place = (key.low >> 32) * places >> 32;
+  std::uint32_t made = 0;
+  for (std::size_t tried = 0; tried < places; ++tried) {
+    std::uint32_t number = index_[place].load(std::memory_order_acquire);
+    if (number == 0) {
+      if (made == 0) made = make_row(key, kind, decision);
+      if (made == 0) return nullptr;
+      // Whoever loses a race for one key leaves a row unused, which nobody can find.
+      if (index_[place].compare_exchange_strong(number, made)) number = made;
+    }
+    if (number < row_count_ && rows_[number].key == key) return &rows_[number];
+    if (++place == places) place = 0;
+  }
+  return nullptr;
+}
+
+std::uint32_t MetricsTable::make_row(Key key, TenantKind kind, const Decision& decision) {
+  const bool is_named = kind == TenantKind::listed || kind == TenantKind::unlisted;
+  std::size_t room = is_named ? capacity_ : row_count_ - 1;
+  if (kind == TenantKind::unlisted) room -= room / 4;
+  std::uint32_t made = head_->rows_made.load();
+  do {
+    if (made >= room) return 0;
+  } while (!head_->rows_made.compare_exchange_weak(made, made + 1));
+
+  MetricsRow& row = rows_[made + 1];
+  row.key = key;
+  row.kind = kind;
+  if (is_named) row.tenant = decision.consumer_id();
+  row.domain = decision.domain();
+  return made + 1;
+}
+
+std::vector<const MetricsRow*> MetricsTable::rows() const {
+  std::vector<const MetricsRow*> found;
+  if (head_->rows_made.load() >= row_count_ - 1) found.push_back(&rows_[0]);
+  for (std::size_t place = 0; place < 2 * row_count_; ++place) {
+    const std::uint32_t number = index_[place].load(std::memory_order_acquire);
+    if (number != 0 && number < row_count_) found.push_back(&rows_[number]);
+  }
+  return found;
+}
+
+}  // namespace tilegate::detail

@@ -1,0 +1,160 @@
+#include <prometheus/text_serializer.h>
+
+#include <array>
+#include <cmath>
+#include <string>
+
+#include "observe/prometheus/quota_gauges.hpp"
+#include "observe/write_metrics.hpp"
+#include "tilegate/gate.hpp"
+#include "tilegate/observe/prometheus.hpp"
+
+namespace tilegate {
+namespace detail {
+namespace {
+
+constexpr std::array<const char*, 3> kFailModeNames = {"open", "local", "closed"};
+
+std::string tenant_label(const MetricsRow& row, const AccountsById& accounts) {
+  if (row.kind == TenantKind::anonymous) return "(anonymous)";
+  if (row.kind == TenantKind::other) return "(other)";
+  const auto listed = accounts.find(row.tenant.view());
+  return label_text(listed != accounts.end() ? listed->second->consumer->name : row.tenant.view());
+}
+
+/// Gathers the series that come from rows.
+class RowSeries {
+ public:
+  /// `increase()` misses the step from no series to its first count, so alerts need zeros.
+  explicit RowSeries(const Policy& policy) {
+    for (const ResolvedDomain& domain : policy.compiled().domains) {
+      for (const char* mode : kFailModeNames) {
+        degraded_.add({{"domain", label_text(domain.name)}, {"mode", mode}}, 0);
+      }
+    }
+    errors_.add({}, 0);
+  }
+
+  void add(const MetricsRow& row, const std::string& tenant) {
+    const std::string domain = label_text(row.domain.view());
+    const auto add_if_any = [&](Family& family, const char* label, std::string_view value,
+                                std::uint64_t count, bool even_zero = false) {
+      if (count == 0 && !even_zero) return;
+      family.add({{"tenant", tenant}, {"domain", domain}, {label, std::string(value)}}, count);
+    };
+    for (std::size_t i = 0; i < kOutcomeNames.size(); ++i) {
+      const bool is_usual = static_cast<Outcome>(i) <= Outcome::quota_exhausted;
+      add_if_any(decisions_, "outcome", kOutcomeNames[i], row.decisions[i], is_usual);
+      add_if_any(unenforced_, "outcome", kOutcomeNames[i], row.unenforced[i]);
+    }
+    for (std::size_t i = 0; i <= kNoZoom; ++i) {
+      const std::string zoom = i == kNoZoom ? "none" : std::to_string(i);
+      add_if_any(units_, "zoom", zoom, row.units[i]);
+      // Wherever there are units, so that a query can subtract the one from the other.
+      add_if_any(refunded_, "zoom", zoom, row.refunded[i], row.units[i] > 0);
+    }
+    for (std::size_t i = 0; i < kFailModeNames.size(); ++i) {
+      if (row.degraded[i] == 0) continue;
+      degraded_.add({{"domain", domain}, {"mode", kFailModeNames[i]}}, row.degraded[i]);
+    }
+    errors_.add({}, row.store_errors);
+    for (std::size_t i = 0; i < latencies_.size(); ++i) latencies_[i] += row.latencies[i];
+    latency_sum_ += row.latency_sum;
+  }
+
+  void move_to(Families& families) {
+    for (Family* family : {&decisions_, &unenforced_, &units_, &refunded_, &degraded_, &errors_}) {
+      family->move_to(families);
+    }
+    prometheus::ClientMetric series;
+    auto& histogram = series.histogram;
+    for (std::size_t i = 0; i < latencies_.size(); ++i) {
+      histogram.sample_count += latencies_[i];
+      histogram.bucket.push_back({histogram.sample_count, i < kLatencyBounds.size()
+                                                              ? in_seconds(kLatencyBounds[i])
+                                                              : HUGE_VAL});
+    }
+    histogram.sample_sum = in_seconds(latency_sum_);
+    families.push_back({"tilegate_store_latency_seconds",
+                        "How long a decision waited for the store.",
+                        prometheus::MetricType::Histogram,
+                        {series}});
+  }
+
+ private:
+  template <typename Number>
+  static double in_seconds(Number micros) {
+    return static_cast<double>(micros) / kSecond;
+  }
+
+  Family decisions_ = Family::counter("tilegate_decisions_total", "Requests by their outcome.");
+  Family unenforced_ = Family::counter("tilegate_unenforced_refusals_total",
+                                       "Requests served that a limit would have refused.");
+  Family units_ = Family::counter("tilegate_charged_units_total",
+                                  "The price of allowed requests, before any refund.");
+  Family refunded_ =
+      Family::counter("tilegate_refunded_units_total", "Units given back by settling.");
+  Family degraded_ = Family::counter("tilegate_degraded_decisions_total",
+                                     "Requests decided without the store, by how.");
+  Family errors_ = Family::counter("tilegate_store_errors_total",
+                                   "Charges for which the store was down, late or full.");
+  std::array<std::uint64_t, kLatencyBounds.size() + 1> latencies_{};
+  std::uint64_t latency_sum_ = 0;
+};
+
+void add_totals(const MetricsTotals& totals, const Policy& policy, Families& families) {
+  Family::gauge("tilegate_policy_info", "The version of the policy in force.")
+      .add({{"version", policy.version()}}, 1)
+      .move_to(families);
+  Family::counter("tilegate_policy_reload_failures_total", "Reloads that left the old policy.")
+      .add({}, totals.reload_failures)
+      .move_to(families);
+  Family::gauge("tilegate_policy_last_reload_successful", "0 while the policy file is bad.")
+      .add({}, totals.reload_is_failing != 0 ? 0 : 1)
+      .move_to(families);
+  Family::counter("tilegate_audit_lost_total", "Events that the audit trail could not record.")
+      .add({}, totals.audit_losses)
+      .move_to(families);
+}
+
+void add_activity(const MetricsTotals& totals, Micros now, Families& families) {
+  for (std::size_t i = 0; i < kActivitySeries.size(); ++i) {
+    const ActivitySeries& series = kActivitySeries[i];
+    Family family = (series.is_level ? Family::gauge : Family::counter)(series.name, series.help);
+    family.add({}, totals.activity[i]);
+    for (const ProcessLevels& process : totals.processes) {
+      if (series.is_level && process.is_live(now)) family.add({}, process.levels[i]);
+    }
+    family.move_to(families);
+  }
+}
+
+}  // namespace
+}  // namespace detail
+
+std::vector<::prometheus::MetricFamily> collect_metrics(Metrics& metrics, const Gate& gate) {
+  metrics.sample(gate);
+  const detail::MetricsTable& table = metrics.table();
+  const std::shared_ptr<const Policy> policy = gate.policy();
+  const detail::AccountsById accounts = detail::accounts_by_id(*policy);
+
+  detail::Families families;
+  detail::add_quota_gauges(table, gate, policy, accounts, families);
+  detail::RowSeries series(*policy);
+  for (const detail::MetricsRow* row : table.rows()) {
+    series.add(*row, detail::tenant_label(*row, accounts));
+  }
+  series.move_to(families);
+  detail::add_totals(table.totals(), *policy, families);
+  if (gate.store().may_wait()) {
+    detail::add_activity(table.totals(), gate.clock().now().wall, families);
+  }
+  return families;
+}
+
+}  // namespace tilegate
+
+void tilegate_write_metrics(tilegate::Metrics& metrics, const tilegate::Gate& gate,
+                            std::string& text) {
+  text = prometheus::TextSerializer().Serialize(tilegate::collect_metrics(metrics, gate));
+}

@@ -1,0 +1,133 @@
+#include "observe/prometheus/quota_gauges.hpp"
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "tilegate/gate.hpp"
+
+namespace tilegate::detail {
+namespace {
+
+/// Chooses whose quotas to read: no more pairs of tenant and domain than the table holds.
+class QuotaChoice {
+ public:
+  QuotaChoice(const CompiledPolicy& policy, std::size_t room) : policy_(policy), room_(room) {
+    for (const auto& [name, plan] : policy.tiers) tiers_[tier_tag(name)] = plan;
+  }
+
+  /// Only its row tells of a name that the policy does not list, and of its tier.
+  void add_seen(const MetricsRow& row, const AccountsById& accounts) {
+    const auto domain = policy_.domains_by_name.find(row.domain.view());
+    if (row.tenant.view().empty() || domain == policy_.domains_by_name.end()) return;
+    if (const auto listed = accounts.find(row.tenant.view()); listed != accounts.end()) {
+      add_listed(*listed->second, *domain->second);
+    } else if (row.kind == TenantKind::unlisted) {
+      const Plan* passed = tiers_[row.host_tier.load()];
+      add(row.tenant.view(), passed != nullptr ? passed : policy_.default_plan, *domain->second);
+    }
+  }
+
+  void add_listed(const Account& account, const ResolvedDomain& domain) {
+    if (account.active) add(account.id, account.plan, domain);
+  }
+
+  std::vector<ConsumerCounters>& standings() { return standings_; }
+
+ private:
+  void add(std::string_view id, const Plan* plan, const ResolvedDomain& domain) {
+    if (chosen_.size() >= room_ || chosen_.count({id, domain.name}) > 0) return;
+    for (const Counters* counters : counters_in(plan, domain.name)) {
+      if (counters->allowance.quotas.empty()) continue;
+      chosen_.emplace(id, domain.name);
+      standings_.push_back({std::string(id), &domain, counters});
+    }
+  }
+
+  const CompiledPolicy& policy_;
+  std::size_t room_;
+  absl::flat_hash_map<std::uint64_t, const Plan*> tiers_;
+  std::set<std::pair<std::string_view, std::string_view>> chosen_;
+  std::vector<ConsumerCounters> standings_;
+};
+
+struct QuotaReading {
+  Units used = 0;
+  Units limit = 0;
+  Period period;
+};
+
+/// One tenant's in one domain, by the counters' name and the unit.
+using QuotaReadings = std::map<std::pair<std::string_view, PeriodUnit>, QuotaReading>;
+using ReadingsByLabels = std::map<Labels, QuotaReadings>;
+
+ReadingsByLabels group_readings(const std::vector<ConsumerCounters>& standings,
+                                const Policy& policy, const AccountsById& accounts) {
+  ReadingsByLabels groups;
+  for (const ConsumerCounters& standing : standings) {
+    const auto listed = accounts.find(standing.consumer_id);
+    const std::string tenant = label_text(listed != accounts.end() ? listed->second->consumer->name
+                                                                   : standing.consumer_id);
+    for (std::size_t q = 0; q < standing.state.quotas.size(); ++q) {
+      const Quota& quota = standing.counters->allowance.quotas[q];
+      const QuotaState& count = standing.state.quotas[q];
+      // Once for all domains, or a sum over them would count it again and again.
+      const std::string_view domain =
+          quota.scope == QuotaScope::account ? "*" : standing.domain->name;
+      const QuotaReading reading = {count.used, quota.limit,
+                                    policy.calendar().period(quota.unit, count.period_end - 1)};
+      QuotaReadings& group = groups[{{"tenant", tenant}, {"domain", label_text(domain)}}];
+      Units& limit =
+          group.emplace(std::pair(std::string_view(standing.counters->name), quota.unit), reading)
+              .first->second.limit;
+      limit = std::min(limit, quota.limit);
+    }
+  }
+  return groups;
+}
+
+void add_readings(const ReadingsByLabels& groups, Families& families) {
+  Family used = Family::gauge("spatial_quota_used", "Units spent in this period.");
+  Family limit = Family::gauge("spatial_quota_limit", "Units allowed in a period.");
+  Family start = Family::gauge("spatial_quota_period_start", "In Unix seconds.");
+  Family end = Family::gauge("spatial_quota_period_end", "In Unix seconds.");
+  for (const auto& [shared_labels, group] : groups) {
+    const bool one_rule = group.begin()->first.first == group.rbegin()->first.first;
+    for (const auto& [key, reading] : group) {
+      Labels labels = shared_labels;
+      if (group.size() > 1) {
+        const std::string rule = one_rule ? "" : label_text(key.first) + '/';
+        labels.push_back({"quota", rule + std::string(to_string(key.second))});
+      }
+      used.set(labels, reading.used);
+      limit.set(labels, reading.limit);
+      start.set(labels, reading.period.start);
+      end.set(labels, reading.period.end);
+    }
+  }
+  for (Family* family : {&used, &limit, &start, &end}) family->move_to(families);
+}
+
+}  // namespace
+
+void add_quota_gauges(const MetricsTable& table, const Gate& gate,
+                      const std::shared_ptr<const Policy>& policy, const AccountsById& accounts,
+                      Families& families) {
+  const CompiledPolicy& compiled = policy->compiled();
+  QuotaChoice choice(compiled, table.capacity());
+  for (const MetricsRow* row : table.rows()) choice.add_seen(*row, accounts);
+  for (const Account& account : compiled.accounts) {
+    for (const ResolvedDomain& domain : compiled.domains) choice.add_listed(account, domain);
+  }
+  std::vector<ConsumerCounters>& standings = choice.standings();
+  const Instant now = gate.clock().now();
+  const bool up = standings.empty() ? probe_store(gate.store(), policy, now).ok()
+                                    : read_standings(gate.store(), policy, now, standings).ok();
+  if (up) add_readings(group_readings(standings, *policy, accounts), families);
+  Family::gauge("tilegate_store_up", "Whether the store answered this scrape.")
+      .add({}, up ? 1 : 0)
+      .move_to(families);
+}
+
+}  // namespace tilegate::detail

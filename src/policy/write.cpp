@@ -1,0 +1,234 @@
+#include "policy/write.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <array>
+#include <nlohmann/json.hpp>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace tilegate::policy_file {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+template <typename List, typename Write>
+Json list_json(const List& items, Write write) {
+  Json list = Json::array();
+  for (const auto& item : items) list.push_back(write(item));
+  return list;
+}
+
+template <typename Type>
+void put_if_set(Json& object, const char* key, const std::optional<Type>& value) {
+  if (value) object[key] = *value;
+}
+
+void put_if_any(Json& object, const char* key, Json value) {
+  if (!value.empty() && value != "") object[key] = std::move(value);
+}
+
+template <typename Enum, std::size_t kCount>
+void put_choice(Json& object, const char* key, const std::optional<Enum>& value,
+                const std::array<std::string_view, kCount>& names) {
+  if (value) object[key] = names[static_cast<std::size_t>(*value)];
+}
+
+Json networks_json(const std::vector<Network>& networks) {
+  return list_json(networks, [](const Network& network) { return network.to_string(); });
+}
+
+void put_entitlement(Json& object, const Entitlement& entitlement) {
+  put_if_any(object, "quota_tier", entitlement.tier);
+  put_if_any(object, "rate_limiting", list_json(entitlement.rules, rule_json));
+}
+
+Json tariff_json(const Tariff& tariff) {
+  Json object = Json::object();
+  const auto put_weights = [&](const char* key, const std::optional<ZoomWeights>& weights) {
+    if (!weights) return;
+    for (const auto& [zoom, weight] : *weights) object[key][std::to_string(zoom)] = weight;
+  };
+  put_weights("zoom_weights", tariff.zoom_weights);
+  put_weights("bucket_weights", tariff.bucket_weights);
+  put_if_set(object, "features_per_unit", tariff.features_per_unit);
+  put_if_set(object, "features_per_km2", tariff.features_per_km2);
+  put_if_set(object, "max_features", tariff.max_features);
+  put_if_set(object, "default_limit", tariff.default_limit);
+  put_if_set(object, "join_factor", tariff.join_factor);
+  return object;
+}
+
+Json layer_json(const LayerCost& layer) {
+  Json object = tariff_json(layer);
+  put_if_set(object, "factor", layer.factor);
+  if (const auto& box = layer.extent)
+    object["extent"] = {box->west, box->south, box->east, box->north};
+  put_if_set(object, "native_resolution", layer.native_resolution);
+  put_if_set(object, "members", layer.members);
+  return object;
+}
+
+Json cost_json(const CostSettings& cost) {
+  Json object = tariff_json(cost);
+  put_if_set(object, "metadata", cost.metadata);
+  put_if_set(object, "other", cost.other);
+  put_if_set(object, "write", cost.write);
+  put_if_set(object, "unknown", cost.unknown);
+  put_if_set(object, "max_cost", cost.max_cost);
+  put_if_set(object, "cache_hit", cost.cache_hit);
+  for (const auto& [name, layer] : cost.layers) object["layers"][name] = layer_json(layer);
+  return object;
+}
+
+void put_settings(Json& object, const DomainSettings& settings) {
+  constexpr std::array<std::string_view, 3> kModes = {"open", "local", "closed"};
+  constexpr std::array<std::string_view, 2> kFormats = {"seconds", "http_date"};
+  if (settings.cost) object["cost"] = cost_json(*settings.cost);
+  Json failure = Json::object();
+  put_choice(failure, "read", settings.on_read_failure, kModes);
+  put_choice(failure, "write", settings.on_write_failure, kModes);
+  put_if_set(failure, "closed_above_cost", settings.closed_above_cost);
+  put_if_any(object, "on_store_failure", std::move(failure));
+  put_if_set(object, "enforce_percent", settings.enforce_percent);
+  put_if_set(object, "bulk_url", settings.bulk_url);
+  put_if_set(object, "async_url", settings.async_url);
+  put_choice(object, "retry_after", settings.retry_after, kFormats);
+  put_if_set(object, "cors", settings.cors);
+  if (const auto& families = settings.headers) {
+    Json& list = object["headers"] = Json::array();
+    if (families->x_ratelimit) list.push_back("x-ratelimit");
+    if (families->x_quota) list.push_back("x-quota");
+    if (families->ietf) list.push_back("ietf");
+  }
+}
+
+Json tier_json(const Tier& tier) {
+  Json object = {{"name", tier.name}};
+  put_if_any(object, "description", tier.description);
+  put_if_any(object, "rules", list_json(tier.rules, rule_json));
+  if (tier.cost) object["cost"] = cost_json(*tier.cost);
+  return object;
+}
+
+Json consumer_json(const Consumer& consumer) {
+  Json object = {{"name", consumer.name}};
+  put_if_any(object, "username", consumer.username);
+  put_if_any(object, "id", consumer.id);
+  if (!consumer.active) object["is_active"] = false;
+  put_if_any(object, "api_key_sha256", list_json(consumer.api_keys, [](const ApiKeyDigest& digest) {
+               return fmt::format("{:02x}", fmt::join(digest, ""));
+             }));
+  put_entitlement(object, consumer.entitlement);
+  return object;
+}
+
+Json group_json(const Group& group) {
+  Json object = {{"name", group.name}, {"members", group.members}};
+  put_if_any(object, "quota_tier", group.tier);
+  return object;
+}
+
+Json channel_json(const Channel& channel) {
+  constexpr std::array<std::string_view, 4> kProtocols = {"none", "ows", "ogcapi", "arcgis"};
+  Json object = {{"name", channel.name}, {"url_path", channel.url_path}};
+  put_choice(object, "protocol", std::optional(channel.protocol), kProtocols);
+  put_if_any(object, "host", channel.host);
+  put_if_any(object, "methods", channel.methods);
+  put_choice(object, "kind", channel.kind, kRequestKindNames);
+  put_if_any(object, "grid", channel.grid);
+  if (channel.free) object["free"] = true;
+  put_entitlement(object, channel.entitlement);
+  return object;
+}
+
+Json domain_json(const Domain& domain) {
+  Json object = {{"name", domain.name}};
+  put_settings(object, domain.settings);
+  put_if_any(object, "channels", list_json(domain.channels, channel_json));
+  return object;
+}
+
+}  // namespace
+
+std::string rate_text(Rate rate) {
+  const Units divisor = std::gcd(rate.units(), rate.period());
+  const Units units = rate.units() / divisor;
+  const Micros period = rate.period() / divisor;
+  constexpr std::array<std::pair<Micros, const char*>, 4> kUnits = {
+      {{kSecond, "second"}, {kMinute, "minute"}, {kHour, "hour"}, {kDay, "day"}}};
+  for (const auto& [length, name] : kUnits) {
+    if (length % period == 0) return fmt::format("{}/{}", units * (length / period), name);
+  }
+  if (period % kSecond == 0) return fmt::format("{}/{}s", units, period / kSecond);
+  return fmt::format("{}/{}.{:06}s", units, period / kSecond, period % kSecond);
+}
+
+std::string time_of_day_text(int minutes) {
+  return fmt::format("{:02}:{:02}", minutes / 60, minutes % 60);
+}
+
+Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, bool disallowed) {
+  Json range = {{"is_all_day", !hours}, {"disallowed", disallowed}};
+  if (hours) {
+    range["time_from"] = time_of_day_text(hours->from);
+    range["time_to"] = time_of_day_text(hours->to);
+  }
+  if (const std::optional<Bucket>& bucket = allowance.bucket) {
+    range["rate"] = rate_text(bucket->rate);
+    range["burst"] = bucket->burst;
+    range["overdraft"] = bucket->overdraft;
+  }
+  range["quotas"] = list_json(allowance.quotas, [](const Quota& quota) {
+    return Json{{"limit", quota.limit},
+                {"limit_unit", to_string(quota.unit)},
+                {"scope", quota.scope == QuotaScope::account ? "account" : "domain"},
+                {"on_exceed", quota.on_exceed == OnExceed::allow ? "allow" : "refuse"}};
+  });
+  return range;
+}
+
+Json rule_json(const Rule& rule) {
+  Json ranges = Json::array();
+  for (const TimeRange& range : rule.time_ranges) {
+    if (range.disabled) continue;
+    ranges.push_back(range_json(range.allowance, range.hours, range.disallowed));
+  }
+  Json object = {{"cidr_list", networks_json(rule.networks)},
+                 {"domains", rule.domains},
+                 {"time_range", ranges}};
+  put_if_any(object, "name", rule.name);
+  return object;
+}
+
+std::string write_policy(const PolicyDefinition& policy) {
+  constexpr std::array<std::string_view, 2> kUnmatched = {"refuse", "allow"};
+  Json top = {
+      {"timezone", policy.timezone.value},
+      {"identity", {{"header", policy.identity.header}, {"parameter", policy.identity.parameter}}},
+      {"prices_path", policy.prices_path},
+      {"anonymous",
+       {{"ipv4_prefix", policy.anonymous.ipv4_prefix},
+        {"ipv6_prefix", policy.anonymous.ipv6_prefix}}}};
+  put_entitlement(top["anonymous"], policy.anonymous.entitlement);
+  put_if_any(top, "default_tier", policy.default_tier.value);
+  put_choice(top, "unmatched", policy.unmatched, kUnmatched);
+  put_if_any(top, "domain_header", policy.domain_header);
+  put_if_any(top, "trusted_proxies", networks_json(policy.trusted_proxies));
+  put_settings(top, policy.defaults);
+  if (policy.defaults.cost_model) top[kPricedByHost].push_back(nullptr);
+  for (const Domain& domain : policy.domains) {
+    if (domain.settings.cost_model) top[kPricedByHost].push_back(domain.name);
+  }
+  for (const Grid& grid : policy.grids) top["grids"][grid.name] = grid.resolutions;
+  put_if_any(top, "quota_tier", list_json(policy.tiers, tier_json));
+  put_if_any(top, "domains", list_json(policy.domains, domain_json));
+  put_if_any(top, "channel_rest", list_json(policy.channels, channel_json));
+  put_if_any(top, "groups", list_json(policy.groups, group_json));
+  put_if_any(top, "security", list_json(policy.consumers, consumer_json));
+  return top.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
+}
+
+}  // namespace tilegate::policy_file
