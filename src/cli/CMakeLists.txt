@@ -8,13 +8,15 @@ file(READ starter_policy.yaml starter_policy)
 configure_file(starter_policy.hpp.in generated/cli/starter_policy.hpp @ONLY)
 
 add_executable(tilegate_cli
-  check.cpp console.cpp describe.cpp explain.cpp init.cpp key.cpp main.cpp open_policy.cpp price.cpp
-  progress.cpp simulate.cpp table.cpp trace.cpp)
+  adjust.cpp audit_search.cpp check.cpp console.cpp describe.cpp doctor.cpp explain.cpp init.cpp
+  key.cpp live_store.cpp main.cpp open_policy.cpp price.cpp progress.cpp replay.cpp retrial.cpp
+  simulate.cpp table.cpp trace.cpp usage.cpp usage_report.cpp)
 set_target_properties(tilegate_cli PROPERTIES OUTPUT_NAME tilegate)
 target_include_directories(tilegate_cli PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(tilegate_cli PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilegate_cli PRIVATE
-  tilegate::tilegate CLI11::CLI11 nlohmann_json::nlohmann_json)
+  tilegate::tilegate CLI11::CLI11 nlohmann_json::nlohmann_json
+  $<TARGET_NAME_IF_EXISTS:tilegate::redis>)
 # The adapter is defined later, if at all.
 target_link_libraries(tilegate_cli PRIVATE $<TARGET_NAME_IF_EXISTS:tilegate_gdal>)
 target_compile_definitions(tilegate_cli PRIVATE

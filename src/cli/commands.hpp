@@ -2,6 +2,7 @@
 
 // What each command takes. main.cpp fills these in, and each command's own file runs it.
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -53,6 +54,50 @@ struct SimulateCommand {
   bool json = false;
 };
 
+struct UsageCommand {
+  std::string policy;
+  std::string store;
+  std::string period;    ///< A month of the meter; empty is each counter as it stands.
+  std::string consumer;  ///< Empty is each.
+  std::string domain;    ///< Empty is each.
+  std::string tier;      ///< For names that the policy does not list.
+  bool json = false;
+  bool csv = false;
+};
+
+struct AdjustCommand {
+  std::string policy;
+  std::string store;
+  std::string audit;
+  std::string consumer;
+  std::string domain;  ///< Empty if the policy has only one.
+  std::string rule;    ///< Empty if only one has quotas.
+  std::string tier;
+  std::string period;  ///< Empty is this month.
+  std::string reason;
+  std::int64_t credit = 0;
+  std::int64_t debit = 0;
+  bool reset = false;
+  bool json = false;
+};
+
+struct DoctorCommand {
+  std::string store;
+  std::string policy;  ///< Optional.
+  std::string audit;   ///< Optional.
+  bool strict = false;
+  bool json = false;
+};
+
+struct ReplayCommand {
+  std::string audit;
+  std::string trace;  ///< A trace id or a whole `traceparent`.
+  std::string consumer;
+  std::string ip;
+  std::string at;
+  bool json = false;
+};
+
 // Each may throw `Failure`.
 Exit run(const InitCommand& command);
 Exit run(const CheckCommand& command);
@@ -60,5 +105,9 @@ Exit run(const KeyCommand& command);
 Exit run(const PriceCommand& command);
 Exit run(const ExplainCommand& command);
 Exit run(const SimulateCommand& command);
+Exit run(const UsageCommand& command);
+Exit run(const AdjustCommand& command);
+Exit run(const DoctorCommand& command);
+Exit run(const ReplayCommand& command);
 
 }  // namespace tilegate::cli

@@ -3,30 +3,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <array>
-#include <numeric>
-#include <utility>
 #include <vector>
 
 namespace tilegate::cli {
 namespace {
 
-std::string time_text(int minutes) {
-  return fmt::format("{:02}:{:02}", minutes / 60, minutes % 60);
-}
-
-/// In the shortest unit that makes it whole.
-std::string rate_text(Rate rate) {
-  const Units divisor = std::gcd(rate.units(), rate.period());
-  const Units units = rate.units() / divisor;
-  const Micros period = rate.period() / divisor;
-  constexpr std::array<std::pair<Micros, const char*>, 4> kUnits = {
-      {{kSecond, "second"}, {kMinute, "minute"}, {kHour, "hour"}, {kDay, "day"}}};
-  for (const auto& [length, name] : kUnits) {
-    if (length % period == 0) return fmt::format("{}/{}", units * (length / period), name);
-  }
-  return fmt::format("{}/{}s", units, static_cast<double>(period) / kSecond);
-}
+using policy_file::rate_text;
+using policy_file::time_of_day_text;
 
 std::vector<std::string> network_texts(const Rule& rule) {
   std::vector<std::string> texts;
@@ -55,7 +38,7 @@ std::string scope_text(const Rule& rule) {
 }
 
 std::string hours_text(const std::optional<Hours>& hours) {
-  return hours ? time_text(hours->from) + '-' + time_text(hours->to) : "all day";
+  return hours ? time_of_day_text(hours->from) + '-' + time_of_day_text(hours->to) : "all day";
 }
 
 std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed) {
@@ -74,38 +57,26 @@ std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed
   return parts;
 }
 
-Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, bool disallowed) {
-  Json range = {{"is_all_day", !hours}, {"disallowed", disallowed}};
-  if (hours) {
-    range["time_from"] = time_text(hours->from);
-    range["time_to"] = time_text(hours->to);
+std::string source_text(const Decision& decision) {
+  using detail::PlanSource;
+  const Decision::Internals inner = decision.internals();
+  const std::string_view tier = decision.tier();
+  switch (inner.source) {
+    case PlanSource::own_rules:
+      return "none: its own `rate_limiting` comes before any tier";
+    case PlanSource::own_tier:
+      return fmt::format("{}: its own `quota_tier`", tier);
+    case PlanSource::group:
+      return fmt::format("{}: from {}, the first by name of its groups that gives one", tier,
+                         inner.account->group->name);
+    case PlanSource::host_tier:
+      return fmt::format("{}: passed by the host, for the policy does not list the name", tier);
+    case PlanSource::default_tier:
+      return fmt::format("{}: the `default_tier`, for nothing else gives it rules", tier);
+    case PlanSource::none:
+      break;
   }
-  if (const std::optional<Bucket>& bucket = allowance.bucket) {
-    range["rate"] = rate_text(bucket->rate);
-    range["burst"] = bucket->burst;
-    range["overdraft"] = bucket->overdraft;
-  }
-  range["quotas"] = Json::array();
-  for (const Quota& quota : allowance.quotas) {
-    range["quotas"].push_back(
-        {{"limit", quota.limit},
-         {"limit_unit", to_string(quota.unit)},
-         {"scope", quota.scope == QuotaScope::account ? "account" : "domain"},
-         {"on_exceed", quota.on_exceed == OnExceed::allow ? "allow" : "refuse"}});
-  }
-  return range;
-}
-
-Json rule_json(const Rule& rule) {
-  Json ranges = Json::array();
-  for (const TimeRange& range : rule.time_ranges) {
-    if (!range.disabled)
-      ranges.push_back(range_json(range.allowance, range.hours, range.disallowed));
-  }
-  Json described = {
-      {"cidr_list", network_texts(rule)}, {"domains", rule.domains}, {"time_range", ranges}};
-  if (!rule.name.empty()) described["name"] = rule.name;
-  return described;
+  return "none: nothing gives it rules, so it is unlimited";
 }
 
 }  // namespace tilegate::cli

@@ -7,7 +7,8 @@
 #include <vector>
 
 #include "cli/json.hpp"
-#include "tilegate/policy/definition.hpp"
+#include "policy/write.hpp"
+#include "tilegate/decision.hpp"
 
 namespace tilegate::cli {
 
@@ -22,8 +23,10 @@ std::string hours_text(const std::optional<Hours>& hours);
 /// A line for each limit, such as `500000 per day`, or else `unlimited` or `disallowed`.
 std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed);
 
-/// These use the policy's own keys.
-Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, bool disallowed);
-Json rule_json(const Rule& rule);
+/// `Gold: its own quota_tier`: the caller's tier, and which step of the precedence gave it.
+std::string source_text(const Decision& decision);
+
+using policy_file::range_json;
+using policy_file::rule_json;
 
 }  // namespace tilegate::cli

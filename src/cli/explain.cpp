@@ -21,27 +21,6 @@ std::string_view source_name(PlanSource source) {
   return kNames[static_cast<std::size_t>(source)];
 }
 
-std::string source_text(const Decision& decision) {
-  const Decision::Internals inner = decision.internals();
-  const std::string_view tier = decision.tier();
-  switch (inner.source) {
-    case PlanSource::own_rules:
-      return "none: its own `rate_limiting` comes before any tier";
-    case PlanSource::own_tier:
-      return fmt::format("{}: its own `quota_tier`", tier);
-    case PlanSource::group:
-      return fmt::format("{}: from {}, the first by name of its groups that gives one", tier,
-                         inner.account->group->name);
-    case PlanSource::host_tier:
-      return fmt::format("{}: passed by the host, for the policy does not list the name", tier);
-    case PlanSource::default_tier:
-      return fmt::format("{}: the `default_tier`, for nothing else gives it rules", tier);
-    case PlanSource::none:
-      break;
-  }
-  return "none: nothing gives it rules, so it is unlimited";
-}
-
 /// Notes each finding twice: as a field for programs, and as a row for people.
 class Explainer {
  public:

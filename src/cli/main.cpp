@@ -1,11 +1,14 @@
 // The command line. CLI11 is slow to compile, so no other file includes it.
 
+#include <absl/strings/numbers.h>
+
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <iostream>
 #include <memory>
 
 #include "cli/commands.hpp"
+#include "tilegate/limits/units.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -32,6 +35,19 @@ class CommandLine {
         "A line of the trace, in which only `target` is required:\n"
         R"(  {"at": "2026-06-01T12:00:00Z", "ip": "192.0.2.10", "target": "/tiles/3/1/2.png"})",
         &declare_simulate);
+    add("usage", "Show who has used what, and when it runs out",
+        "tilegate usage --policy policy.yaml --store file:counters --period 2026-11 --csv",
+        &declare_usage);
+    add("adjust", "Credit, debit or reset a consumer's counters, and record why",
+        "tilegate adjust --policy policy.yaml --store file:counters --audit audit \\\n"
+        "    --consumer acme --credit 5000 --reason 'our outage, ticket 812'",
+        &declare_adjust);
+    add("doctor", "Check a live store for what goes wrong in practice",
+        "tilegate doctor --store redis://cache:6379", &declare_doctor);
+    add("replay", "Find a recorded refusal, decide it again and explain it",
+        "tilegate replay --audit audit --trace 4bf92f3577b34da6a3ce929d0e0e4736\n"
+        "  tilegate replay --audit audit --consumer acme --at 2026-06-01T12:00:00Z",
+        &declare_replay);
   }
 
   Exit execute(int argc, char** argv) {
@@ -120,6 +136,78 @@ class CommandLine {
     add_text(app, "trace", "FILE", command.trace, "Requests as JSON Lines")->required();
     app.add_flag("--decisions", command.decisions,
                  "Print a JSON line for each request, and no summary");
+    add_json(app, command.json);
+  }
+
+  static void add_store(CLI::App& app, std::string& store) {
+    add_text(app, "--store", "URL", store, "The servers' store")
+        ->envname("TILEGATE_STORE")
+        ->required();
+  }
+
+  static CLI::Option* add_audit(CLI::App& app, std::string& folder) {
+    return add_text(app, "--audit", "FOLDER", folder, "The servers' audit folder")
+        ->envname("TILEGATE_AUDIT");
+  }
+
+  /// CLI11 by itself would read 0100 as octal.
+  static CLI::Option* add_units(CLI::App& app, const char* name, Units& units, const char* help) {
+    const auto read = [name, &units](const std::string& text) {
+      if (absl::SimpleAtoi(text, &units) && units >= 1 && units <= kMaxUnits) return;
+      throw CLI::ValidationError(name, "give a whole number from 1 to 10^15, in digits alone");
+    };
+    return app.add_option_function<std::string>(name, read, help)->type_name("UNITS");
+  }
+
+  static void declare_usage(CLI::App& app, UsageCommand& command) {
+    add_policy(app, command.policy);
+    add_store(app, command.store);
+    add_text(app, "--period", "MONTH", command.period,
+             "The bills of a month, like 2026-11; else now");
+    add_text(app, "--consumer,--tenant", "NAME", command.consumer,
+             "One consumer; each if left out");
+    add_text(app, "--domain", "NAME", command.domain, "One domain; each if left out");
+    add_text(app, "--tier", "NAME", command.tier,
+             "The tier that a host passes with unlisted names");
+    add_json(app, command.json);
+    app.add_flag("--csv", command.csv, "Print CSV for spreadsheets")->excludes("--json");
+  }
+
+  static void declare_adjust(CLI::App& app, AdjustCommand& command) {
+    add_policy(app, command.policy);
+    add_store(app, command.store);
+    add_audit(app, command.audit)->required();
+    add_text(app, "--consumer,--tenant", "NAME", command.consumer, "Whose counters")->required();
+    add_text(app, "--reason", "TEXT", command.reason, "Why, for the audit trail")->required();
+    add_units(app, "--credit", command.credit, "Take units off the quotas and the bill, down to 0");
+    add_units(app, "--debit", command.debit, "Add units to the quotas and the bill")
+        ->excludes("--credit");
+    add_text(app, "--period", "MONTH", command.period, "Change only the bill of an earlier month");
+    app.add_flag("--reset", command.reset, "Give back all quotas and buckets; the bill stays")
+        ->excludes("--credit", "--debit", "--period");
+    add_text(app, "--domain", "NAME", command.domain, "Needed if the policy has several");
+    add_text(app, "--rule", "NAME", command.rule,
+             "Needed if several have quotas, as `usage` names it");
+    add_text(app, "--tier", "NAME", command.tier,
+             "The tier that a host passes with an unlisted name");
+    add_json(app, command.json);
+  }
+
+  static void declare_doctor(CLI::App& app, DoctorCommand& command) {
+    add_store(app, command.store);
+    add_text(app, "-p,--policy", "FILE", command.policy, "The policy, to check it too");
+    add_audit(app, command.audit);
+    app.add_flag("--strict", command.strict, "Fail on warnings too");
+    add_json(app, command.json);
+  }
+
+  static void declare_replay(CLI::App& app, ReplayCommand& command) {
+    add_audit(app, command.audit)->required();
+    add_text(app, "trace,--trace,--trace-id", "ID", command.trace,
+             "A trace id, or a whole traceparent");
+    add_text(app, "--consumer,--tenant", "NAME", command.consumer, "Who was refused");
+    add_text(app, "--ip", "ADDRESS", command.ip, "The address that was refused");
+    add_text(app, "--at", "TIME", command.at, "About when, like 2026-06-01T12:00:00Z");
     add_json(app, command.json);
   }
 

@@ -14,21 +14,14 @@ namespace tilegate::cli {
 namespace {
 
 http::Filter open_filter(const std::string& policy_path, std::shared_ptr<const Clock> clock) {
-  Diagnostics diagnostics;
-  std::shared_ptr<const Policy> policy = try_policy(policy_path, diagnostics);
-  if (!policy) {
-    for (const Diagnostic& found : diagnostics.all()) {
-      if (found.severity == Severity::error) tell(printable(found.to_string()));
-    }
-    throw Failure("the policy cannot be used");
-  }
   http::FilterOptions options;
 #ifdef TILEGATE_WITH_GDAL
   options.crs_resolver = gdal::make_crs_resolver();
 #endif
-  return http::Filter(std::make_shared<Gate>(std::move(policy), std::make_shared<MemoryStore>(),
-                                             GateOptions{std::move(clock)}),
-                      std::move(options));
+  return http::Filter(
+      std::make_shared<Gate>(open_policy(policy_path), std::make_shared<MemoryStore>(),
+                             GateOptions{std::move(clock)}),
+      std::move(options));
 }
 
 }  // namespace
@@ -40,6 +33,15 @@ std::shared_ptr<const Policy> try_policy(const std::string& path, Diagnostics& d
   Input input(path);
   options.text_name = input.name();
   return parse_policy(input.read_all(policy_file::kMaxPolicyBytes), options).value_or(nullptr);
+}
+
+std::shared_ptr<const Policy> open_policy(const std::string& path) {
+  Diagnostics diagnostics;
+  if (std::shared_ptr<const Policy> policy = try_policy(path, diagnostics)) return policy;
+  for (const Diagnostic& found : diagnostics.all()) {
+    if (found.severity == Severity::error) tell(printable(found.to_string()));
+  }
+  throw Failure("the policy cannot be used");
 }
 
 Sandbox::Sandbox(const std::string& policy_path) : filter_(open_filter(policy_path, clock_)) {}

@@ -12,6 +12,9 @@ namespace tilegate::cli {
 /// Loads a file, or standard input for `-`. Null if it has errors, which `diagnostics` then holds.
 std::shared_ptr<const Policy> try_policy(const std::string& path, Diagnostics& diagnostics);
 
+/// The same, but prints the policy's errors and fails.
+std::shared_ptr<const Policy> open_policy(const std::string& path);
+
 /// The real library on a policy, with a clock and counters that nobody else sees.
 class Sandbox {
  public:

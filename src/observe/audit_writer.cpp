@@ -49,6 +49,7 @@ void AuditWriter::note_loss(std::uint64_t count, std::string_view cause) noexcep
   const std::lock_guard guard(mutex_);
   lost_ += count;
   cause_ = cause;
+  if (lost_ - count == reported_) changed_.notify_all();
 }
 
 void AuditWriter::run() {
@@ -56,7 +57,7 @@ void AuditWriter::run() {
   std::unique_lock lock(mutex_);
   while (!ended_) {
     const auto urgent = [&] { return closing_ || queue_.has_records(); };
-    changed_.wait(lock, [&] { return urgent() || queue_.has_folds(); });
+    changed_.wait(lock, [&] { return urgent() || queue_.has_folds() || lost_ != reported_; });
     changed_.wait_until(lock, folds_due, urgent);
     const bool last = closing_;
     const auto now = std::chrono::steady_clock::now();

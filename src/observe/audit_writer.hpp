@@ -40,8 +40,8 @@ class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
   std::atomic<std::uint64_t> lost_{0};
   std::atomic<std::uint64_t> unwritten_{0};  // Events in the queue, or on their way to the disk.
 
-  std::mutex writing_;  // Taken before `mutex_`, and held while on the disk.
-  std::uint64_t reported_ = 0;
+  std::mutex writing_;                      // Taken before `mutex_`, and held while on the disk.
+  std::atomic<std::uint64_t> reported_{0};  // The losses that the trail itself tells of.
 
   std::mutex mutex_;  // Guards the rest. Never held while on the disk.
   std::condition_variable changed_;

@@ -9,9 +9,9 @@ configure_file(script.hpp.in generated/redis/script.hpp @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS charge.lua)
 
 add_library(tilegate_redis STATIC
-  client.cpp connection.cpp job.cpp layout.cpp link.cpp locator.cpp network.cpp options.cpp
-  private_sockets.cpp protocol.cpp redis_store.cpp reports.cpp request.cpp router.cpp session.cpp
-  topology.cpp)
+  client.cpp connection.cpp diagnosis.cpp job.cpp layout.cpp link.cpp locator.cpp network.cpp
+  options.cpp private_sockets.cpp protocol.cpp redis_store.cpp reports.cpp request.cpp router.cpp
+  session.cpp topology.cpp)
 target_include_directories(tilegate_redis PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_include_directories(tilegate_redis SYSTEM PRIVATE ${TILEGATE_HEADER_asio.hpp})
 # Asio is all inline functions. In a namespace of its own, it cannot meet a host's other version.

@@ -10,6 +10,7 @@
 #include <set>
 #include <system_error>
 
+#include "redis/diagnosis.hpp"
 #include "redis/layout.hpp"
 #include "redis/script.hpp"
 #include "redis/session.hpp"
@@ -157,7 +158,10 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
     if (!replies.ok()) return replies.status();
     for (const Reply& reply : *replies) anonymous.used += static_cast<std::uint64_t>(reply.integer);
   }
-  return StoreHealth{std::nullopt, anonymous, true};
+  StoreHealth health = {std::nullopt, anonymous, true};
+  for (const Address& primary : primaries_of(*topology))
+    diagnose(options, primary, health.findings);
+  return health;
 }
 
 }  // namespace

@@ -1,0 +1,63 @@
+#pragma once
+
+// Who has used what, and where that is heading.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "tilegate/limits/calendar.hpp"
+#include "tilegate/policy/policy.hpp"
+#include "tilegate/store/counter_store.hpp"
+
+namespace tilegate::cli {
+
+struct QuotaUse {
+  std::string rule;  ///< Empty unless the consumer has several in the domain.
+  Quota quota;
+  Units used = 0;
+  Period period;
+
+  Units overage() const { return std::max<Units>(used - quota.limit, 0); }
+  /// The share of the limit that is used, over the share of the period that has passed.
+  std::optional<double> pace(UnixSeconds now) const;
+  /// When the limit is reached at the period's mean rate so far, if that is yet to come in it.
+  std::optional<UnixSeconds> exhausts_at(UnixSeconds now) const;
+};
+
+struct BucketUse {
+  std::string rule;
+  Units burst = 0;
+  Units tokens = 0;
+};
+
+/// One consumer in one domain.
+struct UsageRow {
+  std::string consumer;
+  std::string consumer_id;
+  std::string domain;
+  std::string tier;
+  bool listed = false;
+  Units metered = 0;  ///< The month's bill.
+  std::vector<QuotaUse> quotas;
+  std::vector<BucketUse> buckets;
+
+  /// The domain's own quota of the longest period, and of several the most used. May be null.
+  const QuotaUse* main_quota() const;
+  /// The monthly quota that counts across domains. May be null.
+  const QuotaUse* account_quota() const;
+};
+
+struct UsageReport {
+  UnixSeconds now = 0;
+  Month month;
+  std::vector<UsageRow> rows;  ///< By consumer and domain.
+};
+
+/// Without a period, each counter as it stands. With one, its meters against the monthly limits.
+UsageReport report_usage(const UsageCommand& command, const std::shared_ptr<const Policy>& policy,
+                         CounterStore& store, Instant now);
+
+}  // namespace tilegate::cli
