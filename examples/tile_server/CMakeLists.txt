@@ -18,7 +18,8 @@ add_executable(tilegate-tile-server
   service/assets.cpp service/map_service.cpp service/wms.cpp service/wms_documents.cpp)
 target_include_directories(tilegate-tile-server PRIVATE .)
 target_include_directories(tilegate-tile-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
-target_link_libraries(tilegate-tile-server PRIVATE tilegate::beast CLI11::CLI11 GDAL::GDAL)
+target_link_libraries(tilegate-tile-server PRIVATE tilegate::beast CLI11::CLI11 GDAL::GDAL
+  $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 if(TILEGATE_BUILDS_REDIS)
   target_link_libraries(tilegate-tile-server PRIVATE tilegate::redis)
 endif()

@@ -1,8 +1,6 @@
 #pragma once
 
-// How a server uses tilegate: open a filter, admit before the work, settle after it, and reload.
-
-#include <fmt/format.h>
+// How a server uses tilegate: open a filter, admit before the work, settle after it, and report.
 
 #include <cstdio>
 #include <memory>
@@ -12,6 +10,7 @@
 #include "server/cors.hpp"
 #include "server/exchange.hpp"
 #include "server/render_pool.hpp"
+#include "server/server.hpp"
 #include "tilegate/beast.hpp"
 
 namespace tile_server {
@@ -21,25 +20,42 @@ using tilegate::http::Filter;
 
 inline void print_warnings(const tilegate::Diagnostics& diagnostics) {
   for (const tilegate::Diagnostic& found : diagnostics.all()) {
-    if (found.severity == tilegate::Severity::warning)
-      fmt::print(stderr, "{}\n", found.to_string());
+    if (found.severity != tilegate::Severity::warning) continue;
+    std::fprintf(stderr, "%s\n", found.to_string().c_str());
   }
 }
 
-inline absl::StatusOr<Filter> open_filter(const std::string& policy, const std::string& store) {
+inline void announce(const std::string& line) {
+  std::puts(line.c_str());
+  std::fflush(stdout);
+}
+
+inline void report_reload(const absl::Status& status, const tilegate::Diagnostics& diagnostics) {
+  print_warnings(diagnostics);
+  if (status.ok()) return announce("Reloaded the policy");
+  std::fprintf(stderr, "%s\nThe old policy stays in force\n",
+               std::string(status.message()).c_str());
+}
+
+inline absl::StatusOr<Filter> open_filter(const Settings& settings) {
   tilegate::Diagnostics diagnostics;
   tilegate::http::FilterOptions options;
   options.load.diagnostics = &diagnostics;
-  absl::StatusOr<Filter> filter = Filter::open(policy, store, options);
+  options.metrics = tilegate::MetricsOptions{settings.metrics_file};
+  if (!settings.audit.empty()) options.audit = tilegate::AuditOptions{settings.audit};
+  options.watch_policy = settings.watch;
+  options.on_reload = report_reload;
+  absl::StatusOr<Filter> filter = Filter::open(settings.policy, settings.store, options);
   print_warnings(diagnostics);
+  if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
   return filter;
 }
 
-inline absl::Status reload_filter(Filter& filter) {
-  tilegate::Diagnostics diagnostics;
-  absl::Status status = filter.reload(&diagnostics);
-  print_warnings(diagnostics);
-  return status;
+/// Blocks on the store.
+inline Reply metrics_reply(const Filter& filter) {
+  absl::StatusOr<std::string> text = filter.metrics();
+  if (!text.ok()) return Reply::text(501, std::string(text.status().message()));
+  return {200, tilegate::kMetricsContentType, *std::move(text)};
 }
 
 /// Settling comes first, so that the headers show what was charged in the end.

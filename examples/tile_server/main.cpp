@@ -22,10 +22,18 @@ int run(int argc, char** argv) {
   std::string& dataset = settings.dataset;
   auto timeout = settings.timeout.count();
 
-  CLI::App app("Serves map tiles and a WMS within the limits of a policy. SIGHUP reloads it.",
-               "tilegate-tile-server");
+  CLI::App app(
+      "Serves map tiles and a WMS within the limits of a policy, which it reloads as it changes.",
+      "tilegate-tile-server");
   app.add_option("--policy", settings.policy, "The policy file")->type_name("FILE")->required();
   app.add_option("DATASET", dataset, "A raster or vector dataset; a world map if there is none");
+  app.add_option("--audit", settings.audit, "Where to record refusals and policies")
+      ->type_name("FOLDER");
+  app.add_option("--metrics-file", settings.metrics_file,
+                 "Counts shared with this host's other servers")
+      ->type_name("FILE");
+  app.add_flag_callback(
+      "--no-watch", [&] { settings.watch = false; }, "Reload the policy only on SIGHUP");
   app.option_defaults()->always_capture_default();
   app.add_option("--store", settings.store, "Where the counters are kept")->type_name("URL");
   app.add_option("--listen", settings.listen, "Port 0 takes a free one")->type_name("HOST:PORT");

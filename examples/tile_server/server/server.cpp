@@ -55,11 +55,6 @@ class Server {
   }
 
  private:
-  static void announce(const std::string& line) {
-    std::puts(line.c_str());
-    std::fflush(stdout);
-  }
-
   tcp::endpoint resolve(const std::string& address) {
     const std::size_t colon = address.rfind(':');
     std::uint32_t port = 0;
@@ -119,21 +114,26 @@ class Server {
       const std::string_view host = view_of(exchange->request()[http::field::host]);
       return exchange->send(to_response(page_settings(filter_, host, extent_)));
     }
+    if (path == "/metrics") return scrape(exchange);
     admit_and_render(filter_, pool_, exchange);
+  }
+
+  void scrape(const std::shared_ptr<Exchange>& exchange) {
+    auto home = asio::prefer(exchange->executor(), asio::execution::outstanding_work.tracked);
+    asio::post(scraper_, [this, home, asker = exchange]() mutable {
+      asio::post(home, [asker = std::move(asker), reply = metrics_reply(filter_)]() mutable {
+        asker->send(to_response(std::move(reply)));
+      });
+    });
   }
 
   void await_signal() {
     signals_.async_wait([this](error_code, int signal) {
       if (signal != SIGHUP) return stop();
-      asio::post(reloader_, [this] { reload(); });
+      // The filter reports how it ends.
+      asio::post(reloader_, [this] { filter_.reload().IgnoreError(); });
       await_signal();
     });
-  }
-
-  void reload() {
-    const absl::Status status = reload_filter(filter_);
-    if (status.ok()) return announce("Reloaded the policy");
-    fmt::print(stderr, "{}\nThe old policy stays in force\n", std::string(status.message()));
   }
 
   /// Admitted requests are paid for, so they are still answered. A second signal does not wait.
@@ -152,6 +152,7 @@ class Server {
   std::list<std::weak_ptr<Connection>> connections_;
   RenderPool pool_;
   asio::thread_pool reloader_{1};
+  asio::thread_pool scraper_{1};
   tcp::acceptor acceptor_;
   tcp::endpoint peer_;
   asio::steady_timer pause_;
@@ -165,7 +166,7 @@ absl::Status run_server(const Settings& settings, const Map& map) {
   std::signal(SIGPIPE, SIG_IGN);
   // First, so that it outlives every thread that posts to it, the store's included.
   asio::io_context io(1);
-  absl::StatusOr<Filter> filter = open_filter(settings.policy, settings.store);
+  absl::StatusOr<Filter> filter = open_filter(settings);
   if (!filter.ok()) return filter.status();
   Server server(io, settings, map, *filter);
   absl::Status started = server.start();
