@@ -1,0 +1,71 @@
+# Alerts for tilegate. The runbook in docs/operations.md says what to do about each.
+#
+# Every replica reports the same quotas, which it reads from the store. So quotas are joined with
+# `max`, and only counters with `sum`. If one Prometheus scrapes several deployments that have
+# stores of their own, add the label that tells them apart to each `by`.
+groups:
+  - name: tilegate-quotas
+    rules:
+      - record: tenant:quota_consumed_fraction
+        expr: max by (tenant, domain, quota) (spatial_quota_used / (spatial_quota_limit > 0))
+
+      # Only of quotas for a day or longer: a shorter one is over before anyone reads a ticket.
+      - record: tenant:quota_period_elapsed_fraction
+        expr: |
+          max by (tenant, domain, quota) (
+            (time() - spatial_quota_period_start)
+            / (spatial_quota_period_end - spatial_quota_period_start > 3600)
+          )
+
+      # Early in a period any use at all is far ahead of the clock, hence the floor of 5%.
+      - alert: TenantQuotaBurnAhead
+        expr: |
+          (tenant:quota_consumed_fraction > 0.05) > 1.3 * tenant:quota_period_elapsed_fraction
+        for: 1h
+        labels:
+          severity: ticket
+        annotations:
+          summary: >-
+            {{ $labels.tenant }} has used {{ $value | humanizePercentage }} of its quota in
+            {{ $labels.domain }}, and is on course to run out early.
+
+  - name: tilegate-health
+    rules:
+      - alert: TilegateFailingOpen
+        expr: sum by (domain) (rate(tilegate_degraded_decisions_total{mode="open"}[2m])) > 0
+        for: 3m
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.domain }} is served with no limits, for the store does not answer."
+
+      - alert: TilegateFailingClosed
+        expr: sum by (domain) (rate(tilegate_degraded_decisions_total{mode="closed"}[2m])) > 0
+        for: 3m
+        labels:
+          severity: page
+        annotations:
+          summary: "{{ $labels.domain }} refuses requests with 503, for the store does not answer."
+
+      - alert: TilegateStoreDown
+        expr: min(tilegate_store_up) == 0
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: A server cannot read its store.
+
+      - alert: TilegatePolicyRejected
+        expr: min(tilegate_policy_last_reload_successful) == 0
+        for: 5m
+        labels:
+          severity: ticket
+        annotations:
+          summary: The policy file has errors. The old policy stays, but a restart would fail.
+
+      - alert: TilegateAuditLoss
+        expr: sum(increase(tilegate_audit_lost_total[15m])) > 0
+        labels:
+          severity: ticket
+        annotations:
+          summary: Refusals are missing from the audit trail.

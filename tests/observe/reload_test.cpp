@@ -1,0 +1,177 @@
+#include <fmt/format.h>
+
+#include "observe/operated.hpp"
+
+namespace tilegate::test {
+namespace {
+
+std::string with_limit(int limit) {
+  return fmt::format("security: [{{name: acme, rate_limiting: {{limit: {}, limit_unit: day}}}}]",
+                     limit);
+}
+
+class ReloadTest : public Operated {
+ protected:
+  ReloadTest() {
+    options.watch_policy = true;
+    options.metrics.emplace();
+    options.on_reload = [this](const absl::Status& status, const Diagnostics& /*found*/) {
+      reports.push_back(status);
+    };
+  }
+
+  /// Long enough to notice a change and to see it rest.
+  void wait_a_second() {
+    filter->upkeep();
+    clock->advance(kSecond);
+    filter->upkeep();
+  }
+
+  Units limit() const { return filter->gate().balance({"acme"}, "map").balances()[0].limit; }
+
+  std::vector<absl::Status> reports;
+};
+
+TEST_F(ReloadTest, TakesAnEditOnceAndKeepsTheCounters) {
+  open(with_limit(10));
+  get("acme");
+  wait_a_second();
+  EXPECT_TRUE(reports.empty());
+  write_policy(with_limit(200));
+  wait_a_second();
+  wait_a_second();
+  EXPECT_EQ(limit(), 200);
+  EXPECT_EQ(sample(R"(spatial_quota_used{tenant="acme",domain="map"})"), 4);
+  EXPECT_EQ(sample(fmt::format(R"(tilegate_policy_info{{version="{}"}})",
+                               filter->gate().policy()->version())),
+            1);
+  EXPECT_THAT(reports, ::testing::ElementsAre(absl::OkStatus()));
+}
+
+TEST_F(ReloadTest, DoesNotReadAFileThatIsStillBeingWritten) {
+  open(with_limit(10));
+  for (const int written : {1, 123, 1234}) {
+    write_policy(with_limit(written));
+    filter->upkeep();
+    clock->advance(kSecond / 4);
+    filter->upkeep();
+    EXPECT_EQ(limit(), 10);
+  }
+  wait_a_second();
+  EXPECT_EQ(limit(), 1234);
+}
+
+TEST_F(ReloadTest, ReportsABadFileOnceAndKeepsTheOldPolicy) {
+  open(with_limit(10));
+  write_policy(with_limit(-5));
+  for (int i = 0; i < 70; ++i) wait_a_second();
+  EXPECT_EQ(limit(), 10);
+  ASSERT_EQ(reports.size(), 1U);
+  EXPECT_THAT(reports[0].ToString(), HasSubstr("policy.yaml:1:"));
+  EXPECT_EQ(sample("tilegate_policy_reload_failures_total"), 1);
+  EXPECT_EQ(sample("tilegate_policy_last_reload_successful"), 0);
+
+  write_policy(with_limit(300));
+  wait_a_second();
+  EXPECT_EQ(limit(), 300);
+  EXPECT_EQ(sample("tilegate_policy_last_reload_successful"), 1);
+}
+
+TEST_F(ReloadTest, TriesAgainWhenTheCauseWasNotInTheFiles) {
+  bool broken = false;
+  options.load.amend = [&](PolicyDefinition& policy) {
+    if (broken) policy.default_tier.value = "Nowhere";
+  };
+  open(with_limit(10));
+  broken = true;
+  write_policy(with_limit(200));
+  wait_a_second();
+  EXPECT_EQ(limit(), 10);
+  broken = false;
+  clock->advance(30 * kSecond);
+  filter->upkeep();
+  EXPECT_EQ(limit(), 200);
+}
+
+TEST_F(ReloadTest, FollowsAConfigMapsSwapOfALink) {
+  const fs::path root = folder.path("");
+  const auto publish = [&](const std::string& revision, int limit) {
+    fs::create_directory(root / revision);
+    std::ofstream(root / revision / "policy.yaml") << with_limit(limit) << kMapDomain;
+    fs::last_write_time(root / revision / "policy.yaml", {});
+    fs::create_directory_symlink(revision, root / "..data_tmp");
+    fs::rename(root / "..data_tmp", root / "..data");
+  };
+  publish("..1", 10);
+  fs::create_symlink("..data/policy.yaml", policy_path);
+  filter = open_another();
+  publish("..2", 20);
+  fs::remove_all(root / "..1");
+  wait_a_second();
+  EXPECT_EQ(limit(), 20);
+}
+
+TEST_F(ReloadTest, WatchesIncludedFilesEvenWhileTheyAreMissing) {
+  std::ofstream(folder.path("consumers.yaml")) << with_limit(10);
+  open("include: consumers.yaml");
+  fs::remove(folder.path("consumers.yaml"));
+  wait_a_second();
+  EXPECT_EQ(limit(), 10);
+  std::ofstream(folder.path("consumers.yaml")) << with_limit(200);
+  wait_a_second();
+  EXPECT_EQ(limit(), 200);
+  EXPECT_EQ(reports.size(), 2U);
+}
+
+TEST_F(ReloadTest, FindsARelativePathAfterTheHostChangesItsDirectory) {
+  write_policy(with_limit(10));
+  EXPECT_TRUE(succeeds(start_child([&] {
+    fs::current_path(folder.path(""));
+    filter = *http::Filter::open("policy.yaml", "memory:", options);
+    fs::current_path("/");
+    write_policy(with_limit(200));
+    wait_a_second();
+    return limit() == 200;
+  })));
+}
+
+TEST_F(ReloadTest, WatchesInEachWorkerAndStartsNoThreadInTheirParent) {
+  options.start_threads = true;
+  options.gate.clock = nullptr;
+  const auto threads = thread_count();
+  open(with_limit(10));
+  std::array<pid_t, 2> workers{};
+  for (pid_t& worker : workers) {
+    worker = start_child([&] {
+      get("acme");
+      const bool reloaded = eventually([&] { return limit() == 200; });
+      filter.reset();
+      return reloaded;
+    });
+  }
+  write_policy(with_limit(200));
+  for (const pid_t worker : workers) EXPECT_TRUE(succeeds(worker));
+  EXPECT_EQ(thread_count(), threads);
+  EXPECT_EQ(limit(), 10);
+}
+
+TEST_F(ReloadTest, StartsOnTheLastGoodPolicyIfAskedTo) {
+  options.audit = {audit};
+  open(with_limit(10));
+  write_policy(with_limit(-5));
+  EXPECT_FALSE(http::Filter::open(policy_path, "memory:", options).ok());
+
+  options.fall_back_to_last_policy = true;
+  filter = open_another();
+  EXPECT_EQ(limit(), 10);
+  ASSERT_EQ(reports.size(), 1U);
+  EXPECT_FALSE(reports[0].ok());
+  EXPECT_EQ(sample("tilegate_policy_last_reload_successful"), 0);
+
+  fs::remove_all(audit);
+  EXPECT_THAT(http::Filter::open(policy_path, "memory:", options).status().ToString(),
+              HasSubstr("policy.yaml:1:"));
+}
+
+}  // namespace
+}  // namespace tilegate::test
