@@ -45,11 +45,11 @@ std::string_view read_body(const Request& request, std::size_t max_size, OtherBo
   }
   if (detail::trim(body).empty()) return {};
 
+  // Where it is not refused it is read as it stands, as a server that ignores the header would.
   const std::string_view encoding = header(request, "content-encoding");
-  if (!encoding.empty() && !detail::equals_ignoring_case(encoding, "identity")) {
-    if (others == OtherBodies::refuse) {
-      reading.refuse({}, "A compressed body cannot be priced; send it without Content-Encoding.");
-    }
+  if (others == OtherBodies::refuse && !encoding.empty() &&
+      !detail::equals_ignoring_case(encoding, "identity")) {
+    reading.refuse({}, "A compressed body cannot be priced; send it without Content-Encoding.");
     return {};
   }
 

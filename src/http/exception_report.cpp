@@ -26,31 +26,26 @@ struct ReportForm {
   ReportStyle style;
   std::string_view report_version;
   std::string_view xml_namespace;
-  std::string_view content_type;
 };
 
 constexpr std::string_view kOgc = "http://www.opengis.net/ogc";
 constexpr std::string_view kOws10 = "http://www.opengis.net/ows";
 constexpr std::string_view kOws11 = "http://www.opengis.net/ows/1.1";
 constexpr std::string_view kOws20 = "http://www.opengis.net/ows/2.0";
-constexpr std::string_view kTextXml = "text/xml";
-constexpr std::string_view kApplicationXml = "application/xml";
-constexpr std::string_view kServiceExceptionXml = "application/vnd.ogc.se_xml";
 
-// The first that fits is taken. QGIS compares content types whole, so none has a charset.
-// WMS 1.1 names application/vnd.ogc.se_xml, but GDAL shows an HTTP error's body only if it is text.
+// The first that fits is taken.
 constexpr std::array<ReportForm, 11> kReportForms = {{
-    {OgcService::wms, "1.0", ReportStyle::bare_text, "1.0.0", {}, kTextXml},
-    {OgcService::wms, "1.1.0", ReportStyle::without_locator, "1.1.0", {}, kTextXml},
-    {OgcService::wms, "1.1", ReportStyle::without_locator, "1.1.1", {}, kTextXml},
-    {OgcService::wms, "", ReportStyle::service_exception, "1.3.0", kOgc, kTextXml},
-    {OgcService::wmts, "", ReportStyle::ows_common, "1.0.0", kOws11, kApplicationXml},
-    {OgcService::wfs, "1.0", ReportStyle::service_exception, "1.2.0", kOgc, kTextXml},
-    {OgcService::wfs, "1.1", ReportStyle::ows_common, "1.1.0", kOws10, kTextXml},
-    {OgcService::wfs, "", ReportStyle::ows_common, "2.0.0", kOws11, kTextXml},
-    {OgcService::wcs, "1.0", ReportStyle::service_exception, "1.2.0", kOgc, kServiceExceptionXml},
-    {OgcService::wcs, "1.1", ReportStyle::ows_common, "1.1.0", kOws11, kTextXml},
-    {OgcService::wcs, "", ReportStyle::ows_common, "2.0.0", kOws20, kApplicationXml},
+    {OgcService::wms, "1.0", ReportStyle::bare_text, "1.0.0", {}},
+    {OgcService::wms, "1.1.0", ReportStyle::without_locator, "1.1.0", {}},
+    {OgcService::wms, "1.1", ReportStyle::without_locator, "1.1.1", {}},
+    {OgcService::wms, "", ReportStyle::service_exception, "1.3.0", kOgc},
+    {OgcService::wmts, "", ReportStyle::ows_common, "1.0.0", kOws11},
+    {OgcService::wfs, "1.0", ReportStyle::service_exception, "1.2.0", kOgc},
+    {OgcService::wfs, "1.1", ReportStyle::ows_common, "1.1.0", kOws10},
+    {OgcService::wfs, "", ReportStyle::ows_common, "2.0.0", kOws11},
+    {OgcService::wcs, "1.0", ReportStyle::service_exception, "1.2.0", kOgc},
+    {OgcService::wcs, "1.1", ReportStyle::ows_common, "1.1.0", kOws11},
+    {OgcService::wcs, "", ReportStyle::ows_common, "2.0.0", kOws20},
 }};
 
 const ReportForm& report_form(OgcService service, std::string_view version) {
@@ -70,7 +65,7 @@ std::string xml_characters(std::string_view text) {
 
 }  // namespace
 
-Document exception_report(const OgcException& exception) {
+std::string exception_report(const OgcException& exception) {
   const ReportForm& form = report_form(exception.service, detail::trim(exception.version));
   const auto set = [](pugi::xml_node node, const char* name, std::string_view value) {
     if (!value.empty()) node.append_attribute(name) = xml_characters(value).c_str();
@@ -104,7 +99,7 @@ Document exception_report(const OgcException& exception) {
 
   std::ostringstream body;
   document.save(body, "  ");
-  return {form.content_type, body.str()};
+  return body.str();
 }
 
 }  // namespace tilegate::http

@@ -16,12 +16,11 @@ struct OgcException {
   std::string_view text;
 };
 
-struct Document {
-  std::string_view content_type;  ///< A literal.
-  std::string body;
-};
+/// WMS 1.1 and WCS 1.0 name a type of their own, but GDAL shows an HTTP error's body only if it is
+/// text.
+inline constexpr std::string_view kReportContentType = "text/xml";
 
 /// The report in the form that the service has in that version.
-Document exception_report(const OgcException& exception);
+std::string exception_report(const OgcException& exception);
 
 }  // namespace tilegate::http

@@ -76,7 +76,7 @@ class Problem {
 
   std::string json() const { return json_text(members_); }
 
-  Document report(const RefusalContext& context) const {
+  std::string report(const RefusalContext& context) const {
     const Json valid = Json::parse(json());  // Now all of it is UTF-8.
     const std::string parameter = valid.value("parameter", "");
     return exception_report(
@@ -166,10 +166,9 @@ detail::Answer refusal(const Decision& decision, const RefusalContext& context) 
   detail::Answer answer{is_flawed ? context.flaw->status : status(decision)};
   try {
     const Problem problem(decision, is_flawed ? &*context.flaw : nullptr, answer.status);
-    Document document = context.speaks_ows ? problem.report(context)
-                                           : Document{"application/problem+json", problem.json()};
-    answer.headers.emplace_back("Content-Type", document.content_type);
-    answer.body = std::move(document.body);
+    answer.headers.emplace_back(
+        "Content-Type", context.speaks_ows ? kReportContentType : "application/problem+json");
+    answer.body = context.speaks_ows ? problem.report(context) : problem.json();
   } catch (const std::exception&) {
     answer.headers.clear();
   }

@@ -147,9 +147,6 @@ bool RoutedRequest::reads_body() const {
   if (purpose_ != Purpose::service || channel_ == nullptr || !may_have_body(request_)) return false;
   if (guards_against_ows()) return channel()->kind != RequestKind::write;
   // MapServer also obeys an OWS request that is posted to a path of an OGC API.
-  if (channel()->protocol == Protocol::ogcapi) {
-    return detail::equals_ignoring_case(request_.method, "POST");
-  }
   return channel()->protocol != Protocol::path_template;
 }
 

@@ -132,6 +132,7 @@ TEST_F(ReadingTest, NorDoTheyTakeAnOwsRequestInABody) {
     EXPECT_EQ(post(target, kWorldMap, {{"Content-Type", kForm}}).status, 400);
     EXPECT_EQ(post(target, "<a b='&" + kWorldMap + "&'/>", {{"Content-Type", kForm}}).status, 400);
     EXPECT_EQ(post(target, "<GetFeature service = 'WFS'/>", {{"Content-Type", "a/b"}}).status, 400);
+    EXPECT_EQ(post(target, kWorldMap, {{"Content-Encoding", "gzip"}}).status, 400);
     EXPECT_EQ(post(target, "<note>hello</note>").status, 200);
     EXPECT_EQ(post(target, R"({"a": "&mode=5%"})", {{"Content-Type", "application/json"}}).status,
               200);

@@ -127,30 +127,30 @@ class ReportTest : public FilterTest {
 
 TEST_F(ReportTest, EachServiceAndVersionHasItsForm) {
   struct Form {
-    std::string query, root, version, xml_namespace, content_type;
+    std::string query, root, version, xml_namespace;
   };
   const std::string ogc = "http://www.opengis.net/ogc";
   const std::string ows = "http://www.opengis.net/ows";
   const std::string legacy = "ServiceExceptionReport";
   const std::string common = "ows:ExceptionReport";
   load(kMapPolicy);
-  for (const Form& form : std::vector<Form>{
-           {"WMTVER=1.0.0&REQUEST=map", "WMTException", "1.0.0", "", "text/xml"},
-           {"REQUEST=GetMap&VERSION=1.1.1", legacy, "1.1.1", "", "application/vnd.ogc.se_xml"},
-           {"service=wms&version=1.3.0", legacy, "1.3.0", ogc, "text/xml"},
-           {"", legacy, "1.3.0", ogc, "text/xml"},
-           {"SERVICE=WMTS", common, "1.0.0", ows + "/1.1", "application/xml"},
-           {"SERVICE=WFS&VERSION=1.0.0", legacy, "1.2.0", ogc, "text/xml"},
-           {"SERVICE=WFS&VERSION=1.1.0", common, "1.1.0", ows, "text/xml"},
-           {"SERVICE=WFS&VERSION=<x>", common, "2.0.0", ows + "/1.1", "text/xml"},
-           {"SERVICE=WCS&VERSION=1.0.0", legacy, "1.2.0", ogc, "application/vnd.ogc.se_xml"},
-           {"SERVICE=WCS&VERSION=1.1.1", common, "1.1.0", ows + "/1.1", "text/xml"},
-           {"SERVICE=WCS&VERSION=2.0.1", common, "2.0.0", ows + "/2.0", "application/xml"}}) {
+  for (const Form& form :
+       std::vector<Form>{{"WMTVER=1.0.0&REQUEST=map", "WMTException", "1.0.0", ""},
+                         {"REQUEST=GetMap&VERSION=1.1.1", legacy, "1.1.1", ""},
+                         {"service=wms&version=1.3.0", legacy, "1.3.0", ogc},
+                         {"", legacy, "1.3.0", ogc},
+                         {"SERVICE=WMTS", common, "1.0.0", ows + "/1.1"},
+                         {"SERVICE=WFS&VERSION=1.0.0", legacy, "1.2.0", ogc},
+                         {"SERVICE=WFS&VERSION=1.1.0", common, "1.1.0", ows},
+                         {"SERVICE=WFS&VERSION=<x>", common, "2.0.0", ows + "/1.1"},
+                         {"SERVICE=WCS&VERSION=1.0.0", legacy, "1.2.0", ogc},
+                         {"SERVICE=WCS&VERSION=1.1.1", common, "1.1.0", ows + "/1.1"},
+                         {"SERVICE=WCS&VERSION=2.0.1", common, "2.0.0", ows + "/2.0"}}) {
     SCOPED_TRACE(form.query);
     const Reply reply = get("/ows?" + form.query);
     const pugi::xml_node root = parse(reply);
     EXPECT_EQ(reply.status, 401);
-    EXPECT_EQ(reply.header("Content-Type"), form.content_type);
+    EXPECT_EQ(reply.header("Content-Type"), "text/xml");
     EXPECT_EQ(root.name(), form.root);
     EXPECT_EQ(root.attribute("version").value(), form.version);
     EXPECT_EQ(root.attribute(form.root == common ? "xmlns:ows" : "xmlns").value(),
