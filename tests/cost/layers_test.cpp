@@ -28,6 +28,7 @@ TEST(Layers, AreSummedWithTheirOwnSettings) {
   EXPECT_EQ(tile_of({"roads"}, three_layers()), 8);
   EXPECT_EQ(tile_of({"roads", "ortho"}, three_layers()), 9);
   EXPECT_EQ(tile_of({"roads", "roads"}, three_layers()), 16);
+  EXPECT_EQ(tile_of({"a"}, {}), 4);
   EXPECT_EQ(tile_of({"a", "all", "c"}, {}), 12);
 }
 

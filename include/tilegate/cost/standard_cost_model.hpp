@@ -33,8 +33,11 @@ class StandardCostModel final : public CostModel {
   const CostSettings& settings() const { return settings_; }
 
  private:
-  static bool is_plain_tile(const MapRequest& request) {
-    return request.kind == RequestKind::tile && request.layers.empty() && !request.every_layer &&
+  bool is_plain_tile(const MapRequest& request) const {
+    // Where no layer is listed, one layer costs the same under any name.
+    const bool is_one_plain_layer =
+        request.layers.empty() || (request.layers.size() == 1 && settings_.layers.empty());
+    return request.kind == RequestKind::tile && is_one_plain_layer && !request.every_layer &&
            request.tile.scale == 1 && request.tile.resolution == 0 && request.parts.empty();
   }
 
