@@ -77,7 +77,8 @@ std::optional<GeoBox> Projection::to_wgs84(Box box) {
   }
   // Past the size of the globe a projection repeats itself between the points of the outline.
   const double most = 1.01 * 360 * detail::kMetresPerDegree / facts_->metres_per_unit;
-  if (!(box.max_x - box.min_x <= most && box.max_y - box.min_y <= most)) return std::nullopt;
+  const bool fits = box.max_x - box.min_x <= most && box.max_y - box.min_y <= most;
+  if (!fits) return std::nullopt;
   const std::optional<GeoBox> bounds = transform(box);
 
   // A box may also hold both poles, or all but a spot on the far side, inside a small outline.

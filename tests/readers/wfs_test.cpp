@@ -54,8 +54,9 @@ TEST(WfsFilter, ABoxThatBoundsTheQueryLowersThePrice) {
 TEST(WfsFilter, AnyOtherBoxDoesNot) {
   const std::string small = on_geometry("BBOX", envelope(0.01));
   const std::string other = tag("PropertyIsNull", tag("ValueReference", "name"));
+  const std::string commented = "<!--" + small + "-->";
   for (const std::string& predicate :
-       {tag("Or", small + other), tag("Not", small), other + small, "<!--" + small + "-->" + other,
+       {tag("Or", small + other), tag("Not", small), other + small, commented + other,
         on_geometry("Disjoint", envelope(0.01)), on_geometry("Beyond", envelope(0.01)),
         on_geometry("DWithin", envelope(0.01) + tag("Distance", "1e9")),
         tag("PropertyIsEqualTo", tag("Literal", small) + tag("Literal", small)),

@@ -22,7 +22,7 @@ inline std::optional<std::uint8_t> zoom_of(const MapRequest& request) {
     resolution = std::max(ground.width / static_cast<double>(request.width),
                           ground.height / static_cast<double>(request.height));
   }
-  if (!(resolution > 0 && std::isfinite(resolution))) return std::nullopt;
+  if (resolution <= 0 || !std::isfinite(resolution)) return std::nullopt;
   return static_cast<std::uint8_t>(nearest_zoom(resolution));
 }
 
