@@ -191,6 +191,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
       setsockopt(socket, IPPROTO_TCP, TCP_KEEPIDLE, &idle_seconds, sizeof idle_seconds);
     }
     std::error_code error;
+    // NOLINTNEXTLINE(bugprone-unused-return-value): it returns `error` again.
     socket_.assign(endpoint.protocol(), socket, error);
     if (error) close_private_socket(socket, [&] { ::close(socket); });
     return error;
@@ -200,7 +201,7 @@ class Stream::State : public std::enable_shared_from_this<State> {
     if (!socket_.is_open()) return;
     close_private_socket(socket_.native_handle(), [&] {
       std::error_code ignored;
-      socket_.close(ignored);
+      socket_.close(ignored);  // NOLINT(bugprone-unused-return-value)
     });
   }
 

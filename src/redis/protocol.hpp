@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-struct redisReader;
+struct redisReader;  // NOLINT(readability-identifier-naming): hiredis names it.
 
 namespace tilegate::redis {
 

@@ -140,8 +140,8 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
   if (!topology.ok()) return topology.status();
 
   const Layout layout(options);
-  std::vector<std::string> shards;
-  for (std::uint64_t i = 0; i < layout.shard_count(); ++i) shards.push_back(layout.shard_key(i));
+  std::vector<std::string> shards(layout.shard_count());
+  for (std::size_t i = 0; i < shards.size(); ++i) shards[i] = layout.shard_key(i);
   std::map<Address, std::vector<Command>> questions;
   for (const SlotRange& range : topology->ranges) {
     std::vector<Command>& commands = questions[range.primary];
