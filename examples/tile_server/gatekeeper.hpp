@@ -62,6 +62,7 @@ inline Reply metrics_reply(const Filter& filter) {
 inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply, bool work_began) {
   tilegate::Result result;
   result.status = reply.status;
+  result.failed = !work_began;
   result.work_began = work_began;
   admission.settle(result);
 
@@ -78,6 +79,11 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
       filter, request, exchange->executor(), [&pool, exchange](Admission admission) {
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
+        }
+        // A preflight is admitted for free, so it must never be drawn.
+        if (exchange->request().method() == http::verb::options) {
+          return settle_and_send(*exchange, std::move(admission), Reply::text(200, "Use GET."),
+                                 /*work_began=*/false);
         }
         if (pool.is_full()) {
           return settle_and_send(*exchange, std::move(admission),

@@ -63,6 +63,12 @@ class Maps(ServerCase):
         self.assertEqual((response.headers["X-Quota-Cost"], tile.headers["X-Quota-Cost"]),
                          ("32", "8"))
 
+    def test_a_garbled_name_is_not_read_as_a_size(self):
+        server = self.serve(OPEN_POLICY)
+        for name in ("WIDTH%00", "WIDTH%zz", "WID%54H"):
+            response = server.get(get_map().replace("?", f"?{name}=2000&"))
+            self.assertEqual(response.status, 400, name)
+
     def test_mistakes_get_exception_reports(self):
         server = self.serve(OPEN_POLICY)
         cases = [({"LAYERS": "<roads>"}, "LayerNotDefined", "LAYERS"),

@@ -71,6 +71,19 @@ class WmsQuery {
   std::string others_;
 };
 
+/// GDAL reads a broken escape as some character and stops at a NUL, so it could find a dearer
+/// request in such a query than the policy priced.
+bool has_sound_escapes(std::string_view query) {
+  for (std::size_t at = query.find('%'); at != query.npos; at = query.find('%', at + 1)) {
+    const std::string_view digits = query.substr(at + 1, 2);
+    if (digits.size() < 2 || digits == "00" ||
+        digits.find_first_not_of("0123456789abcdefABCDEF") != digits.npos) {
+      return false;
+    }
+  }
+  return true;
+}
+
 struct GetMap {
   View view;
   Format format = Format::png;
@@ -150,6 +163,9 @@ std::optional<Complaint> read_get_map(const WmsQuery& query, GetMap& request) {
 
 absl::StatusOr<Reply> serve_wms(const Map& map, std::string_view url, std::string_view query) {
   const WmsQuery asked(query);
+  if (!has_sound_escapes(query)) {
+    return wms_exception(asked.version(), "", "Each % must begin an escape, and none may be %00.");
+  }
   const std::string service = asked.upper("SERVICE");
   const std::string operation = asked.upper("REQUEST");
   if (!service.empty() && service != "WMS") {
