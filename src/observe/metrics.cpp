@@ -20,22 +20,26 @@ std::size_t zoom_place(const Decision& decision) {
   return static_cast<std::size_t>(decision.zoom().value_or(detail::kNoZoom));
 }
 
+}  // namespace
+
+namespace detail {
+
 /// What one process has told the table of its store's activity.
 class ActivitySampler {
  public:
-  void sample(const CounterStore& store, Micros now, detail::MetricsTotals& totals) {
+  void sample(const CounterStore& store, Micros now, MetricsTotals& totals) {
     const std::lock_guard guard(mutex_);
     const StoreActivity activity = store.activity();
     bool has_levels = false;
-    for (const auto& series : detail::kActivitySeries) {
+    for (const auto& series : kActivitySeries) {
       has_levels = has_levels || (series.is_level && activity.*series.member > 0);
     }
     renew(has_levels ? now : 0);
     if (has_levels && place_ == nullptr) take_place(now, totals);
 
-    for (std::size_t i = 0; i < detail::kActivitySeries.size(); ++i) {
-      const auto member = detail::kActivitySeries[i].member;
-      if (!detail::kActivitySeries[i].is_level) {
+    for (std::size_t i = 0; i < kActivitySeries.size(); ++i) {
+      const auto member = kActivitySeries[i].member;
+      if (!kActivitySeries[i].is_level) {
         totals.activity[i] += activity.*member - std::min(told_.*member, activity.*member);
       } else if (place_ != nullptr) {
         place_->levels[i] = activity.*member;
@@ -52,8 +56,8 @@ class ActivitySampler {
     renewed_ = time;
   }
 
-  void take_place(Micros now, detail::MetricsTotals& totals) {
-    for (detail::ProcessLevels& place : totals.processes) {
+  void take_place(Micros now, MetricsTotals& totals) {
+    for (ProcessLevels& place : totals.processes) {
       Micros renewed = place.renewed;
       if (place.is_live(now) || !place.renewed.compare_exchange_strong(renewed, now)) continue;
       place_ = &place;
@@ -64,15 +68,15 @@ class ActivitySampler {
 
   std::mutex mutex_;
   StoreActivity told_;
-  detail::ProcessLevels* place_ = nullptr;
+  ProcessLevels* place_ = nullptr;
   Micros renewed_ = 0;
 };
 
-}  // namespace
+}  // namespace detail
 
 struct Metrics::State {
   std::unique_ptr<detail::MetricsTable> table;
-  detail::PerProcess<ActivitySampler> sampler;
+  detail::PerProcess<detail::ActivitySampler> sampler;
 };
 
 absl::StatusOr<std::shared_ptr<Metrics>> Metrics::open(const MetricsOptions& options) {
@@ -99,7 +103,7 @@ absl::StatusOr<std::string> Metrics::text(const Gate& gate) {
 }
 
 void Metrics::sample(const Gate& gate) {
-  state_->sampler.get([] { return std::make_shared<ActivitySampler>(); })
+  state_->sampler.get([] { return std::make_shared<detail::ActivitySampler>(); })
       .sample(gate.store(), gate.clock().now().wall, table().totals());
 }
 

@@ -14,13 +14,13 @@ constexpr std::size_t kMaxMetricsCapacity = 1 << 20;
 /// Rows beyond the capacity, for each domain's anonymous and other callers.
 constexpr std::size_t kSharedRows = 256;
 
+}  // namespace
+
 struct MetricsFileLabel {
   /// The number changes with the layout.
   std::array<char, 20> text = {"tilegate metrics 1\n"};
   std::uint32_t capacity = 0;
 };
-
-}  // namespace
 
 /// Then come the rows, of which number 0 takes what no other can, and then the index.
 struct alignas(64) MetricsTable::Head {
