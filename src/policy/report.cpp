@@ -1,6 +1,5 @@
 #include "policy/report.hpp"
 
-#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -52,14 +51,6 @@ std::vector<Diagnostic> Report::finish() && {
   std::sort(found_.begin(), found_.end(),
             [&](const Diagnostic& a, const Diagnostic& b) { return place(a) < place(b); });
   return std::move(found_);
-}
-
-std::string quote(std::string_view text) {
-  std::size_t size = std::min<std::size_t>(text.size(), 80);
-  const auto inside_character = [&] { return (text[size] & 0xC0) == 0x80; };
-  while (size > 0 && size < text.size() && inside_character()) --size;
-  return fmt::format("'{}{}'", absl::Utf8SafeCHexEscape(std::string(text.substr(0, size))),
-                     size < text.size() ? "..." : "");
 }
 
 std::string quote_key(std::string_view key) {

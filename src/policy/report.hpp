@@ -45,8 +45,7 @@ class Report {
   std::vector<std::string> skipped_empty_;
 };
 
-/// A user's text for a message: in quotes, on one line, and cut short.
-std::string quote(std::string_view text);
+using detail::quote;
 
 /// The same for a key, but nothing that may be a secret which slipped into a key's place.
 std::string quote_key(std::string_view key);

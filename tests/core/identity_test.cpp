@@ -19,7 +19,7 @@ TEST(Precedence, OwnRulesThenTierThenFirstGroupThenDefault) {
   Diagnostics diagnostics;
   ASSERT_TRUE(Policy::build(definition, &diagnostics).ok());
   ASSERT_EQ(diagnostics.all().size(), 1U);
-  EXPECT_THAT(diagnostics.all()[0].cause, testing::HasSubstr("groups `a` and `b`"));
+  EXPECT_THAT(diagnostics.all()[0].cause, testing::HasSubstr("groups 'a' and 'b'"));
 
   const World world(definition);
   EXPECT_EQ(headers_of(world.admit(1, {"own"}))["X-RateLimit-Policy"], "custom");

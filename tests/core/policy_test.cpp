@@ -23,9 +23,9 @@ TEST(Policy, ReportsEveryErrorAtOnce) {
   definition.defaults.enforce_percent = 101;
   EXPECT_THAT(errors_of(definition),
               AllOf(HasSubstr("`rate` is out of range"), HasSubstr("`burst` is 0"),
-                    HasSubstr("unknown tier `Silver`"), HasSubstr("beside own"),
-                    HasSubstr("`limit` is -1"), HasSubstr("two consumers are named `acme`"),
-                    HasSubstr("unknown member `nobody`"), HasSubstr("control character"),
+                    HasSubstr("unknown tier 'Silver'"), HasSubstr("beside own"),
+                    HasSubstr("`limit` is -1"), HasSubstr("two consumers are named 'acme'"),
+                    HasSubstr("unknown member 'nobody'"), HasSubstr("control character"),
                     HasSubstr("unknown time zone"), HasSubstr("`enforce_percent` is 101")));
 }
 
@@ -33,7 +33,7 @@ TEST(Policy, ReachableRulesMayNotShareCounters) {
   PolicyDefinition definition = gold({});
   std::vector<Rule>& rules = definition.tiers[0].rules;
   rules = {rule_for({net("10.0.0.0/8")}, 1), rule_for({net("10.0.0.0/8"), net("11.0.0.0/8")}, 2)};
-  EXPECT_THAT(errors_of(definition), HasSubstr("share the counters `10.0.0.0/8`"));
+  EXPECT_THAT(errors_of(definition), HasSubstr("share the counters '10.0.0.0/8'"));
   rules[1].name = "wider";
   EXPECT_EQ(errors_of(definition), "");
 
@@ -45,7 +45,7 @@ TEST(Policy, ReachableRulesMayNotShareCounters) {
 TEST(Policy, AnIdMayNotBeAnothersName) {
   PolicyDefinition definition = gold({});
   definition.consumers.push_back({"other", {"Gold"}, {}, {}, "acme"});
-  EXPECT_THAT(errors_of(definition), HasSubstr("share the counters `acme`"));
+  EXPECT_THAT(errors_of(definition), HasSubstr("share the counters 'acme'"));
 }
 
 TEST(Policy, VersionFollowsMeaningAndNotOrder) {

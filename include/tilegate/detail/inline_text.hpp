@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -20,9 +19,10 @@ class InlineText {
   /// Keeps the first `kCapacity` bytes.
   InlineText(std::string_view text) { *this = text; }
   InlineText& operator=(std::string_view text) {
-    size_ = static_cast<std::uint8_t>(std::min(text.size(), kCapacity));
+    text = text.substr(0, kCapacity);
+    size_ = static_cast<std::uint8_t>(text.size());
     // GCC turns a `memcpy` of bounded size into `rep movs`, which is slow to start.
-    if (size_ > 0) std::memmove(bytes_.data(), text.data(), size_);
+    if (!text.empty()) std::memmove(bytes_.data(), text.data(), text.size());
     return *this;
   }
 

@@ -260,7 +260,7 @@ class Judge {
     Scope scope = Scope::consumer;
     for (const Claim& each : charge_.claims) {
       if (const std::optional<Units> most = ceiling_exceeded(each.allowance(), charge_.price)) {
-        decision_.ceiling_ = *most;
+        decision_.ceiling_ = most;
         return refuse_if_enforced(Outcome::too_expensive,
                                   "The request costs more than its limits can ever hold.", scope);
       }

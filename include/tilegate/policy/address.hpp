@@ -127,8 +127,8 @@ class Network {
  private:
   static int decimal_bits(std::string_view text) {
     int bits = -1;
-    const char* const end = text.data() + text.size();
-    return std::from_chars(text.data(), end, bits).ptr == end ? std::max(bits, -1) : -1;
+    const auto read = std::from_chars(text.data(), text.data() + text.size(), bits);
+    return read.ptr == text.data() + text.size() ? std::max(bits, -1) : -1;
   }
 
   static int netmask_bits(std::string_view text) {

@@ -123,7 +123,7 @@ inline void check_shared_counters(const std::vector<Rule>& rules, const Compiled
     if (std::any_of(policy.domains.begin(), policy.domains.end(), shared_in)) {
       report.error(
           rules[i].origin,
-          fmt::format("this rule and an earlier one would share the counters `{}`", identity),
+          fmt::format("this rule and an earlier one would share the counters {}", quote(identity)),
           "give each a `name` of its own");
     }
     earlier.push_back(i);
@@ -138,7 +138,7 @@ inline void check_rules(const std::vector<Rule>& rules, const CompiledPolicy& po
     check_time_ranges(rule, report);
     for (const std::string& domain : rule.domains) {
       if (policy.domains_by_name.contains(domain)) continue;
-      report.error(rule.origin, fmt::format("unknown domain `{}`", domain),
+      report.error(rule.origin, fmt::format("unknown domain {}", quote(domain)),
                    "add it to `domains`, or correct the name");
     }
   }

@@ -43,7 +43,8 @@ class CallerCompiler {
 
  private:
   void duplicate(std::string_view what, std::string_view name, const Origin& origin) {
-    report_.error(origin, fmt::format("two {} are named `{}`", what, name), "rename or remove one");
+    report_.error(origin, fmt::format("two {} are named {}", what, quote(name)),
+                  "rename or remove one");
   }
 
   const Plan* plan_of(const std::vector<Rule>& rules, const Tier* owner, std::size_t pricing) {
@@ -66,7 +67,7 @@ class CallerCompiler {
   const Plan* tier(const std::string& name, const Origin& origin) {
     if (name.empty()) return nullptr;
     if (!policy_.tiers.contains(name)) {
-      report_.error(origin, fmt::format("unknown tier `{}`", name),
+      report_.error(origin, fmt::format("unknown tier {}", quote(name)),
                     "add it to `quota_tier`, or correct the name");
     }
     return policy_.find_tier(name);
@@ -111,15 +112,15 @@ class CallerCompiler {
       duplicate("consumers", consumer.name, consumer.origin);
     } else if (!ids_.insert(account.id).second) {
       report_.error(consumer.origin,
-                    fmt::format("two consumers would share the counters `{}`", account.id),
+                    fmt::format("two consumers would share the counters {}", quote(account.id)),
                     "give each an `id` that is no other's id or name");
     }
     for (const ApiKeyDigest& digest : consumer.api_keys) {
       const auto [holder, added] = policy_.accounts_by_api_key.emplace(digest, &account);
       if (added) continue;
       report_.error(consumer.origin,
-                    fmt::format("an API key of `{}` is already given to `{}`", consumer.name,
-                                holder->second->consumer->name),
+                    fmt::format("an API key of {} is already given to {}", quote(consumer.name),
+                                quote(holder->second->consumer->name)),
                     "give each key once; `tilegate key` makes a new one");
     }
   }
@@ -146,9 +147,10 @@ class CallerCompiler {
   void add_member(const Group& group, const Plan* plan, const std::string& name) {
     const auto found = by_name_.find(name);
     if (found == by_name_.end()) {
-      report_.error(group.origin,
-                    fmt::format("unknown member `{}` in the group `{}`", name, group.name),
-                    "add it to `security`, or correct the name");
+      report_.error(
+          group.origin,
+          fmt::format("unknown member {} in the group {}", quote(name), quote(group.name)),
+          "add it to `security`, or correct the name");
       return;
     }
     Account& account = *found->second;
@@ -159,9 +161,9 @@ class CallerCompiler {
       account.group = &group;
     } else if (account.group != nullptr && account.group != &group) {
       report_.warning(group.origin,
-                      fmt::format("`{}` is in the groups `{}` and `{}`, and gets the tier of the "
+                      fmt::format("{} is in the groups {} and {}, and gets the tier of the "
                                   "first",
-                                  name, account.group->name, group.name),
+                                  quote(name), quote(account.group->name), quote(group.name)),
                       "take it out of one, or give it a `quota_tier` of its own");
     }
   }
@@ -173,7 +175,7 @@ class CallerCompiler {
       account.source = PlanSource::default_tier;
     } else if (account.active && !report_.has_errors()) {
       report_.warning(account.consumer->origin,
-                      fmt::format("`{}` has no limits", account.consumer->name),
+                      fmt::format("{} has no limits", quote(account.consumer->name)),
                       "give it a `quota_tier` or `rate_limiting`, or set `default_tier`");
     }
   }
@@ -198,9 +200,9 @@ class CallerCompiler {
       if (added) continue;
       if (!by_name_.contains(consumer.username)) holder->second = {};
       report_.warning(consumer.origin,
-                      fmt::format("the username `{}` is another consumer's too, so it does not "
-                                  "identify `{}`",
-                                  consumer.username, consumer.name),
+                      fmt::format("the username {} is another consumer's too, so it does not "
+                                  "identify {}",
+                                  quote(consumer.username), quote(consumer.name)),
                       "change one, or have the host pass the consumer's `name`");
     }
     for (const Account& account : policy_.accounts) {
@@ -214,7 +216,7 @@ class CallerCompiler {
     for (const Grid& grid : definition_.grids) {
       if (equals_ignoring_case(grid.name, name)) return;
     }
-    report_.error(channel.origin, fmt::format("unknown grid `{}`", name),
+    report_.error(channel.origin, fmt::format("unknown grid {}", quote(name)),
                   "use `webmercator`, `geodetic`, or one that `grids` declares");
   }
 

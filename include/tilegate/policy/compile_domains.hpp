@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
+#include <cmath>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -34,7 +35,7 @@ class DomainCompiler {
       check_settings(domain.settings);
       if (!add(domain.name, domain.settings,
                domain.settings.cost ? domain.origin : defaults_.origin, PricingBasis::formulas)) {
-        report_.error(domain.origin, fmt::format("two domains are named `{}`", domain.name),
+        report_.error(domain.origin, fmt::format("two domains are named {}", quote(domain.name)),
                       "rename or remove one");
       }
     }
@@ -48,7 +49,7 @@ class DomainCompiler {
  private:
   void check_settings(const DomainSettings& settings) {
     if (const double percent = settings.enforce_percent.value_or(0);
-        !(percent >= 0 && percent <= 100)) {
+        std::isnan(percent) || percent < 0 || percent > 100) {
       report_.error(settings.origin, fmt::format("`enforce_percent` is {}", percent),
                     "use a number from 0 to 100");
     }
@@ -57,7 +58,7 @@ class DomainCompiler {
     if (!settings.cors) return;
     for (const std::string& origin : *settings.cors) {
       if (!origin.empty() && origin.back() != '/' && header_text(origin) == origin) continue;
-      report_.error(settings.origin, fmt::format("`{}` is no origin", header_text(origin)),
+      report_.error(settings.origin, fmt::format("{} is no origin", quote(origin)),
                     "write it as a browser sends it, such as https://example.org, or use \"*\"");
     }
   }

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <absl/status/status.h>
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -17,6 +21,19 @@ struct Origin {
   int line = 0;    ///< From 1.
   int column = 0;  ///< From 1.
 };
+
+namespace detail {
+
+/// A user's text for a message: in quotes, escaped, and cut short.
+inline std::string quote(std::string_view text) {
+  std::size_t size = std::min<std::size_t>(text.size(), 80);
+  const auto inside_character = [&] { return (text[size] & 0xC0) == 0x80; };
+  while (size > 0 && size < text.size() && inside_character()) --size;
+  return fmt::format("'{}{}'", absl::Utf8SafeCHexEscape(std::string(text.substr(0, size))),
+                     size < text.size() ? "..." : "");
+}
+
+}  // namespace detail
 
 enum class Severity : std::uint8_t { warning, error };
 

@@ -67,7 +67,7 @@ class Policy {
                          name.find_first_of(".:") == name.npos;
     absl::TimeZone zone;
     if (!is_name || !absl::LoadTimeZone(name, &zone)) {
-      report.error(setting.origin, fmt::format("unknown time zone `{}`", name),
+      report.error(setting.origin, fmt::format("unknown time zone {}", detail::quote(name)),
                    "use an IANA name such as Europe/Berlin, and have tzdata installed");
     }
     return zone;
@@ -78,13 +78,14 @@ class Policy {
     for (const Grid& grid : definition.grids) {
       detail::check_name(grid.name, "a grid's name", grid.origin, report);
       if (!names.insert(grid.name).second) {
-        report.error(grid.origin, fmt::format("two grids are named `{}`", grid.name),
+        report.error(grid.origin, fmt::format("two grids are named {}", detail::quote(grid.name)),
                      "rename or remove one");
       }
       const auto usable = [](double metres) { return std::isfinite(metres) && metres > 0; };
       if (grid.resolutions.empty() ||
           !std::all_of(grid.resolutions.begin(), grid.resolutions.end(), usable)) {
-        report.error(grid.origin, fmt::format("the grid `{}` lacks a resolution", grid.name),
+        report.error(grid.origin,
+                     fmt::format("the grid {} lacks a resolution", detail::quote(grid.name)),
                      "list each level's metres a pixel, all above zero");
       }
     }
