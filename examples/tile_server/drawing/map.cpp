@@ -51,7 +51,7 @@ absl::StatusOr<std::unique_ptr<Map>> open_map(const std::string& dataset) {
 
   Shapes shapes;
   for (OGRLayer* layer : data.GetLayers()) {
-    const absl::Status read = read_shapes(*layer, Edges::straight, shapes);
+    absl::Status read = read_shapes(*layer, Edges::straight, shapes);
     if (!read.ok()) return read;
   }
   if (shapes.empty()) return absl::InvalidArgumentError("the dataset holds nothing to draw");
@@ -63,8 +63,7 @@ absl::StatusOr<std::unique_ptr<Map>> open_world_atlas(std::string_view topojson)
   const auto atlas = open_dataset(std::string(topojson));
   if (!atlas.ok()) return atlas.status();
   Shapes shapes = sea_with_graticule();
-  const absl::Status read =
-      read_shapes(*(*atlas)->GetLayerByName("countries"), Edges::shortest, shapes);
+  absl::Status read = read_shapes(*(*atlas)->GetLayerByName("countries"), Edges::shortest, shapes);
   if (!read.ok()) return read;
   return make_vector_map(std::move(shapes));
 }

@@ -93,7 +93,7 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
     const bool last = response_.need_eof() || stopping_;
     response_ = {};
     if (!last) return read();
-    stream_.socket().shutdown(asio::socket_base::shutdown_send, error);
+    error = stream_.socket().shutdown(asio::socket_base::shutdown_send, error);
     if (unread_input_) discard_input(error);
   }
 
