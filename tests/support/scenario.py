@@ -1,0 +1,179 @@
+"""One scenario that must give the same statuses and headers through every host.
+
+    class ThroughMyHost(scenario.Scenario):
+        def start_host(self, policy_file, store_url):
+            return self.enterContext(MyHost(policy_file, store_url)).port
+
+Import the module and not the class, or unittest runs the class without a host.
+"""
+
+import hashlib
+import http.client
+import json
+import tempfile
+import time
+import unittest
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any, Mapping, Optional
+from xml.etree import ElementTree
+
+from support.processes import DEADLINE
+from support.redis_server import RedisServer
+from support.tile_server import Response, read_response
+
+DAY = 86_400
+
+KEYS = {"roomy": "key-of-roomy", "bursty": "key-of-bursty", "thrifty": "key-of-thrifty"}
+"""Each consumer's API key. A consumer is on the tier of its name, capitalised."""
+
+LIMITER_HEADERS = ("x-ratelimit-", "x-quota-", "retry-after", "cache-control", "www-authenticate")
+"""How the names of the headers that are compared begin."""
+
+
+def policy(on_store_failure: str = "closed") -> dict[str, Any]:
+    """A map costs 1 for each 256 x 256 pixels, and no bucket gains a token while a test runs."""
+    return {
+        "quota_tier": [
+            {"name": "Roomy", "rate": "1/day", "burst": 100, "limit": 1000, "limit_unit": "year"},
+            {"name": "Bursty", "rate": "1/day", "burst": 10},
+            {"name": "Thrifty", "limit": 10, "limit_unit": "year"}],
+        "security": [{"name": name, "quota_tier": name.capitalize(),
+                      "api_key_sha256": [hashlib.sha256(key.encode()).hexdigest()]}
+                     for name, key in KEYS.items()],
+        "domains": [{"name": "map", "on_store_failure": on_store_failure,
+                     "cost": {"zoom_weights": "flat", "max_cost": 8, "max_features": 100},
+                     "channels": [{"name": "ows", "url_path": "/ows", "protocol": "ows"}]}]}
+
+
+def get_map(pixels: int = 512, layer: str = "countries") -> str:
+    """The target of a square map. The default costs 4."""
+    return (f"/ows?SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&LAYERS={layer}&STYLES=&CRS=EPSG:4326"
+            f"&BBOX=40,0,60,20&WIDTH={pixels}&HEIGHT={pixels}&FORMAT=image/png")
+
+
+def next_year() -> datetime:
+    return datetime(datetime.now(timezone.utc).year + 1, 1, 1, tzinfo=timezone.utc)
+
+
+def bucket_headers(tier: str, limit: int, remaining: int) -> dict[str, str]:
+    return {"x-ratelimit-limit": str(limit), "x-ratelimit-remaining": str(remaining),
+            "x-ratelimit-cost": "4", "x-ratelimit-policy": tier}
+
+
+def quota_headers(limit: int, used: int) -> dict[str, str]:
+    return {"x-quota-limit": str(limit), "x-quota-used": str(used), "x-quota-cost": "4",
+            "x-quota-remaining": str(limit - used), "x-quota-reset": f"{next_year():%FT%TZ}"}
+
+
+class HostCase(unittest.TestCase):
+    """The means to test a host, with no tests. It needs REDIS_SERVER in the environment."""
+
+    layer = "countries"
+    """The layer that the host draws."""
+
+    def start_host(self, policy_file: Path, store_url: str) -> int:
+        """Starts the host until the test ends, and returns its port on 127.0.0.1."""
+        raise NotImplementedError
+
+    def local_store_url(self) -> str:
+        """The store for the tests that need no Redis."""
+        return f"file:{self.folder}/counters?capacity=1024&anonymous_capacity=1024&deadline=30s"
+
+    def send(self, target: str, headers: Mapping[str, str], method: str = "GET",
+             body: Optional[bytes] = None) -> Response:
+        """A host that does not speak HTTP overrides this."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=DEADLINE)
+        connection.request(method, target, body, headers)
+        return read_response(connection)
+
+    def setUp(self) -> None:
+        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        self.policy_file = self.folder / "policy.json"
+
+    def start(self, content: Optional[Mapping[str, Any]] = None, store_url: str = "") -> None:
+        self.policy_file.write_text(json.dumps(content or policy()))
+        self.port = self.start_host(self.policy_file, store_url or self.local_store_url())
+
+    def ask(self, consumer: str, pixels: int = 512) -> Response:
+        return self.send(get_map(pixels, self.layer), {"X-Api-Key": KEYS[consumer]})
+
+    def check(self, response: Response, status: int, expected: Mapping[str, str]) -> None:
+        """The limiter's headers are exactly these, each once."""
+        sent = sorted((name.lower(), value) for name, value in response.headers.items()
+                      if name.lower().startswith(LIMITER_HEADERS))
+        self.assertEqual((response.status, sent), (status, sorted(expected.items())),
+                         response.body[:500])
+
+    def check_served(self, response: Response, expected: Mapping[str, str]) -> None:
+        self.check(response, 200, expected)
+        self.assertNotIn(b"ServiceException", response.body)
+
+    def check_refused(self, response: Response, status: int, outcome: str,
+                      expected: Mapping[str, str]) -> None:
+        self.check(response, status, {**expected, "cache-control": "no-store"})
+        self.assertEqual(response.headers.get_content_type(), "text/xml")
+        self.assertEqual([error.get("code") for error in ElementTree.fromstring(response.body)],
+                         [outcome])
+
+    def check_retry_after(self, response: Response, seconds: float) -> dict[str, str]:
+        """Returns the header, whose value depends on how long the test has taken."""
+        self.assertAlmostEqual(int(response.headers["Retry-After"]), seconds, delta=DEADLINE)
+        return {"retry-after": response.headers["Retry-After"]}
+
+
+class Scenario(HostCase):
+    def check_roomy(self, response: Response, used: int) -> None:
+        self.check_served(response, {**bucket_headers("Roomy", 100, 100 - used),
+                                     **quota_headers(1000, used), "cache-control": "private"})
+
+    def start_and_lose_redis(self, on_store_failure: str) -> None:
+        with RedisServer(self.folder) as redis:
+            self.start(policy(on_store_failure), f"{redis.url}?deadline=10s")
+            self.check_roomy(self.ask("roomy"), used=4)
+
+    def test_allowed(self) -> None:
+        self.start()
+        self.check_roomy(self.ask("roomy"), used=4)
+        self.check_roomy(self.send(f"{get_map(layer=self.layer)}&key={KEYS['roomy']}", {}), used=8)
+
+    def test_rate_limited(self) -> None:
+        self.start()
+        for remaining in (6, 2):
+            self.check_served(self.ask("bursty"), {**bucket_headers("Bursty", 10, remaining),
+                                                   "cache-control": "private"})
+        refused = self.ask("bursty")
+        self.check_refused(refused, 429, "rate_limited", {
+            **bucket_headers("Bursty", 10, 2), **self.check_retry_after(refused, 2 * DAY)})
+        self.check_roomy(self.ask("roomy"), used=4)
+
+    def test_quota_exhausted(self) -> None:
+        self.start()
+        for used in (4, 8):
+            self.check_served(self.ask("thrifty"), {
+                **bucket_headers("Thrifty", 10, 10 - used), **quota_headers(10, used),
+                "cache-control": "private"})
+        refused = self.ask("thrifty")
+        self.check_refused(refused, 429, "quota_exhausted", {
+            **bucket_headers("Thrifty", 10, 2), **quota_headers(10, 8),
+            **self.check_retry_after(refused, next_year().timestamp() - time.time())})
+
+    def test_too_expensive(self) -> None:
+        self.start()
+        self.check_refused(self.ask("roomy", pixels=1024), 422, "too_expensive", {})
+        self.check_roomy(self.ask("roomy"), used=4)
+
+    def test_wrong_key(self) -> None:
+        self.start()
+        for headers in ({"X-Api-Key": "key-of-nobody"}, {"Accept": "*/*"}):
+            self.check_refused(self.send(get_map(layer=self.layer), headers), 401,
+                               "unauthenticated", {"www-authenticate": "ApiKey"})
+
+    def test_redis_down_and_open(self) -> None:
+        self.start_and_lose_redis("open")
+        self.check_served(self.ask("roomy"), {
+            "x-ratelimit-cost": "4", "x-ratelimit-policy": "Roomy", "cache-control": "private"})
+
+    def test_redis_down_and_closed(self) -> None:
+        self.start_and_lose_redis("closed")
+        self.check_refused(self.ask("roomy"), 503, "store_unavailable", {"retry-after": "3"})
