@@ -33,7 +33,8 @@ class AuditSearch {
                            trace_id_.find_first_not_of("0123456789abcdef") != std::string::npos)) {
       throw Failure("a trace is 32 hexadecimal digits, or a whole traceparent", Exit::bad_usage);
     }
-    if (!command.at.empty() && !(at_ = parse_time(command.at))) {
+    at_ = parse_time(command.at);
+    if (!command.at.empty() && !at_) {
       throw Failure(fmt::format("--at must be {}", kTimeExpected), Exit::bad_usage);
     }
     if (!command.ip.empty()) {

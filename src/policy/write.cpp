@@ -27,7 +27,8 @@ void put_if_set(Json& object, const char* key, const std::optional<Type>& value)
 }
 
 void put_if_any(Json& object, const char* key, Json value) {
-  if (!value.empty() && value != "") object[key] = std::move(value);
+  const bool is_empty = value.is_string() ? value.get_ref<std::string&>().empty() : value.empty();
+  if (!is_empty) object[key] = std::move(value);
 }
 
 template <typename Enum, std::size_t kCount>

@@ -64,6 +64,12 @@ TEST_F(AllocationTest, AServedTileAllocatesNothing) {
   EXPECT_GT(allocations_for({"GET", "/nowhere", headers, {}, peer}), 0U);  // The count works.
 }
 
+TEST_F(AllocationTest, CountingMetricsAllocatesNothing) {
+  options.gate.observers = {*Metrics::open()};
+  load(kOpenMapPolicy);
+  EXPECT_EQ(allocations_for({"GET", "/tiles/14/8802/5373.png?key=acme-secret"}), 0U);
+}
+
 TEST_F(AllocationTest, WithoutMemoryARequestIsStillAnswered) {
   load(kMapPolicy + "cors: ['*']");
   for (const char* target :

@@ -91,7 +91,7 @@ class Operated : public ::testing::Test {
   }
 
   http::Admission get(std::string_view consumer, std::string_view target = "/14/1/2.png",
-                      std::vector<http::Field> headers = {}) const {
+                      const std::vector<http::Field>& headers = {}) const {
     return filter->admit({"GET", target, headers, {}, Address::parse("192.0.2.10"), consumer});
   }
 
