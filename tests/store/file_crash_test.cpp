@@ -118,7 +118,6 @@ TEST_F(FileCrashTest, StoppedHolderCostsOthersOnlyTheDeadline) {
 
 TEST_F(FileCrashTest, AfterARebootNoLockIsHeldAndTheDowntimeRefillsBuckets) {
   options.boot = {"first", clock.now()};
-  charge(*open(), 100, "first in the table");
   charge(*open(), 100);
   {
     // The disk as a power cut leaves it: the kernel has released nothing.
@@ -137,6 +136,35 @@ TEST_F(FileCrashTest, AfterARebootNoLockIsHeldAndTheDowntimeRefillsBuckets) {
     EXPECT_EQ(state.bucket.updated, kSecond);
     EXPECT_EQ(state.quotas[0].used, 100);
   }
+}
+
+TEST_F(FileCrashTest, NameThatAPowerCutTookComesBackWithTheNextCharge) {
+  charge(*open(), 5);
+  {
+    detail::TableFile file(path);
+    ASSERT_TRUE(file.open(options).ok());
+    ASSERT_EQ(file.blocks()[0].slots[1].kind, detail::SlotKind::label);
+    file.blocks()[0].slots[1].kind = detail::SlotKind::vacant;
+  }
+  options.boot = {"second", clock.now()};
+  const auto store = open();
+  charge(*store, 2);
+  const Usage bill = store->admin()->usage(Month::of(2026, 6))->at(0);
+  EXPECT_EQ(bill.consumer, "acme");
+  EXPECT_EQ(bill.used, 7);
+}
+
+TEST_F(FileCrashTest, CopyWhoseHeadIsOlderThanItsBlocksIsRestoredWhole) {
+  std::string head(detail::kBlocksOffset, '\0');
+  for (int i = 0; i < 60; ++i) {
+    if (i == 30) std::ifstream(path).read(head.data(), detail::kBlocksOffset);
+    charge(*open(), i, std::to_string(i));
+  }
+  std::filesystem::copy_file(path, path + ".backup");
+  std::fstream(path + ".backup") << head;
+  std::filesystem::rename(path + ".backup", path);
+  const auto restored = open();
+  for (int i = 0; i < 60; ++i) ASSERT_EQ(used(*restored, std::to_string(i)), i);
 }
 
 TEST_F(FileCrashTest, FileInUseUnderAnotherBootIsRefused) {

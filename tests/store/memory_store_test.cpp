@@ -60,6 +60,44 @@ TEST(MemoryStore, MeterKeepsTheUnitsOfACounterWhoseSlotIsReused) {
   EXPECT_EQ(store.admin()->usage(Month::of(2026, 6))->at(0).used, 500'000'000'000);
 }
 
+TEST(MemoryStore, DateThatIsBrieflyYearsAheadErasesNoBill) {
+  MemoryStore store({1000, 1});
+  FakeClock clock(utc(2026, 6, 15));
+  const auto charge_all = [&](Units cost) {
+    for (int i = 0; i < 50; ++i) {
+      store.charge(make_charge(clock.now(), consumer(std::to_string(i), quota_of(999)), cost));
+    }
+  };
+  charge_all(100);
+  clock.step_wall(730 * kDay);
+  charge_all(1);
+  clock.step_wall(-730 * kDay);
+  charge_all(10);
+  const std::vector<Usage> bills = store.admin()->usage(Month::of(2026, 6)).value();
+  ASSERT_EQ(bills.size(), 50U);
+  for (const Usage& bill : bills) EXPECT_EQ(bill.used, 110) << bill.consumer;
+}
+
+TEST(MemoryStore, RefundEndsAnAnonymousCallersThrottling) {
+  MemoryStore store({10, 1});
+  const FakeClock clock(utc(2026, 6, 15));
+  const Charge failed = make_charge(clock.now(), anonymous(1, quota_of(5)), 5);
+  store.refund(failed, store.charge(failed), {clock.now(), 0, 5, 0});
+  EXPECT_FALSE(store.charge(make_charge(clock.now(), anonymous(2, quota_of(5)), 1)).overflowed);
+}
+
+TEST(MemoryStore, FloodAmongHeavierSpendersEvictsOnlyItself) {
+  MemoryStore store({10, 1000});
+  const FakeClock clock(utc(2026, 6, 15));
+  const auto used_after = [&](int caller, Units cost) {
+    const Charge charge = make_charge(clock.now(), anonymous(caller, quota_of(100)), cost);
+    return store.charge(charge).states[0].quotas[0].used;
+  };
+  for (int i = 0; i < 999; ++i) used_after(i, 30);
+  for (int i = 1000; i < 5000; ++i) ASSERT_EQ(used_after(i, 1), 1);
+  for (int i = 0; i < 999; ++i) ASSERT_EQ(used_after(i, 0), 30);
+}
+
 TEST(MemoryStore, NoRoomForAConsumerIsAFailureThatCostsOthersNothing) {
   MemoryStore store({30, 30});
   FakeClock clock(utc(2026, 6, 15));

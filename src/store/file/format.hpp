@@ -14,18 +14,22 @@ namespace tilegate::detail {
 
 /// The first bytes, which mean the same in every version.
 struct FileLabel {
+  // Neither is zero, so that damage cannot pass for a creation that is to be done over.
+  static constexpr std::uint64_t kBeingMade = 0x676E696B616D;
+  static constexpr std::uint64_t kReady = 0x7964616572;
+
   std::array<char, 16> magic = {'t', 'i', 'l', 'e', 'g', 'a', 't',  'e',
                                 ' ', 's', 't', 'o', 'r', 'e', '\n', '\0'};
   std::uint32_t byte_order = 0x01020304;
   std::uint32_t version = 1;
-  std::uint64_t ready = 0;  ///< 0 until its creation has finished.
+  std::uint64_t state = kBeingMade;
 };
 
 struct FileHead {
   FileLabel label;
-  /// The boot and the inode in which the locks and chains were last known to be whole.
+  /// The boot and the file in which the locks and chains were last known to be whole.
   Key boot;
-  std::uint64_t inode;
+  Key identity;
   /// Takes this boot's monotonic clock to the table's, which runs on from one boot to the next.
   Micros time_offset;
   std::atomic<Micros> synced_at;  ///< On this boot's monotonic clock.

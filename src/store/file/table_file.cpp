@@ -24,6 +24,8 @@ constexpr off_t kInUseByte = 1;    // Shared for as long as it has the file open
 constexpr std::chrono::seconds kLongestOpening{10};
 constexpr std::array<std::uint64_t, 2> kDefaultCapacities = {1 << 19, 1 << 18};
 
+constexpr std::string_view kDamaged = "is damaged; restore it from a backup";
+
 absl::StatusOr<Boot> this_boot() {
   constexpr const char* kSource = "/proc/sys/kernel/random/boot_id";
   Boot boot = {{}, SystemClock().now()};
@@ -33,6 +35,14 @@ absl::StatusOr<Boot> this_boot() {
 }
 
 Key key_of(const Boot& boot) { return Key::of(KeyKind::session, boot.id); }
+
+/// Tells a file from its copies. An inode's number alone does not: it is given out again.
+Key identity_of(int descriptor) {
+  struct statx file = {};
+  statx(descriptor, "", AT_EMPTY_PATH, STATX_INO | STATX_BTIME, &file);
+  return {file.stx_ino,
+          static_cast<std::uint64_t>(file.stx_btime.tv_sec) << 32 | file.stx_btime.tv_nsec};
+}
 
 std::uint64_t blocks_in_use(const FileHead& head) {
   return std::max(head.table.partitions[0].end(), head.table.partitions[1].end());
@@ -142,7 +152,9 @@ absl::StatusOr<bool> TableFile::is_ready() const {
   if ((status_.st_mode & S_IWOTH) != 0) {
     return refusal("can be written by every user; run `chmod o-w` on it");
   }
-  return label.ready != 0;
+  if (label.state == FileLabel::kBeingMade) return false;
+  if (label.state == FileLabel::kReady) return true;
+  return refusal(kDamaged);
 }
 
 template <typename Visit>
@@ -174,7 +186,7 @@ absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot
     }
     for_each_shard([](Shard<ProcessGuard>& /*shard*/, ProcessGuard& guard) { guard.reset(); });
     head().boot = key_of(boot);
-    head().inode = status_.st_ino;
+    head().identity = identity_of(descriptor_);
     head().time_offset = boot.now.wall - boot.now.monotonic;
     head().synced_at = boot.now.monotonic;
     made = grow(wanted);
@@ -183,7 +195,7 @@ absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot
     // Gives a full disk its room back.
     return ftruncate(descriptor_, 0) == 0 ? made : failure("empty", errno);
   }
-  head().label.ready = 1;
+  head().label.state = FileLabel::kReady;
   return sync() ? absl::OkStatus() : failure("write", errno);
 }
 
@@ -195,7 +207,7 @@ absl::Status TableFile::check_table() const {
   };
   if (status_.st_size < size_with(0)) return truncated(size_with(0));
   if (!plausible(head().table.partitions[0]) || !plausible(head().table.partitions[1])) {
-    return refusal("is damaged; restore it from a backup");
+    return refusal(kDamaged);
   }
   const off_t needed = size_with(blocks_in_use(head()));
   if (status_.st_size < needed) return truncated(needed);
@@ -216,17 +228,16 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
     file.synced_at = boot.now.monotonic;
   }
   // After a power cut, or in a copy of a live file, the pages are of different ages.
-  const bool suspect = rebooted || file.inode != status_.st_ino;
+  const bool suspect = rebooted || file.identity != identity_of(descriptor_);
   const Instant now = {boot.now.wall, boot.now.monotonic + file.time_offset};
   for_each_shard([&](Shard<ProcessGuard>& shard, ProcessGuard& guard) {
     if (!suspect && shard.plausible() && shard.lock(0)) return shard.unlock();
     guard.reset();
-    guard.forget_undo();
     shard.rebuild(now);
   });
   // Last, so that the next process starts over if this one dies.
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  file.inode = status_.st_ino;
+  file.identity = identity_of(descriptor_);
   file.boot = key_of(boot);
   return absl::OkStatus();
 }
@@ -244,7 +255,9 @@ absl::Status TableFile::grow(const Capacities& wanted) {
   const std::uint64_t end =
       partitions[1].add_rows(wanted[1], partitions[0].add_rows(wanted[0], blocks_in_use(head())));
   if (const int error = posix_fallocate(descriptor_, 0, size_with(end)); error != 0) {
-    return failure("make room for", error);
+    // Gives a full disk its room back.
+    const bool restored = ftruncate(descriptor_, size_with(blocks_in_use(head()))) == 0;
+    return restored ? failure("make room for", error) : failure("shorten", errno);
   }
   // The room and the rows reach the disk before the capacity that relies on them.
   if (!sync()) return failure("write", errno);

@@ -168,8 +168,10 @@ TEST_P(CounterStoreTest, NoInterleavingOverdraws) {
   const Party wms = channel("wms", quota_of(1000));
   std::atomic<int> passed{0};
   std::vector<std::thread> threads(8);
-  for (std::size_t t = 0; t < threads.size(); ++t) {
-    threads[t] = std::thread([&, name = t % 2 == 0 ? "even" : "odd"] {
+  bool even = false;
+  for (std::thread& thread : threads) {
+    even = !even;
+    thread = std::thread([&, name = even ? "even" : "odd"] {
       for (int i = 0; i < 50; ++i) passed += passes(consumer(name, both(150, 100)), 1, "maps", wms);
     });
   }

@@ -130,7 +130,7 @@ class ClaimSlots {
   }
 
   /// `charged` is what the receipt showed.
-  void refund(const AllowanceState& charged, const Refund& back, Instant now) {
+  void refund(const AllowanceState& charged, Price price, const Refund& back, Instant now) {
     if (allowance_.bucket && has_bucket() && back.bucket > 0) {
       const Bucket& bucket = *allowance_.bucket;
       store_bucket(credit(bucket, refill(bucket, stored_bucket(), now.monotonic), back.bucket));
@@ -140,6 +140,12 @@ class ClaimSlots {
       if (homes_[q] == nullptr || count.period_end != charged.quotas[q].period_end) continue;
       store_quota(q, {add_to_total(count.used, -back.quota), count.period_end});
     }
+    if (!shard_.evicts()) return;
+    AllowanceState state;
+    load(now, state);
+    if (!fits(allowance_, state, price)) return;
+    for_each_slot([](Slot& slot) { slot.counter.rank.throttled_until = 0; });
+    rank_for_eviction(state, price, now);
   }
 
  private:

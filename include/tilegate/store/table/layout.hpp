@@ -97,6 +97,8 @@ struct alignas(64) ShardHead {
   Link hand;                    ///< Where the search for a slot to reuse goes on.
   std::uint32_t full_at;        ///< The Unix second in which a search last found none.
   std::int32_t least_spent;     ///< What no anonymous counter had spent less than when written.
+  std::uint32_t found_at;       ///< The Unix second of the last search for a counter to evict.
+  Link last_found;              ///< What that found, if it was long.
   Guard guard;
 };
 

@@ -53,25 +53,45 @@ inline SlotKey label_key(SlotKey family, std::size_t piece) {
   return family.tagged(kLabelTag + static_cast<std::int64_t>(piece));
 }
 
-/// Adds the charge's meter, at 0, after a label that lasts as long. Null if there is no room.
+/// Makes a meter or a label last as long as the charge's month must.
+inline void keep_for_month(Slot& slot, Month month, Instant now) {
+  const UnixSeconds expires = meter_expiry(month);
+  const std::int64_t left = std::max<std::int64_t>(expires - now.unix_seconds(), 0);
+  slot.expires = std::max(slot.expires, static_cast<std::uint32_t>(expires));
+  slot.kept_until =
+      std::max(slot.kept_until, static_cast<std::uint32_t>(now.monotonic / kSecond + left));
+}
+
+/// Returns whether there is room.
 template <typename Guard, typename IsPinned>
-Slot* add_meter(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned is_pinned) {
-  const auto expires = static_cast<std::uint32_t>(meter_expiry(*charge.meter));
+bool add_label(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned is_pinned) {
   LabelText text(charge.claims[0].owner.id.view(), charge.domain);
   for (std::size_t i = 0; i < text.pieces(); ++i) {
     Slot piece = Slot::blank(label_key(meter_family(charge), i), SlotKind::label);
-    if (Slot* known = shard.find(piece.key())) {
-      known->expires = std::max(known->expires, expires);
-      continue;
-    }
-    piece.expires = expires;
+    Slot* known = shard.find(piece.key());
+    keep_for_month(known != nullptr ? *known : piece, *charge.meter, now);
+    if (known != nullptr) continue;
     piece.label = {};
     std::copy_n(text.piece(i), LabelText::kPiece, piece.label.begin());
-    if (shard.insert(piece, now, is_pinned) == nullptr) return nullptr;
+    if (shard.insert(piece, now, is_pinned) == nullptr) return false;
   }
+  return true;
+}
+
+/// The charge's meter, with its label; added if need be. Null if there is no room.
+template <typename Guard, typename IsPinned>
+Slot* find_meter(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned is_pinned) {
+  if (Slot* known = shard.find(meter_key(charge))) {
+    if (known->meter.may_lack_label) {
+      known->meter.may_lack_label = !add_label(
+          shard, charge, now, [&](const Slot& slot) { return &slot == known || is_pinned(slot); });
+    }
+    return known;
+  }
+  if (!add_label(shard, charge, now, is_pinned)) return nullptr;
   Slot meter = Slot::blank(meter_key(charge), SlotKind::meter);
-  meter.expires = expires;
-  meter.meter = {0, charge.meter->index};
+  keep_for_month(meter, *charge.meter, now);
+  meter.meter = {0, charge.meter->index, false};
   return shard.insert(meter, now, is_pinned);
 }
 
@@ -94,8 +114,7 @@ class Bill {
         units <= UINT32_MAX - tab_->units) {
       return true;
     }
-    meter_ = shard_.find(meter_key(charge_));
-    if (meter_ == nullptr) meter_ = add_meter(shard_, charge_, now, is_pinned);
+    meter_ = find_meter(shard_, charge_, now, is_pinned);
     if (meter_ != nullptr && tab_ != nullptr) {
       shard_.pay_tab(*main);
       *tab_ = {0, static_cast<std::uint16_t>(charge_.meter->index), shard_.link_to(meter_->key())};
@@ -126,7 +145,7 @@ class Bill {
   Slot* meter_ = nullptr;
 };
 
-/// A meter with its names. A power cut may have taken the label, until the next month adds it.
+/// A meter with its names. A power cut may have taken the label, until the next charge adds it.
 template <typename Guard>
 Usage read_meter(const Shard<Guard>& shard, const Slot& meter) {
   const SlotKey family = meter.key().tagged(-(kMeterTag + meter.meter.month));

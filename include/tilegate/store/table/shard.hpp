@@ -108,6 +108,8 @@ class Shard {
   void repair() {
     for (std::uint32_t i = 0; i < head_->count; ++i) head_->guard.undo_if_torn(slot(i));
     head_->guard.forget_undo();
+    // A slot that was written but not yet counted must not come back with `rebuild`.
+    if (head_->count < partition_->shard_slots) slot(head_->count).kind = SlotKind::vacant;
     rebuild_chains(0);
     rebuild_chains(1);
   }
@@ -115,16 +117,19 @@ class Shard {
   /// Makes the shard whole from its slots alone, when its pages may be of different ages. No
   /// bucket stays dated after `now`.
   void rebuild(Instant now) {
-    head_->count = head_->hand = 0;
+    head_->count = head_->hand = head_->last_found = 0;
     head_->full_at = head_->chain_masks[0] = head_->chain_masks[1] = 0;
     head_->least_spent = 0;
     for (std::uint32_t i = 0; i < partition_->shard_slots; ++i) {
       Slot& each = slot(i);
+      head_->guard.undo_if_torn(each);
+      if (each.kind == SlotKind::meter) each.meter.may_lack_label = true;
       if (each.kind != SlotKind::vacant) head_->count = static_cast<Link>(i + 1);
       if (each.kind == SlotKind::counter && each.counter.updated > now.monotonic) {
         each.counter.updated = now.monotonic;
       }
     }
+    head_->guard.forget_undo();
     rebuild_chains(0);
     rebuild_chains(1);
   }
@@ -217,17 +222,30 @@ class Shard {
   /// In a flood the search ends at the next slot, which has spent as little as any.
   template <typename IsPinned>
   Link next_least_spent(Instant now, IsPinned is_pinned) {
+    constexpr std::uint32_t kLongSearch = 64;
+    const auto spent_by = [&](Link link) {
+      const Slot* candidate = slot_at(link);
+      return candidate == nullptr || is_pinned(*candidate) ? Slot::kThrottled
+                                                           : candidate->spent(now);
+    };
+    // Where all others have spent more than the flood does, its last newcomer is the one to go.
+    const auto second = static_cast<std::uint32_t>(now.unix_seconds());
+    if (head_->found_at == second && spent_by(head_->last_found) <= head_->least_spent) {
+      return head_->last_found;
+    }
     Link best = 0;
     int least = Slot::kThrottled;
-    for (std::uint32_t tries = head_->count; tries > 0; --tries) {
+    std::uint32_t tried = 0;
+    for (; tried < head_->count && least > head_->least_spent; ++tried) {
       const Link link = advance_hand();
-      const int spent = slot(link - 1U).spent(now);
-      if (spent >= least || is_pinned(slot(link - 1U))) continue;
-      if (spent <= head_->least_spent) return link;
-      best = link;
-      least = spent;
+      if (const int spent = spent_by(link); spent < least) {
+        best = link;
+        least = spent;
+      }
     }
-    if (best != 0) head_->least_spent = least;
+    if (best != 0) head_->least_spent = std::max(head_->least_spent, least);
+    head_->last_found = tried > kLongSearch ? best : Link{0};
+    head_->found_at = second;
     return best;
   }
 

@@ -76,6 +76,7 @@ struct alignas(64) Slot {
   struct Meter {
     Units used;
     std::int32_t month;
+    bool may_lack_label;  ///< Since a power cut, until its next charge.
   };
   using Label = std::array<char, sizeof(Counter)>;
 
@@ -83,9 +84,14 @@ struct alignas(64) Slot {
   std::uint32_t key_high;
   Link next;  ///< In its chain.
   SlotKind kind;
-  std::uint8_t quota_tag;        ///< Which unit's quota a counter holds; 0 for none yet.
-  std::uint32_t expires;         ///< In Unix seconds; for a counter, its quota's period's end.
-  std::uint32_t refill_seconds;  ///< From `updated` until the bucket is full; 0 for no bucket.
+  std::uint8_t quota_tag;  ///< Which unit's quota a counter holds; 0 for none yet.
+  std::uint32_t expires;   ///< In Unix seconds; for a counter, its quota's period's end.
+  union {
+    /// A counter's: from `updated` until its bucket is full; 0 for no bucket.
+    std::uint32_t refill_seconds;
+    /// A meter's or label's: `expires` on the monotonic clock, so that a wrong date erases no bill.
+    std::uint32_t kept_until;
+  };
   union {
     Counter counter;
     Meter meter;
@@ -93,7 +99,7 @@ struct alignas(64) Slot {
   };
 
   static Slot blank(SlotKey key, SlotKind kind) {
-    return {key.low, key.high, 0, kind, 0, 0, 0, {}};
+    return {key.low, key.high, 0, kind, 0, 0, {0}, {}};
   }
 
   SlotKey key() const { return {key_low, key_high}; }
@@ -104,6 +110,7 @@ struct alignas(64) Slot {
     constexpr std::int64_t kGrace = kClockTolerance / kSecond;
     if (kind == SlotKind::vacant) return true;
     if (expires + kGrace > now.unix_seconds()) return false;
+    if (kind != SlotKind::counter) return kept_until < now.monotonic / kSecond;
     return refill_seconds == 0 || seconds_since_update(now) > refill_seconds + kGrace;
   }
 

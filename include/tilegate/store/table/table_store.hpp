@@ -71,7 +71,8 @@ class TableStore : public CounterStore, private StoreAdmin {
       if (!locks.held()) continue;
       ClaimSlots<Guard> slots(shard, claim, owner, charge.domain_key);
       if (i == 0 && charge.meter) Bill<Guard>(shard, charge).refund(slots.main(), back.meter);
-      if (i < receipt.states.size()) slots.refund(receipt.states[i], back, table_time(back.now));
+      if (i < receipt.states.size())
+        slots.refund(receipt.states[i], charge.price, back, table_time(back.now));
     }
   }
 
