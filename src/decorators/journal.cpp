@@ -54,7 +54,7 @@ std::optional<SlotWord> seize(JournalSlot& slot, SlotWord seen, Units units, Uni
 std::optional<Units> add_to_slot(JournalSlot& slot, Key key, Units units) {
   while (true) {
     const SlotWord seen = {slot.word};
-    if (seen.state() != SlotState::ready || Key{slot.key_high, slot.key_low} != key) return {};
+    if (seen.state() != SlotState::ready || Key{slot.key_low, slot.key_high} != key) return {};
     const Units total = add_to_total(seen.units(), units);
     if (replace_word(slot, seen, seen.with(SlotState::ready, total))) return total - seen.units();
   }
@@ -155,7 +155,7 @@ void Journal::take_from(std::size_t index, UnixSeconds now, Batch& batch) {
   if (!busy) return;
 
   const Taken taken = {index, busy->bits, busy->units(), region_->entries()[index]};
-  if (was_busy || taken.entry.key() != Key{slot.key_high, slot.key_low}) {
+  if (was_busy || taken.entry.key() != Key{slot.key_low, slot.key_high}) {
     count_slot(batch.in_doubt, slot, seen);
   } else if (taken.units > 0 && slot.expires > now) {
     return batch.taken.push_back(taken);

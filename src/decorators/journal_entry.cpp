@@ -38,7 +38,7 @@ JournalEntry JournalEntry::quota_of(const Charge& charge, std::size_t claim, std
 
 Key JournalEntry::key() const {
   const XXH128_hash_t hash = XXH3_128bits(&counter, sizeof counter);
-  return Key{hash.high64, hash.low64} + Key::of(KeyKind::consumer, id.view()) +
+  return Key{hash.low64, hash.high64} + Key::of(KeyKind::consumer, id.view()) +
          Key::of(KeyKind::domain, domain.view());
 }
 

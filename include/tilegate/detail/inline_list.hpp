@@ -23,6 +23,11 @@ class InlineList {
     assert(size_ < kCapacity);
     return *new (&items_[size_++]) T{std::forward<Args>(args)...};
   }
+  /// Default-initialised, since `T{}` may zero a list's unused room.
+  T& emplace_back() {
+    assert(size_ < kCapacity);
+    return *new (&items_[size_++]) T;
+  }
   void push_back(const T& value) { emplace_back(value); }
   void clear() { size_ = 0; }
 

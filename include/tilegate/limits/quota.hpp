@@ -21,11 +21,14 @@ constexpr std::string_view to_string(PeriodUnit unit) {
   return kPeriodUnitNames[static_cast<std::size_t>(unit)];
 }
 
+namespace detail {
+inline constexpr std::array<std::int64_t, 7> kLongestPeriods = {
+    1, 60, 3600, 86'400 + 7200, 7 * 86'400 + 7200, 31 * 86'400 + 7200, 366 * 86'400 + 7200};
+}
+
 /// No period of this unit has more seconds, summer time included.
 constexpr std::int64_t longest_period(PeriodUnit unit) {
-  constexpr std::array<std::int64_t, 7> kSeconds = {
-      1, 60, 3600, 86'400 + 7200, 7 * 86'400 + 7200, 31 * 86'400 + 7200, 366 * 86'400 + 7200};
-  return kSeconds[static_cast<std::size_t>(unit)];
+  return detail::kLongestPeriods[static_cast<std::size_t>(unit)];
 }
 
 enum class QuotaScope : std::uint8_t {

@@ -32,6 +32,7 @@ class Rate {
       units_ *= kDay / period_;
       period_ = kDay;
     }
+    seconds_a_unit_ = static_cast<double>(period_) / static_cast<double>(units_) / kSecond;
   }
 
   static constexpr Rate per_second(Units units) { return {units, kSecond}; }
@@ -41,6 +42,7 @@ class Rate {
 
   constexpr Units units() const { return units_; }
   constexpr Micros period() const { return period_; }
+  constexpr double seconds_a_unit() const { return seconds_a_unit_; }  ///< Not exact.
 
   /// Whether it is above zero and within the limits that every store counts exactly.
   constexpr bool valid() const {
@@ -56,6 +58,7 @@ class Rate {
  private:
   Units units_ = 0;
   Micros period_ = kDay;
+  double seconds_a_unit_ = 0;
 };
 
 /// A bucket's limits. They are apart from its state, so they can change under a live counter.

@@ -113,6 +113,12 @@ struct CompiledPolicy {
   /// Null if there is no such domain. A policy without domains has only `default`, by any name.
   const ResolvedDomain* find_domain(std::string_view name) const {
     if (definition.domains.empty()) return &domains.front();
+    // Comparing with a few names is quicker than hashing one.
+    if (definition.domains.size() <= 4) {
+      for (const ResolvedDomain& domain : domains) {
+        if (domain.name == name) return &domain;
+      }
+    }
     const auto found = domains_by_name.find(name);
     return found != domains_by_name.end() ? found->second : nullptr;
   }

@@ -24,16 +24,16 @@ enum class KeyKind : std::uint8_t {
 /// A policy hashes its names once. A counter's key is the sum of its parts' keys, so a decision
 /// builds no string, and `a:b` in domain `c` cannot meet `a` in domain `b:c`.
 struct Key {
-  std::uint64_t high = 0;
   std::uint64_t low = 0;
+  std::uint64_t high = 0;
 
   static Key of(KeyKind kind, std::string_view name) {
     const XXH128_hash_t hash =
         XXH3_128bits_withSeed(name.data(), name.size(), static_cast<XXH64_hash_t>(kind));
-    return {hash.high64, hash.low64};
+    return {hash.low64, hash.high64};
   }
 
-  friend constexpr Key operator+(Key a, Key b) { return {a.high + b.high, a.low + b.low}; }
+  friend constexpr Key operator+(Key a, Key b) { return {a.low + b.low, a.high + b.high}; }
   friend constexpr bool operator==(Key a, Key b) { return a.high == b.high && a.low == b.low; }
   friend constexpr bool operator!=(Key a, Key b) { return !(a == b); }
 };

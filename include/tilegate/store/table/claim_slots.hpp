@@ -61,7 +61,7 @@ class ClaimSlots {
 
   /// Gives every counter a slot, which changes no balance. Returns whether there was room.
   template <typename IsPinned>
-  bool make_complete(Instant now, IsPinned is_pinned) {
+  [[gnu::noinline]] bool make_complete(Instant now, IsPinned is_pinned) {
     const auto add = [&](SlotKey key) {
       return shard_.insert(Slot::blank(key, SlotKind::counter), now, is_pinned);
     };
@@ -190,9 +190,7 @@ class ClaimSlots {
     const Bucket& bucket = *allowance_.bucket;
     const Units missing = bucket.burst - state.tokens;
     // Only eviction reads this, and it allows a minute's grace, so it need not be exact.
-    const double seconds = static_cast<double>(missing) *
-                           static_cast<double>(bucket.rate.period()) /
-                           (static_cast<double>(bucket.rate.units()) * kSecond);
+    const double seconds = static_cast<double>(missing) * bucket.rate.seconds_a_unit();
     shard_.write(*main_, [&](Slot& slot) {
       slot.counter.tokens = state.tokens;
       slot.counter.fraction = state.fraction;

@@ -80,7 +80,8 @@ bool add_label(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned 
 
 /// The charge's meter, with its label; added if need be. Null if there is no room.
 template <typename Guard, typename IsPinned>
-Slot* find_meter(Shard<Guard>& shard, const Charge& charge, Instant now, IsPinned is_pinned) {
+[[gnu::noinline]] Slot* find_meter(Shard<Guard>& shard, const Charge& charge, Instant now,
+                                   IsPinned is_pinned) {
   if (Slot* known = shard.find(meter_key(charge))) {
     if (known->meter.may_lack_label) {
       known->meter.may_lack_label = !add_label(

@@ -82,7 +82,7 @@ class Shard {
   /// Adds a slot whose key is absent, or returns null if there is no room. It reuses no slot for
   /// which `is_pinned(slot)`.
   template <typename IsPinned>
-  Slot* insert(const Slot& content, Instant now, IsPinned is_pinned) {
+  [[gnu::noinline]] Slot* insert(const Slot& content, Instant now, IsPinned is_pinned) {
     // Looking at two slots for each that is added keeps idle ones to a fraction of the rest.
     Link link = next_idle(2, now, is_pinned);
     const bool appends = link == 0 && head_->count < partition_->shard_slots;
@@ -105,7 +105,7 @@ class Shard {
   }
 
   /// Makes the shard whole after its holder died.
-  void repair() {
+  [[gnu::noinline]] void repair() {
     for (std::uint32_t i = 0; i < head_->count; ++i) head_->guard.undo_if_torn(slot(i));
     head_->guard.forget_undo();
     // A slot that was written but not yet counted must not come back with `rebuild`.

@@ -46,12 +46,12 @@ class ShardLocks {
 template <typename Guard>
 class TableStore : public CounterStore, private StoreAdmin {
  public:
-  Receipt charge(const Charge& charge) noexcept override {
+  [[gnu::flatten]] Receipt charge(const Charge& charge) noexcept override {
     Receipt receipt;
     const Owner& caller = charge.claims[0].owner;
     if (!try_charge(charge, caller.kind, caller.key, receipt) &&
         caller.kind == OwnerKind::anonymous) {
-      receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+      charge_overflow(charge, receipt);
     }
     if (time_offset_ != 0) {
       for (AllowanceState& state : receipt.states) state.bucket.updated -= time_offset_;
@@ -154,6 +154,10 @@ class TableStore : public CounterStore, private StoreAdmin {
     return {*head_, blocks_, index, mixed & (head_->partitions[index].shards - 1)};
   }
 
+  [[gnu::noinline]] void charge_overflow(const Charge& charge, Receipt& receipt) {
+    receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+  }
+
   /// Charges the first claim to `caller`. Returns false if that owner found no room.
   bool try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
     Shard<Guard> shard = shard_of(kind, caller);
@@ -165,6 +169,11 @@ class TableStore : public CounterStore, private StoreAdmin {
           {{shard, charge.claims[0], caller, charge.domain_key}}};
       return apply(charge, shard, slots, receipt);
     }
+    return try_charge_both(charge, shard, caller, receipt);
+  }
+
+  [[gnu::noinline]] bool try_charge_both(const Charge& charge, Shard<Guard> shard, Key caller,
+                                         Receipt& receipt) {
     const Owner& channel = charge.claims[1].owner;
     Shard<Guard> shared = shard_of(channel.kind, channel.key);
     const ShardLocks<Guard> locks(shard, &shared, patience_);
