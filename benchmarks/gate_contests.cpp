@@ -1,4 +1,7 @@
 #include "plain_limiter.hpp"
+#include "support/resident_bytes.hpp"
+#include "tilegate/http/filter.hpp"
+#include "tilegate/policy/api_key.hpp"
 #include "tilegate/tilegate.hpp"
 #include "workload.hpp"
 
@@ -6,6 +9,7 @@ namespace tilegate::bench {
 namespace {
 
 constexpr std::size_t kConsumers = 10'000;
+constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
 
 PolicyDefinition tiered_policy(std::size_t consumers, const Allowance& allowance) {
   PolicyDefinition definition;
@@ -31,6 +35,57 @@ Contestant gate_on(const Allowance& allowance, bool admits) {
   };
 }
 
+Contestant filter_on_tile_urls() {
+  return [] {
+    PolicyDefinition definition = tiered_policy(kConsumers, roomy_allowance());
+    for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
+    definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
+    const auto filter = std::make_shared<http::Filter>(
+        std::make_shared<Gate>(Policy::build(definition).value(), std::make_shared<MemoryStore>()));
+    return over_names(kConsumers, [filter](std::string_view key) {
+      const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
+      const http::Admission admission = filter->admit({"GET", "/tiles/14/8800/5373.png", headers});
+      admission.for_each_header([](std::string_view /*name*/, std::string_view value) {
+        benchmark::DoNotOptimize(value);
+      });
+      return !admission.answered();
+    });
+  };
+}
+
+/// The least that any exact limiter does: hash the name, read the clock, and update one locked
+/// cache line. It has no keys to compare, limits, tiers, prices or bill.
+Contestant bare_floor() {
+  struct alignas(64) Line {
+    detail::SpinLock lock;
+    Micros updated = 0;
+  };
+  return [] {
+    const auto lines = std::make_shared<std::array<Line, 16'384>>();
+    const auto clock = std::make_shared<SystemClock>();
+    return over_names(kConsumers, [lines, clock](std::string_view name) {
+      Line& line = (*lines)[Key::of(KeyKind::consumer, name).low % lines->size()];
+      __builtin_prefetch(&line, 1);
+      const Micros now = clock->now().monotonic;
+      const std::lock_guard guard(line.lock);
+      return std::exchange(line.updated, now) <= now;
+    });
+  };
+}
+
+Finding measure_anonymous_memory(const Effort& /*effort*/) {
+  constexpr std::uint32_t kCallers = 1'000'000;
+  PolicyDefinition definition = tiered_policy(0, roomy_allowance());
+  definition.anonymous.entitlement.tier = "Bronze";
+  const auto policy = Policy::build(definition).value();
+  const std::int64_t before = test::resident_bytes();
+  const Gate gate(policy, std::make_shared<MemoryStore>());
+  for (std::uint32_t i = 0; i < kCallers; ++i)
+    gate.admit({{}, Address::v4(i)}, "cadastre", Tile{14});
+  return {kMemoryName, Goal::at_most, 100,
+          static_cast<double>(test::resident_bytes() - before) / kCallers};
+}
+
 }  // namespace
 
 void add_gate_contests(Measurements& all) {
@@ -42,6 +97,11 @@ void add_gate_contests(Measurements& all) {
   all.push_back(measurement_of(
       {"Gate::admit, 2 threads / plain", Goal::at_least, 8, admitting, plain, 2, true}));
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
+  all.push_back(
+      measurement_of({"bare floor / plain", Goal::at_least, std::nullopt, bare_floor(), plain}));
+  all.push_back(measurement_of(
+      {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
+  all.push_back({kMemoryName, measure_anonymous_memory});
 }
 
 }  // namespace tilegate::bench

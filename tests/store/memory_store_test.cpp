@@ -1,20 +1,11 @@
 #include <gtest/gtest.h>
-#include <unistd.h>
 
-#include <fstream>
-
+#include "support/resident_bytes.hpp"
 #include "tilegate/store/conformance/charges.hpp"
 #include "tilegate/tilegate.hpp"
 
 namespace tilegate::conformance {
 namespace {
-
-std::int64_t resident_bytes() {
-  std::int64_t size = 0;
-  std::int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> size >> pages;
-  return pages * sysconf(_SC_PAGESIZE);
-}
 
 TEST(MemoryStore, TenMillionAddressesFreeNobodyAndTakeBoundedMemory) {
   PolicyDefinition definition;
@@ -27,10 +18,10 @@ TEST(MemoryStore, TenMillionAddressesFreeNobodyAndTakeBoundedMemory) {
   for (int i = 0; i < 50; ++i) ASSERT_TRUE(passes(crawler));
   ASSERT_TRUE(passes({"acme"}));
 
-  const std::int64_t before = resident_bytes();
+  const std::int64_t before = test::resident_bytes();
   for (std::uint32_t i = 0; i < 10'000'000; ++i) ASSERT_TRUE(passes({{}, Address::v4(i)}));
   const auto capacity = static_cast<std::int64_t>(MemoryStoreOptions().anonymous_capacity);
-  EXPECT_LT(resident_bytes() - before, 100 * capacity);
+  EXPECT_LT(test::resident_bytes() - before, 100 * capacity);
   EXPECT_FALSE(passes(crawler));
   EXPECT_EQ(gate.balance({"acme"}, {}).balances()[1].used, 1);
 }
