@@ -11,6 +11,7 @@
 #include "server/exchange.hpp"
 #include "server/render_pool.hpp"
 #include "server/server.hpp"
+#include "server/store_log.hpp"
 #include "tilegate/beast.hpp"
 
 namespace tile_server {
@@ -72,11 +73,12 @@ inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply
   exchange.send(std::move(response));
 }
 
-inline void admit_and_render(const Filter& filter, RenderPool& pool,
+inline void admit_and_render(const Filter& filter, RenderPool& pool, StoreLog& log,
                              const std::shared_ptr<Exchange>& exchange) {
   const tilegate::beast::Request request(exchange->request(), exchange->peer());
   tilegate::beast::async_admit(
-      filter, request, exchange->executor(), [&pool, exchange](Admission admission) {
+      filter, request, exchange->executor(), [&pool, &log, exchange](Admission admission) {
+        log.note(admission.decision());
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
         }

@@ -59,6 +59,13 @@ class Adjustment {
       throw Failure(fmt::format("the policy does not list '{}', and it has no meter in {} for {}",
                                 printable(id_), printable(domain_.name), month_text(month_)));
     }
+    // The bill would stop at 0, while a longer or wider quota took all of it.
+    if (const Units bill = before_.meter.value_or(0); command.credit > bill) {
+      throw Failure(fmt::format(
+          "a credit of {} is more than the bill of {} in {} for {}; credit each domain and month "
+          "by itself, or give back the quotas with --reset",
+          command.credit, bill, printable(domain_.name), month_text(month_)));
+    }
   }
 
   const std::string& consumer_id() const { return id_; }

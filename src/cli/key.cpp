@@ -1,6 +1,7 @@
 #include <absl/strings/ascii.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
+#include <unistd.h>
 
 #include <algorithm>
 
@@ -14,6 +15,12 @@ namespace {
 
 std::string read_key(const std::string& source) {
   constexpr std::size_t kLongestKey = 4096;
+  // What names no file is most likely the key itself.
+  if (source != "-" && access(source.c_str(), R_OK) != 0) {
+    throw Failure(
+        fmt::format("cannot read that file: {}; give a key on standard input, to `tilegate key -`",
+                    last_error()));
+  }
   Input input(source);
   std::string key = input.read_all(kLongestKey);
   absl::StripAsciiWhitespace(&key);

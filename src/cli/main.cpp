@@ -1,17 +1,48 @@
 // The command line. CLI11 is slow to compile, so no other file includes it.
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
+#include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <iostream>
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "cli/commands.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate::cli {
 namespace {
+
+/// Anywhere else, a message would quote it as the name of a file, a consumer or the like.
+void refuse_stray_store_urls(int argc, char** argv) {
+  for (int i = 1; i < argc; ++i) {
+    const std::string argument = absl::AsciiStrToLower(argv[i]);
+    const std::string head = argument.substr(0, argument.find("://"));
+    const bool has_password = absl::StrContains(head, "redis") && !absl::StrContains(head, " ") &&
+                              absl::StrContains(argument.substr(head.size()), "@");
+    if (has_password && !absl::StartsWith(head, "--store=") &&
+        std::string_view(argv[i - 1]) != "--store") {
+      throw Failure(fmt::format("argument {} is a store's URL, which belongs after --store", i),
+                    Exit::bad_usage);
+    }
+  }
+}
+
+/// Names an option, but no value: that may be a key or hold a password.
+std::string describe_unexpected(const std::vector<std::string>& arguments) {
+  for (const std::string& argument : arguments) {
+    if (argument.size() < 2 || argument[0] != '-' || argument == "--") continue;
+    const std::size_t end =
+        argument[1] == '-' ? argument.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") : 2;
+    return "there is no option " + printable(argument.substr(0, end));
+  }
+  return "an argument was not expected (not shown, in case it is a secret)";
+}
 
 class CommandLine {
  public:
@@ -51,8 +82,17 @@ class CommandLine {
   }
 
   Exit execute(int argc, char** argv) {
+    refuse_stray_store_urls(argc, argv);
     try {
       app_.parse(argc, argv);
+    } catch (const CLI::ExtrasError&) {
+      const std::vector<CLI::App*> commands = app_.get_subcommands();
+      throw Failure(commands.empty()
+                        ? "there is no such command; see `tilegate --help`"
+                        : fmt::format("{}; see `tilegate {} --help`",
+                                      describe_unexpected(app_.remaining(/*recurse=*/true)),
+                                      commands.front()->get_name()),
+                    Exit::bad_usage);
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? Exit::success : Exit::bad_usage;
     }
@@ -179,7 +219,7 @@ class CommandLine {
     add_audit(app, command.audit)->required();
     add_text(app, "--consumer,--tenant", "NAME", command.consumer, "Whose counters")->required();
     add_text(app, "--reason", "TEXT", command.reason, "Why, for the audit trail")->required();
-    add_units(app, "--credit", command.credit, "Take units off the quotas and the bill, down to 0");
+    add_units(app, "--credit", command.credit, "Take units off the quotas and the bill");
     add_units(app, "--debit", command.debit, "Add units to the quotas and the bill")
         ->excludes("--credit");
     add_text(app, "--period", "MONTH", command.period, "Change only the bill of an earlier month");

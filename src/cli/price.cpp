@@ -15,12 +15,15 @@ namespace {
 /// To a tenth of a millimetre, which hides the noise of a projection.
 double tidy_degrees(double degrees) { return std::round(degrees * 1e9) / 1e9 + 0.0; }
 
-void add_reading(const MapRequest& request, Json& line) {
+void add_reading(const http::Quote& quote, Json& line) {
+  const MapRequest& request = quote.request;
   line["kind"] = to_string(request.kind);
   if (request.unknown) line["unknown"] = true;
   if (!request.layers.empty()) line["layers"] = request.layers.size();
-  if (request.kind == RequestKind::tile || request.names_a_tile) {
-    line["z"] = request.tile.z;
+  // A number that could not be read is left at 0, which is not what was written.
+  const bool has_tile = request.kind == RequestKind::tile || request.names_a_tile;
+  if (has_tile && quote.outcome != Outcome::bad_request) {
+    if (!std::isnan(request.tile.resolution)) line["z"] = request.tile.z;
     line["x"] = request.tile.x;
     line["y"] = request.tile.y;
     if (request.tile.scale != 1) line["scale"] = request.tile.scale;
@@ -41,7 +44,7 @@ Json quote_json(const http::Filter& filter, const RecordedRequest& request) {
   Json line = Json::object();
   if (!quote.domain.empty()) line["domain"] = quote.domain;
   if (!quote.channel.empty()) line["channel"] = quote.channel;
-  if (quote.outcome != Outcome::no_route) add_reading(quote.request, line);
+  if (quote.outcome != Outcome::no_route) add_reading(quote, line);
   if (const std::optional<Price> price = quote.price) {
     line["cost"] = price->quota;
     if (price->bucket != price->quota) line["bucket_cost"] = price->bucket;

@@ -31,22 +31,14 @@ Json figures_json(const QuotaUse& use, UnixSeconds now) {
 }
 
 Json usage_json(const UsageRow& row, const UsageReport& report) {
-  Json json = {{"consumer", row.consumer},
-               {"consumer_id", row.consumer_id},
-               {"domain", row.domain},
-               {"tier", text_or_null(row.tier)},
-               {"listed", row.listed},
-               {"period", month_text(report.month)},
-               {"metered", row.metered},
-               {"used", row.metered},
-               {"limit", nullptr},
-               {"limit_unit", nullptr},
-               {"overage", 0},
-               {"pace", nullptr},
-               {"exhausted", false},
-               {"exhausts_at", nullptr},
-               {"resets_at", nullptr},
-               {"quotas", Json::array()},
+  Json json = {{"consumer", row.consumer}, {"consumer_id", row.consumer_id},
+               {"domain", row.domain},     {"tier", text_or_null(row.tier)},
+               {"listed", row.listed},     {"period", month_text(report.month)},
+               {"metered", row.metered},   {"used", row.metered},
+               {"limit", nullptr},         {"limit_unit", nullptr},
+               {"overage", nullptr},       {"pace", nullptr},
+               {"exhausted", false},       {"exhausts_at", nullptr},
+               {"resets_at", nullptr},     {"quotas", Json::array()},
                {"buckets", Json::array()}};
   if (const QuotaUse* main = row.main_quota()) json.update(figures_json(*main, report.now));
   for (const QuotaUse& use : row.quotas) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <tuple>
 #include <utility>
 
@@ -19,17 +20,24 @@ const Quota* monthly_quota(const Counters& counters, QuotaScope scope) {
   return nullptr;
 }
 
-/// A meter totals all rules, so it has a limit only if each of them has.
-std::optional<Quota> limit_of_meter(const std::vector<const Counters*>& rules, QuotaScope scope) {
-  std::optional<Quota> total;
-  for (const Counters* counters : rules) {
-    const Quota* quota = monthly_quota(*counters, scope);
-    if (quota == nullptr) return std::nullopt;
-    const Units before = total ? total->limit : 0;
-    total = *quota;
-    total->limit = add_to_total(before, quota->limit);
+/// The counters of each rule and time range that can add to a domain's meter, unlimited or not.
+std::vector<const Counters*> sources_of_meter(const Policy& policy, const detail::Plan& plan,
+                                              std::string_view domain) {
+  std::vector<const Counters*> sources;
+  const auto add = [&](const detail::Grant& grant) {
+    if (!grant.disallowed) sources.push_back(&grant.counters);
+  };
+  bool holds_everyone = false;
+  for (const detail::Schedule& schedule : plan.schedules()) {
+    const Rule& rule = schedule.rule();
+    if (!detail::holds_domain(rule, domain)) continue;
+    add(schedule.all_day());
+    for (const detail::Grant& grant : schedule.timed()) add(grant);
+    if (rule.networks.empty()) return sources;
+    holds_everyone = holds_everyone || detail::holds_all_v4(rule);
   }
-  return total;
+  if (!holds_everyone) add(policy.compiled().unmatched);
+  return sources;
 }
 
 class UsageReader {
@@ -45,8 +53,24 @@ class UsageReader {
 
   void add_meters(const std::vector<Usage>& meters) {
     for (const Usage& meter : meters) {
-      totals_[meter.consumer] = add_to_total(totals_[meter.consumer], meter.used);
+      meters_[meter.consumer].push_back(meter);
+      metered_domains_.insert(meter.domain);
       if (Entry* entry = add(meter.consumer, meter.domain)) entry->row.metered += meter.used;
+    }
+  }
+
+  /// A mistyped name must not pass for a month without use.
+  void require_known_names(Month month) const {
+    const auto unknown = [&](std::string_view kind, const std::string& name) {
+      return Failure(fmt::format("the policy has no {} '{}', and the store no bill of it for {}",
+                                 kind, printable(name), month_text(month)));
+    };
+    if (!wanted_id_.empty() && !accounts_.contains(wanted_id_) && meters_.count(wanted_id_) == 0) {
+      throw unknown("consumer", command_.consumer);
+    }
+    if (!command_.domain.empty() && !policy_.compiled().domains_by_name.contains(command_.domain) &&
+        metered_domains_.count(command_.domain) == 0) {
+      throw unknown("domain", command_.domain);
     }
   }
 
@@ -61,13 +85,19 @@ class UsageReader {
     }
   }
 
+  /// A meter cannot be split by rule or time range, so it has a limit only where there is one.
   void set_against_meters(Period month) {
     for (auto& [key, entry] : entries_) {
-      if (const auto quota = limit_of_meter(entry.rules, QuotaScope::domain)) {
+      if (entry.rules.size() != 1) continue;
+      if (sources_of_meter(policy_, *entry.plan, entry.row.domain).size() != 1) continue;
+      const Counters& counters = *entry.rules.front();
+      if (const Quota* quota = monthly_quota(counters, QuotaScope::domain)) {
         entry.row.quotas.push_back({"", *quota, entry.row.metered, month});
       }
-      if (const auto quota = limit_of_meter(entry.rules, QuotaScope::account)) {
-        entry.row.quotas.push_back({"", *quota, totals_[entry.row.consumer_id], month});
+      const Quota* quota = monthly_quota(counters, QuotaScope::account);
+      if (quota == nullptr) continue;
+      if (const std::optional<Units> used = across_domains(entry, counters)) {
+        entry.row.quotas.push_back({"", *quota, *used, month});
       }
     }
   }
@@ -109,8 +139,23 @@ class UsageReader {
   struct Entry {
     UsageRow row;
     const detail::ResolvedDomain* domain = nullptr;  // Null if the policy no longer has it.
+    const detail::Plan* plan = nullptr;              // Not null if there are rules.
     std::vector<const Counters*> rules;
   };
+
+  /// The consumer's bills under these counters; none if one of them may be under others as well.
+  std::optional<Units> across_domains(const Entry& entry, const Counters& counters) {
+    const auto is_same = [&](const Counters* each) { return each->key == counters.key; };
+    Units total = 0;
+    for (const Usage& meter : meters_[entry.row.consumer_id]) {
+      const auto sources = sources_of_meter(policy_, *entry.plan, meter.domain);
+      if (std::none_of(sources.begin(), sources.end(), is_same)) continue;
+      if (sources.size() > 1) return std::nullopt;
+      if (monthly_quota(*sources.front(), QuotaScope::account) == nullptr) continue;
+      total = add_to_total(total, meter.used);
+    }
+    return total;
+  }
 
   /// Null if the command leaves it out.
   Entry* add(std::string_view id, std::string_view domain) {
@@ -131,6 +176,7 @@ class UsageReader {
     const auto& domains = policy_.compiled().domains_by_name;
     if (const auto known = domains.find(domain); known != domains.end()) {
       entry.domain = known->second;
+      entry.plan = plan;
       entry.rules = detail::counters_in(plan, domain);
     }
     return &entry;
@@ -142,7 +188,8 @@ class UsageReader {
   const detail::Plan* unlisted_;
   std::string wanted_id_;
   std::map<std::pair<std::string, std::string>, Entry> entries_;
-  std::map<std::string, Units> totals_;
+  std::map<std::string, std::vector<Usage>> meters_;  // By consumer.
+  std::set<std::string> metered_domains_;
 };
 
 }  // namespace
@@ -188,6 +235,7 @@ UsageReport report_usage(const UsageCommand& command, const std::shared_ptr<cons
 
   UsageReader reader(command, *policy);
   reader.add_meters(read_meters(store, report.month));
+  reader.require_known_names(report.month);
   reader.add_idle();
   if (command.period.empty()) {
     reader.read_counters(store, policy, now);

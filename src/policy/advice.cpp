@@ -44,6 +44,7 @@ void advise(const PolicyDefinition& policy, Report& report) {
   const std::vector<Domain> domains = effective_domains(policy);
   const std::vector<RuleList> lists = rule_lists(policy, domains);
   advise_on_coverage(policy, domains, lists, report);
+  advise_on_channels(policy, report);
   advise_on_prices(policy, domains, lists, report);
 }
 

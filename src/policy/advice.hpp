@@ -31,6 +31,9 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
 void advise_on_coverage(const PolicyDefinition& policy, const std::vector<Domain>& domains,
                         const std::vector<RuleList>& lists, Report& report);
 
+/// Of channels that no request reaches, and of tile paths whose zoom is not read.
+void advise_on_channels(const PolicyDefinition& policy, Report& report);
+
 /// Of bursts that ordinary map clients overrun, and of services that cannot be priced well.
 void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>& domains,
                       const std::vector<RuleList>& lists, Report& report);

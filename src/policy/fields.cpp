@@ -89,8 +89,13 @@ void Fields::handle_unknown(const TreeNode& key, const TreeNode& value) {
   const bool bare = value.kind == TreeNode::Kind::null;
   const std::string_view before_colon = std::string_view(key.text).substr(0, key.text.find(':'));
   const Nearest nearest = nearest_key(key.text, shape_->keys);
+  const auto misplaced =
+      std::find_if(shape_->misplaced.begin(), shape_->misplaced.end(),
+                   [&](const Misplaced& each) { return lists_key(each.keys, before_colon); });
 
-  if (bare && lists_key(shape_->keys, before_colon)) {
+  if (misplaced != shape_->misplaced.end()) {
+    place.error(cause, std::string(misplaced->remedy));
+  } else if (bare && lists_key(shape_->keys, before_colon)) {
     place.error(cause, "put a space after the colon");
   } else if (bare && parse_number(key.text)) {
     place.error(cause, "write numbers without commas, like 0.5 or 1_000_000");

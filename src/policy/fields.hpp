@@ -17,12 +17,20 @@ enum class OtherKeys : std::uint8_t {
   skip,  ///< For the parts of an enmasse file, which hold much else.
 };
 
+/// Keys that are tilegate's business but belong elsewhere, so that skipping them would lose a
+/// limit.
+struct Misplaced {
+  Keys keys;
+  std::string_view remedy;
+};
+
 /// The keys that one kind of mapping may have.
 struct Shape {
   std::string_view what;  ///< With its article: "a tier".
   Keys keys;
   OtherKeys others = OtherKeys::refuse;
   Keys ignored = {};  ///< Passed over without a word. A last `*` stands for any rest.
+  std::vector<Misplaced> misplaced = {};
 };
 
 Keys operator+(Keys first, const Keys& second);

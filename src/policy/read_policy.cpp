@@ -106,13 +106,29 @@ void read_channel(const Fields& fields, Channel& channel) {
   channel.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
 }
 
+Misplaced misplaced_limits(std::string_view remedy) {
+  return {{"limit", "limit_unit", "quotas", "rate", "burst", "overdraft", "rules"}, remedy};
+}
+
+Misplaced misplaced_own_limits() {
+  return misplaced_limits("put it under `rate_limiting`, or in a tier that `quota_tier` names");
+}
+
+Misplaced misplaced_tier() { return {{"tier"}, "name the tier with `quota_tier`"}; }
+
+Misplaced misplaced_api_key() {
+  return {{"api_key", "api_keys"},
+          "a policy holds no keys: put what `tilegate key -` makes of it under `api_key_sha256`"};
+}
+
 Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
            "rate_limiting"},
           others,
           // Outside an enmasse section, `method` is a slip for `methods`.
-          others == OtherKeys::skip ? Keys{"method", "description"} : Keys{"description"}};
+          others == OtherKeys::skip ? Keys{"method", "description"} : Keys{"description"},
+          {misplaced_own_limits(), misplaced_tier()}};
 }
 
 void read_domain(const Fields& fields, Domain& domain) {
@@ -170,9 +186,14 @@ void read_lists(const Fields& top, PolicyDefinition& policy) {
       "a consumer",
       {"name", "quota_tier", "rate_limiting", "api_key_sha256", "username", "id", "is_active"},
       OtherKeys::skip,
-      {"type", "description"}};
+      {"type", "description"},
+      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key()}};
   static const Shape kGroup = {
-      "a group", {"name", "quota_tier", "members"}, OtherKeys::skip, {"description"}};
+      "a group",
+      {"name", "quota_tier", "members"},
+      OtherKeys::skip,
+      {"description"},
+      {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier()}};
   static const Shape kDomain = {"a domain",
                                 Keys{"name", "channels"} + domain_setting_keys(),
                                 OtherKeys::refuse,

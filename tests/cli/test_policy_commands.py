@@ -21,6 +21,20 @@ class Usage(CliTestCase):
                 self.assertEqual(result.stdout, "")
                 self.assertNotEqual(result.stderr, "")
 
+    def test_a_misplaced_secret_is_not_echoed(self):
+        url = "redis://:sesame@127.0.0.1:1"
+        for arguments, status, advice in [
+                (["doctor", url], 2, "after --store"), (["check", url], 2, "after --store"),
+                (["doctor", f"--sotre={url}"], 2, "after --store"),
+                (["check", "--store", url, "policy.yaml"], 2, "no option --store"),
+                (["sesame"], 2, "no such command"), (["key", "-", "sesame"], 2, "key --help"),
+                (["key", "--key=sesame"], 2, "no option --key;"),
+                (["key", "sesame"], 1, "`tilegate key -`")]:
+            with self.subTest(arguments):
+                result = self.tilegate(*arguments, status=status)
+                self.assertIn(advice, result.stderr)
+                self.assertNotIn("sesame", result.stdout + result.stderr)
+
     def test_each_command_has_help_and_a_place_in_the_manual(self):
         manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
         for command in ("init", "check", "key", "price", "explain", "simulate"):

@@ -47,6 +47,11 @@ class Price(CliTestCase):
                          [(64, None), (None, "no_route"), (None, "bad_request"), (0, None)])
         self.assertTrue(lines[2]["detail"])
 
+    def test_shows_no_zoom_that_was_not_written(self):
+        for target in ("/tiles/31/1/1.png", "/ows?REQUEST=GetTile&TILEMATRIX=31",
+                       "/ows?REQUEST=GetTile&TILEMATRIX=500m"):
+            self.assert_holds(self.as_json(*PRICE, target), kind="tile", z=None)
+
 
 class Simulate(CliTestCase):
     TRACE = [{"consumer": "a", "target": TILE, "at": "2026-06-01T12:00:00.250Z"},

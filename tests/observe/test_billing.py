@@ -9,6 +9,7 @@ from operations_test_case import TILE, OperationsCase
 from support.tile_server import consumer, policy
 
 ACME = consumer("acme", rate="1/day", burst=3, limit=100, limit_unit="month")
+THIS_MONTH = f"{datetime.now(timezone.utc):%Y-%m}"
 LAST_MONTH = f"{datetime.now(timezone.utc).replace(day=1) - timedelta(days=1):%Y-%m}"
 
 
@@ -25,7 +26,7 @@ class BillingOnAFile(OperationsCase):
         self.assertHolds(self.usage()["acme"], used=121, metered=121, overage=21, exhausted=True)
         self.assertRegex(self.adjust("--credit", 71).stdout, r"month +121 +50")
         self.assertHolds(self.usage()["acme"], used=50, metered=50, overage=0, exhausted=False)
-        self.adjust("--credit", 1000)
+        self.adjust("--credit", 50)
         self.assertHolds(self.usage()["acme"], used=0, metered=0)
 
         debit, credit, _ = self.records("adjustment")
@@ -53,7 +54,7 @@ class BillingOnAFile(OperationsCase):
         self.serve(policy(consumer("acme"))).get(TILE, "acme")
         self.adjust("--debit", 9)
         self.adjust("--credit", 4)
-        self.assertHolds(self.usage()["acme"], used=6, limit=None, pace=None)
+        self.assertHolds(self.usage()["acme"], used=6, limit=None, overage=None, pace=None)
 
 
 class BillingOnRedis(BillingOnAFile):
@@ -103,6 +104,8 @@ class Reports(OperationsCase):
         self.assertHolds(self.usage()["Acme Ltd"], consumer_id="acme", used=1, listed=True)
         self.write_policy(policy(consumer("other")))
         self.assertHolds(self.usage()["acme"], used=1, limit=None, listed=False)
+        self.write_policy(policy(domains=[{"name": "new"}]))
+        self.assertHolds(self.usage("--consumer", "acme", "--domain", "map")["acme"], used=1)
 
     def test_several_rules_need_a_choice(self):
         rules = [{"name": "office", "cidr_list": ["10.0.0.0/8"], "limit": 70, "limit_unit": "day"},
@@ -113,6 +116,41 @@ class Reports(OperationsCase):
         quotas = self.usage()["acme"]["quotas"]
         self.assertEqual([(quota["rule"], quota["used"]) for quota in quotas],
                          [("office/all-day", 5), ("default/all-day", 0)])
+
+    def test_a_bill_has_no_limit_where_several_ranges_add_to_it(self):
+        hundred = {"limit": 100, "limit_unit": "month"}
+        morning = {"time_from": "06:00", "time_to": "12:00"}
+        rules = {"two": {"time_range": [morning | hundred, {"limit": 9000, "limit_unit": "month"}]},
+                 "or unlimited": {"time_range": [morning | hundred]},
+                 "or barred": {"time_range": [morning | hundred, {"disallowed": True}]}}
+        self.serve(policy(*(consumer(name, **rule) for name, rule in rules.items())))
+        for name in rules:
+            self.adjust("--debit", 128, "--period", LAST_MONTH, name=name)
+        rows = self.usage("--period", LAST_MONTH)
+        for name in ("two", "or unlimited"):
+            self.assertHolds(rows[name], used=128, limit=None, overage=None, pace=None, quotas=[])
+        self.assertHolds(rows["or barred"], used=128, limit=100, overage=28)
+
+    def test_a_quota_across_domains_takes_only_the_bills_of_its_rule(self):
+        rules = [{"name": "apart", "domains": ["c"], "limit": 9, "limit_unit": "month"},
+                 {"limit": 100, "limit_unit": "month", "scope": "account"}]
+        self.serve(policy(ACME | {"rate_limiting": rules},
+                          domains=[{"name": name} for name in "abc"]))
+        for domain, units in (("a", 64), ("b", 86), ("c", 1000)):
+            self.adjust("--debit", units, "--domain", domain)
+        self.assertIn("more than the bill of 64 in a",
+                      self.adjust("--credit", 150, "--domain", "a", status=1).stderr)
+        for period in ([], ["--period", THIS_MONTH]):
+            row = self.usage("--domain", "a", *period)["acme"]
+            self.assertEqual(row["metered"], 64)
+            self.assertHolds(row["quotas"][0], scope="account", used=150, overage=50)
+
+    def test_what_was_served_in_the_shadow_is_on_the_bill_but_not_on_the_quota(self):
+        server = self.serve(policy(consumer("acme", limit=2, limit_unit="month"),
+                                   enforce_percent=0))
+        self.assertEqual([server.get(TILE, "acme").status for _ in range(3)], [200] * 3)
+        self.assertHolds(self.usage()["acme"], metered=3, used=2, overage=0)
+        self.assertHolds(self.usage("--period", THIS_MONTH)["acme"], metered=3, used=3, overage=1)
 
     def test_a_refused_adjustment_changes_nothing(self):
         self.serve(policy(ACME))
@@ -132,6 +170,8 @@ class Reports(OperationsCase):
         for arguments, status, message in [
                 (["--store", f"file:{self.folder}/typo"], 1, "No such file"),
                 (["--store", "memory:"], 1, "/metrics"),
+                (["--domain", "mpa"], 1, "no domain 'mpa'"),
+                (["--consumer", "acm"], 1, "no consumer 'acm'"),
                 (["--period", "2020-01"], 1, "13 months"), (["--period", "2026-13"], 2, "2026-11")]:
             result = self.tilegate("usage", "--policy", self.policy_file, *arguments, status=status)
             self.assertIn(message, result.stderr)

@@ -90,6 +90,48 @@ TEST(PolicyAdvice, FindsWhatCanNeverApply) {
                     {"no effect"}));
 }
 
+TEST(PolicyAdvice, FindsATilePathWhoseZoomIsNotRead) {
+  for (const std::string path :
+       {"url_path: '/t/{zoom}/{x}/{y}.png'", "url_path: '/v/{Z}/{X}/{Y}.png'",
+        "url_path: '/w/{TileMatrix}/{TileRow}/{TileCol}.png'", "url_path: '/q/{QuadKey}'"}) {
+    EXPECT_TRUE(warns(served(path), {"reads no zoom, so all its tiles cost the same; write the "
+                                     "zoom as `{z}`"}));
+    EXPECT_TRUE(warns(served(path + ", kind: other"), {}));
+    EXPECT_TRUE(warns(served(path + ", free: true"), {}));
+    EXPECT_TRUE(warns("channel_rest: [{name: c, " + path + "}]", {}));
+  }
+  EXPECT_TRUE(warns(served("url_path: '/{z:hex}/{x}/{y}'"), {}));
+  EXPECT_TRUE(warns(served("url_path: '/fonts/{name}/{range}.pbf'"), {}));
+}
+
+TEST(PolicyAdvice, FindsAChannelThatNoRequestReaches) {
+  const auto in_order = [](const std::string& first, const std::string& second) {
+    return "domains: [{name: a, channels: [{name: first, url_path: " + first +
+           "}]}, {name: b, channels: [{name: second, url_path: " + second + "}]}]";
+  };
+  using Pairs = std::vector<std::pair<std::string, std::string>>;
+  for (const auto& [first, second] : Pairs{{"'/**'", "'/t/{z}/{x}/{y}.png'"},
+                                           {"'/t/**'", "'/t/a/**'"},
+                                           {"'/{any}/**'", "'/t?z={z}', host: a.example"},
+                                           {"'/**', methods: GET", "/t, methods: [GET, HEAD]"},
+                                           {"/t", "/t/"}}) {
+    EXPECT_TRUE(warns(in_order(first, second),
+                      {"no request reaches channel 'second', for channel 'first' comes first"}))
+        << first;
+  }
+  for (const auto& [first, second] : Pairs{{"'/t/{z}/{x}/{y}.png'", "'/**'"},
+                                           {"'/t/**'", "'/{any}/a'"},
+                                           {"'/{any}'", "'/**'"},
+                                           {"'/{z}/**'", "'/{name}/a'"},
+                                           {"'/**/a'", "'/a/**'"},
+                                           {"'/**?mode=tile'", "/t"},
+                                           {"'/**', host: a.example", "/t"},
+                                           {"'/**', methods: GET", "/t"},
+                                           {"'/**', methods: GET", "/t, methods: [GET, POST]"}}) {
+    EXPECT_TRUE(warns(in_order(first, second), {})) << first;
+  }
+}
+
 TEST(PolicyAdvice, FindsAMissingCatchAll) {
   const std::string office = tier_with("rules: {cidr_list: 10.0.0.0/8}");
   EXPECT_TRUE(warns(

@@ -83,6 +83,25 @@ TEST(PolicyErrors, InRules) {
   });
 }
 
+TEST(PolicyErrors, InKeysThatBelongElsewhere) {
+  const auto consumer_with = [](const std::string& keys) {
+    return "security: [{name: a,\n  " + keys + "}]";
+  };
+  expect_one_error_each({
+      {consumer_with("limit: 5"), "2:3", "under `rate_limiting`"},
+      {consumer_with("limit_unit: day"), "2:3", "under `rate_limiting`"},
+      {consumer_with("rate: 5"), "2:3", "under `rate_limiting`"},
+      {consumer_with("burst: 5"), "2:3", "under `rate_limiting`"},
+      {consumer_with("tier: T"), "2:3", "with `quota_tier`"},
+      {consumer_with("api_key: sesame"), "2:3", "under `api_key_sha256`"},
+      {"groups: [{name: g,\n  limit: 5}]", "2:3", "`quota_tier` names"},
+      {"channel_rest: [{name: c, url_path: /,\n  burst: 5}]", "2:3", "under `rate_limiting`"},
+  });
+  for (const char* keys : {"api_key: sesame", "api_key:sesame"}) {
+    EXPECT_FALSE(has(Loaded::from_text(consumer_with(keys)).errors.at(0), "sesame"));
+  }
+}
+
 TEST(PolicyErrors, InReferencesAndNames) {
   const std::string tier = tier_with("rate: 1, burst: 1");
   const std::string key = ", quota_tier: T, api_key_sha256: " + std::string(64, 'a') + "}\n";

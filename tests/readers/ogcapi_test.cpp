@@ -39,6 +39,14 @@ TEST(OgcApi, ItemsGoByLimitAndBox) {
   EXPECT_EQ(channels.cost(items + "limit=1000&bbox=-180,-90,180,90&bbox-crs=[EPSG:3857]"), 10);
 }
 
+TEST(OgcApi, HitsCostACountAndNeverCheapenAPage) {
+  const Channels channels("{layers: {a: {factor: 2}}}");
+  EXPECT_EQ(channels.cost(kCollection + "items?resulttype=hits"), 2 * 64);
+  EXPECT_EQ(channels.cost(kCollection + "items?resultType=hits"), 2 * 64);
+  EXPECT_EQ(channels.cost(kCollection + "items?resulttype=results"), 2);
+  EXPECT_EQ(channels.cost(kCollection + "items?resulttype=hits&limit=50000"), 2 * (64 + 500));
+}
+
 TEST(OgcApi, TilesGoByTheirMatrixSet) {
   const Channels channels("{layers: {a: {}, b: {factor: 2}}}");
   EXPECT_EQ(channels.cost(kCollection + "tiles/WebMercatorQuad/13/1/2.mvt"), 8);

@@ -77,6 +77,27 @@ TEST(Wms, CountsTheLayersOfAStyle) {
             7);
 }
 
+TEST(Wms, ABufferAddsToEachSideAtTheSameResolution) {
+  const Channels channels;
+  const std::string map = kSquareMap + "VERSION=1.1.1&SRS=EPSG:3857&BBOX=" + tile_box(14, 9, 9);
+  EXPECT_EQ(channels.cost(map + "&BUFFER=0"), 4);
+  EXPECT_EQ(channels.cost(map + "&BUFFER=-100"), 4);
+  EXPECT_EQ(channels.cost(map + "&buffer=128"), 4 * 4);
+  EXPECT_EQ(channels.cost(map + "&BUFFER=4992"), 4 * 40 * 40);
+  EXPECT_EQ(channels.flaw(map + "&BUFFER=wide"), "BUFFER must be a whole number.");
+}
+
+TEST(Wms, ALegendLargerThanATileIsAlsoAMap) {
+  const Channels channels("{layers: {a: {}, b: {factor: 2}}}");
+  const std::string legend = "/ows?REQUEST=GetLegendGraphic&LAYER=a&";
+  EXPECT_EQ(channels.cost(legend + "WIDTH=20&HEIGHT=20"), 1);
+  EXPECT_EQ(channels.cost(legend + "WIDTH=256&HEIGHT=256"), 1);
+  EXPECT_EQ(channels.cost(legend + "WIDTH=10240&HEIGHT=10240&LAYERS=a"), 1 + 64 * 40 * 40);
+  EXPECT_EQ(channels.cost(legend + "WIDTH=65536&LAYERS=b"), 1 + 3 * 64 * 20);
+  EXPECT_EQ(channels.cost(legend + "WIDTH=512&HEIGHT=512&SRS=EPSG:3857&BBOX=" + tile_box(17, 9, 9)),
+            1 + 4);
+}
+
 TEST(Wms, ReadsAnXmlGetMap) {
   const http::Quote quote = Channels().quote("/ows", R"(<ogc:GetMap version="1.1.1" service="WMS">
     <StyledLayerDescriptor><NamedLayer><Name>a</Name></NamedLayer></StyledLayerDescriptor>

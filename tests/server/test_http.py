@@ -85,6 +85,17 @@ class Lifetime(ServerCase):
             self.assertEqual(status, expected_status, output)
             self.assertIn(cause, output)
 
+    def test_a_misplaced_secret_is_not_echoed(self):
+        self.write_policy(OPEN_POLICY)
+        url = "redis://:sesame@127.0.0.1:1"
+        good = ("--policy", self.policy_file)
+        for arguments in [(*good, url), (*good, "map.tif", "sesame"), (*good, f"--sotre={url}"),
+                          (*good, f"--workers={url}"), ("--policy", url)]:
+            status, output = self.failure_to_start(*arguments)
+            self.assertNotEqual(status, 0)
+            self.assertIn("not shown", output)
+            self.assertNotIn("sesame", output)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -71,7 +71,7 @@ class Limits(ServerCase):
             responses = get_at_once([server], f"/tiles/0/0/0@2x.png?key={key}", 40)
             self.assertEqual({response.json()["error"] for response in responses
                               if response.status != 200}, {error})
-        self.assertEqual(server.output, f"Listening on {server.url}/\n")
+        self.assertRegex(server.output, r"\AStore: memory, .*\nListening on .*\n\Z")
 
 
 class Settling(ServerCase):

@@ -29,9 +29,11 @@ constexpr std::chrono::milliseconds kAcceptPause{100};
 
 class Server {
  public:
-  Server(asio::io_context& io, const Settings& settings, const Map& map, Filter& filter)
+  Server(asio::io_context& io, const Settings& settings, const Map& map, Filter& filter,
+         StoreLog& store_log)
       : settings_(settings),
         filter_(filter),
+        store_log_(store_log),
         extent_(settings.dataset.empty() ? std::nullopt : std::optional(map.extent())),
         pool_(map, settings.workers, settings.queue),
         acceptor_(io),
@@ -115,7 +117,7 @@ class Server {
       return exchange->send(to_response(page_settings(filter_, host, extent_)));
     }
     if (path == "/metrics") return scrape(exchange);
-    admit_and_render(filter_, pool_, exchange);
+    admit_and_render(filter_, pool_, store_log_, exchange);
   }
 
   void scrape(const std::shared_ptr<Exchange>& exchange) {
@@ -148,6 +150,7 @@ class Server {
 
   const Settings& settings_;
   Filter& filter_;
+  StoreLog& store_log_;
   std::optional<Box> extent_;
   std::list<std::weak_ptr<Connection>> connections_;
   RenderPool pool_;
@@ -168,10 +171,14 @@ absl::Status run_server(const Settings& settings, const Map& map) {
   asio::io_context io(1);
   absl::StatusOr<Filter> filter = open_filter(settings);
   if (!filter.ok()) return filter.status();
-  Server server(io, settings, map, *filter);
+  StoreLog store_log(*filter, settings.store);
+  store_log.report_start();
+  Server server(io, settings, map, *filter, store_log);
   absl::Status started = server.start();
-  if (started.ok()) io.run();
-  return started;
+  if (!started.ok()) return started;
+  io.run();
+  store_log.report_stop();
+  return absl::OkStatus();
 }
 
 }  // namespace tile_server

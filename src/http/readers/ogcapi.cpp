@@ -90,6 +90,14 @@ MapRequest read_items(Source& source) {
   return request;
 }
 
+/// `resulttype=hits` is pygeoapi's. Other servers pass over it, and return the page of any `limit`.
+MapRequest with_hits(Source& source, MapRequest page) {
+  if (!equals_ignoring_case(source.text("resulttype"), "hits")) return page;
+  MapRequest hits = page;
+  hits.hits_only = true;
+  return source.has("limit") ? combine({std::move(hits), std::move(page)}) : hits;
+}
+
 /// `scale-denominator` gives the size of a box, or the box of a size.
 void apply_scale_denominator(Source& source, MapRequest& request) {
   const std::optional<double> denominator =
@@ -202,6 +210,9 @@ std::optional<MapRequest> read_collection(Source& source, Path rest) {
   source.add_layers("collections", split(rest[0], ","), *request);
   // These may be the members of the collection, or further ones.
   source.add_layers("collections", split(source.text("collections"), ","), *request);
+  if (rest.size() == 2 && request->kind == RequestKind::features) {
+    return with_hits(source, *std::move(request));
+  }
   return request;
 }
 

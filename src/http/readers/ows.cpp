@@ -74,6 +74,7 @@ void note_service(Reading& reading, std::string_view service, std::string_view o
 MapRequest read_operation(Source& source, std::string_view name) {
   const Operation* operation = find_operation(name);
   if (operation == nullptr) return unknown_operation();
+  if (starts_with_ignoring_case(name, "GetLegendGraphic")) return read_get_legend_graphic(source);
   switch (operation->kind) {
     case RequestKind::map:
       return read_get_map(source);

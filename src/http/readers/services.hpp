@@ -11,6 +11,8 @@
 namespace tilegate::http::readers {
 
 MapRequest read_get_map(Source& source);
+/// One that is larger than a tile is also charged as a map of its size.
+MapRequest read_get_legend_graphic(Source& source);
 MapRequest read_get_feature_info(Source& source);
 MapRequest read_get_tile(Source& source);
 MapRequest read_get_coverage(Source& source);

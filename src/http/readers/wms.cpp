@@ -78,6 +78,21 @@ void read_view(Source& source, MapRequest& request) {
   }
 }
 
+/// GeoServer reads and draws all that lies within `BUFFER` pixels of the map.
+void add_buffer(Source& source, MapRequest& request) {
+  const std::int64_t buffer = std::min(source.integer("BUFFER").value_or(0), kMaxInt32);
+  if (buffer <= 0 || request.width == 0 || request.height == 0) return;
+  const auto growth = [buffer](std::int64_t pixels) {
+    return static_cast<double>(pixels + 2 * buffer) / static_cast<double>(pixels);
+  };
+  for (Footprint& ground : request.region.footprints) {
+    ground.width *= growth(request.width);
+    ground.height *= growth(request.height);
+  }
+  request.width += 2 * buffer;
+  request.height += 2 * buffer;
+}
+
 /// A style may draw layers that `LAYERS` does not name, or one of them many times.
 void add_styled_layers(Source& source, MapRequest& request) {
   if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
@@ -120,8 +135,29 @@ MapRequest read_get_map(Source& source) {
   source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
   add_styled_layers(source, request);
   read_view(source, request);
+  add_buffer(source, request);
   source.require({"WIDTH", "HEIGHT", "BBOX"});
   return request;
+}
+
+MapRequest read_get_legend_graphic(Source& source) {
+  constexpr std::int64_t kUsualSide = 20;
+  const auto side = [&](std::string_view name) {
+    return source.has(name) ? source.size(name) : kUsualSide;
+  };
+  const std::int64_t width = side("WIDTH");
+  const std::int64_t height = side("HEIGHT");
+  if (tile_scale(width, height) <= 1) return RequestKind::other;
+
+  MapRequest image(RequestKind::map);
+  source.add_layers("LAYER", split(source.text("LAYER"), ","), image);
+  if (source.text("LAYERS") != source.text("LAYER")) {
+    source.add_layers("LAYERS", split(source.text("LAYERS"), ","), image);
+  }
+  read_view(source, image);
+  image.width = width;
+  image.height = height;
+  return combine({RequestKind::other, std::move(image)});
 }
 
 MapRequest read_get_feature_info(Source& source) {
