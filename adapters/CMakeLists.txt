@@ -1,2 +1,4 @@
 add_subdirectory(beast)
+add_subdirectory(c)
 add_subdirectory(gdal)
+add_subdirectory(httplib)

@@ -6,7 +6,8 @@ endif()
 
 # Each folder adds its own sources and what they link.
 add_library(tilegate_library STATIC)
-set_target_properties(tilegate_library PROPERTIES OUTPUT_NAME tilegate)
+# `-ltilegate` is the C interface.
+set_target_properties(tilegate_library PROPERTIES OUTPUT_NAME tilegate_cxx)
 target_include_directories(tilegate_library PRIVATE .)
 target_link_libraries(tilegate_library PUBLIC tilegate::core)
 tilegate_strict(tilegate_library)

@@ -1,0 +1,181 @@
+// Opening and operating a filter.
+
+#include <absl/strings/str_split.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <exception>
+#include <new>
+#include <string>
+#include <utility>
+
+#include "handles.hpp"
+#include "sized.hpp"
+
+namespace tilegate::c {
+namespace {
+
+static_assert(kMetricsContentType == TILEGATE_METRICS_CONTENT_TYPE);
+
+constexpr std::uint64_t kOpenFlags = TILEGATE_OPEN_METRICS | TILEGATE_OPEN_WATCH_POLICY |
+                                     TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY |
+                                     TILEGATE_OPEN_NO_THREADS;
+
+/// The one message that needs no memory.
+char no_memory_message[] = "out of memory";
+
+void set_error(char** error, absl::string_view message) noexcept {
+  if (error == nullptr) return;
+  *error = strndup(message.empty() ? "" : message.data(), message.size());
+  if (*error == nullptr) *error = no_memory_message;
+}
+
+/// Runs `work`, and turns its status or its exception into `error`.
+template <class Work>
+bool succeeds(char** error, const Work& work) noexcept {
+  if (error != nullptr) *error = nullptr;
+  try {
+    const absl::Status status = work();
+    if (status.ok()) return true;
+    set_error(error, status.message());
+  } catch (const std::bad_alloc&) {
+    if (error != nullptr) *error = no_memory_message;
+  } catch (const std::exception& exception) {
+    set_error(error, exception.what());
+  }
+  return false;
+}
+
+/// The host's log, which may be absent.
+struct Log {
+  tilegate_log_callback* callback;
+  void* context;
+
+  void lines(int level, absl::string_view text) const {
+    if (callback == nullptr) return;
+    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+      callback(context, level, std::string(line).c_str());
+    }
+  }
+
+  void warnings(const Diagnostics& diagnostics) const {
+    for (const Diagnostic& found : diagnostics.all()) {
+      if (found.severity == Severity::warning) lines(TILEGATE_LOG_WARNING, found.to_string());
+    }
+  }
+
+  void operator()(const absl::Status& reload, const Diagnostics& diagnostics) const noexcept {
+    // Without memory the lines are lost, and the reload stands.
+    succeeds(nullptr, [&] {
+      warnings(diagnostics);
+      reload.ok() ? lines(TILEGATE_LOG_INFO, "Reloaded the policy")
+                  : lines(TILEGATE_LOG_ERROR, reload.message());
+      return absl::OkStatus();
+    });
+  }
+};
+
+bool is_given(const char* text) { return text != nullptr && *text != '\0'; }
+
+http::FilterOptions filter_options(const tilegate_options& given) {
+  http::FilterOptions options;
+  if (given.max_target_size != 0) options.max_target_size = given.max_target_size;
+  if (given.max_body_size != 0) options.max_body_size = given.max_body_size;
+  if ((given.flags & TILEGATE_OPEN_METRICS) != 0 || is_given(given.metrics_file)) {
+    options.metrics = MetricsOptions{is_given(given.metrics_file) ? given.metrics_file : ""};
+    if (given.metrics_capacity != 0) options.metrics->capacity = given.metrics_capacity;
+  }
+  if (is_given(given.audit_folder)) {
+    options.audit = AuditOptions{given.audit_folder};
+    if (given.audit_max_waiting != 0) options.audit->max_waiting = given.audit_max_waiting;
+  }
+  options.watch_policy = (given.flags & TILEGATE_OPEN_WATCH_POLICY) != 0;
+  options.fall_back_to_last_policy = (given.flags & TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY) != 0;
+  options.start_threads = (given.flags & TILEGATE_OPEN_NO_THREADS) == 0;
+  return options;
+}
+
+absl::Status open_filter(const tilegate_options* sized, tilegate_filter*& opened) {
+  if (!has_valid_size(sized)) {
+    return absl::InvalidArgumentError("tilegate_options.size must be sizeof(tilegate_options)");
+  }
+  const std::optional<tilegate_options> given = read_sized(sized);
+  if (!given || (given->flags & ~kOpenFlags) != 0) {
+    return absl::InvalidArgumentError(
+        "tilegate_options sets a member or a flag that tilegate " TILEGATE_VERSION
+        " does not know");
+  }
+  if (!is_given(given->policy_path)) {
+    return absl::InvalidArgumentError("tilegate_options.policy_path must name a policy file");
+  }
+
+  const Log log{given->on_log, given->log_context};
+  Diagnostics diagnostics;
+  http::FilterOptions options = filter_options(*given);
+  options.load.diagnostics = &diagnostics;
+  options.on_reload = log;
+  absl::StatusOr<http::Filter> filter = http::Filter::open(
+      given->policy_path, given->store_url != nullptr ? given->store_url : "memory:", options);
+  log.warnings(diagnostics);
+  if (!filter.ok()) return filter.status();
+  opened = new tilegate_filter{*std::move(filter), options.max_body_size};
+  return absl::OkStatus();
+}
+
+absl::Status check_store(CounterStore& store) {
+  if (store.admin() == nullptr) return absl::OkStatus();
+  const absl::StatusOr<StoreHealth> health = store.admin()->health();
+  if (!health.ok()) return health.status();
+  for (const HealthFinding& finding : health->findings) {
+    if (finding.health != Health::failure) continue;
+    return absl::FailedPreconditionError(finding.detail + "; " + finding.remedy);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace
+}  // namespace tilegate::c
+
+using tilegate::c::succeeds;
+
+const char* tilegate_version() { return TILEGATE_VERSION; }
+
+void tilegate_string_free(char* string) {
+  if (string != tilegate::c::no_memory_message) std::free(string);
+}
+
+tilegate_filter* tilegate_open(const tilegate_options* options, char** error) {
+  tilegate_filter* opened = nullptr;
+  succeeds(error, [&] { return tilegate::c::open_filter(options, opened); });
+  return opened;
+}
+
+void tilegate_close(tilegate_filter* filter) { delete filter; }
+
+bool tilegate_check_store(tilegate_filter* filter, char** error) {
+  return succeeds(error, [&] { return tilegate::c::check_store(filter->filter.gate().store()); });
+}
+
+bool tilegate_reload(tilegate_filter* filter, char** error) {
+  return succeeds(error, [&] { return filter->filter.reload(); });
+}
+
+void tilegate_upkeep(tilegate_filter* filter) {
+  // What fails is tried again at the next call.
+  succeeds(nullptr, [&] {
+    filter->filter.upkeep();
+    return absl::OkStatus();
+  });
+}
+
+char* tilegate_metrics(tilegate_filter* filter, char** error) {
+  char* copy = nullptr;
+  succeeds(error, [&] {
+    const absl::StatusOr<std::string> text = filter->filter.metrics();
+    if (!text.ok()) return text.status();
+    copy = strdup(text->c_str());
+    return copy != nullptr ? absl::OkStatus()
+                           : absl::ResourceExhaustedError(tilegate::c::no_memory_message);
+  });
+  return copy;
+}
