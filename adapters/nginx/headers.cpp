@@ -1,0 +1,84 @@
+// Puts the admission's headers on the response, whoever made it.
+
+#include <absl/strings/str_split.h>
+
+#include <string>
+
+#include "module.hpp"
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::nginx {
+namespace {
+
+ngx_http_output_header_filter_pt next_header_filter = nullptr;
+
+bool is_named(const ngx_table_elt_t& field, std::string_view name) {
+  return detail::equals_ignoring_case(view(field.key), name);
+}
+
+void add_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
+  ngx_table_elt_t field = {};
+  field.hash = 1;
+  field.key = copy(r->pool, name);
+  field.value = copy(r->pool, value);
+  *static_cast<ngx_table_elt_t*>(allocated(ngx_list_push(&r->headers_out.headers))) = field;
+}
+
+void remove_fields(ngx_http_request_t* r, std::string_view name) {
+  for_each_field(r->headers_out.headers, [&](ngx_table_elt_t& field) {
+    if (is_named(field, name)) field.hash = 0;
+  });
+}
+
+/// `private`, and what the response said to browsers, without what it said to shared caches.
+std::string private_cache_control(ngx_http_request_t* r) {
+  std::string merged = "private";
+  for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
+    if (!is_named(field, "Cache-Control")) return;
+    for (const absl::string_view item : absl::StrSplit(detail::to_absl(view(field.value)), ',')) {
+      const std::string_view directive = detail::trim(detail::from_absl(item));
+      const auto is = [&](std::string_view name) {
+        return detail::equals_ignoring_case(directive.substr(0, name.size()), name);
+      };
+      const bool is_ours = detail::equals_ignoring_case(directive, "private");
+      if (directive.empty() || is_ours || is("public") || is("s-maxage")) continue;
+      merged.append(", ").append(directive);
+    }
+  });
+  return merged;
+}
+
+void set_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
+  if (name == "Content-Type") return;  // nginx keeps it apart, and has it already.
+  std::string merged;
+  if (name == "Cache-Control") {
+    if (value == "private") value = merged = private_cache_control(r);
+    // A CDN prefers these to Cache-Control.
+    remove_fields(r, "CDN-Cache-Control");
+    remove_fields(r, "Surrogate-Control");
+  }
+  const bool is_list = name == "Vary" || name == "Access-Control-Expose-Headers";
+  if (!is_list) remove_fields(r, name);
+  add_field(r, name, value);
+}
+
+ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
+  http::Admission* const admission = r == r->main ? admission_of(r) : nullptr;
+  if (admission == nullptr) return next_header_filter(r);
+  const bool done = guarded(r->connection->log, false, [&] {
+    settle_at_head(r, *admission);
+    admission->for_each_header(
+        [r](std::string_view name, std::string_view value) { set_field(r, name, value); });
+    return true;
+  });
+  return done ? next_header_filter(r) : NGX_ERROR;
+}
+
+}  // namespace
+
+void install_header_filter() noexcept {
+  next_header_filter = ngx_http_top_header_filter;
+  ngx_http_top_header_filter = filter_headers;
+}
+
+}  // namespace tilegate::nginx

@@ -1,0 +1,183 @@
+// The master opens the filter with its own rights, and the workers inherit it.
+
+#include <absl/cleanup/cleanup.h>
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <system_error>
+#include <utility>
+
+#include "errand.hpp"
+#include "module.hpp"
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::nginx {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Null unless the configuration has a policy.
+MainSettings* settings_of(ngx_cycle_t* cycle) {
+  auto* const settings =
+      static_cast<MainSettings*>(ngx_http_cycle_get_module_main_conf(cycle, http_module));
+  return settings != nullptr && settings->policy.data != nullptr ? settings : nullptr;
+}
+
+/// A line of the log for each line of the message, since nginx cuts long ones short.
+void report_lines(ngx_uint_t level, ngx_log_t* log, const absl::Status& status) {
+  for (const absl::string_view line : absl::StrSplit(status.message(), '\n', absl::SkipEmpty())) {
+    report(level, log, detail::from_absl(line));
+  }
+}
+
+void report_warnings(ngx_log_t* log, const Diagnostics& diagnostics) {
+  for (const Diagnostic& found : diagnostics.all()) {
+    if (found.severity == Severity::warning) report(NGX_LOG_WARN, log, found.to_string());
+  }
+}
+
+void report_reload(const absl::Status& status, const Diagnostics& diagnostics) noexcept {
+  ngx_log_t* const log = ngx_cycle->log;
+  guarded(log, false, [&] {
+    report_warnings(log, diagnostics);
+    report_lines(NGX_LOG_ERR, log, status);
+    report(status.ok() ? NGX_LOG_NOTICE : NGX_LOG_ERR, log,
+           status.ok() ? "reloaded the policy" : "the previous policy stays in force");
+    return true;
+  });
+}
+
+[[noreturn]] void throw_errno(std::string_view action, const fs::path& path) {
+  const int error = errno;
+  throw std::system_error(error, std::generic_category(),
+                          fmt::format("cannot {} {}", action, path.native()));
+}
+
+void make_absolute(ngx_cycle_t* cycle, const ngx_str_t& base, ngx_str_t& path) {
+  if (path.len == 0) return;
+  path = copy(cycle->pool, fs::absolute(fs::path(view(base)) / view(path)).native());
+}
+
+/// Gives a new folder to the workers' user. One that exists keeps its owner.
+void make_workers_folder(const fs::path& folder, const ngx_core_conf_t& core) {
+  if (geteuid() != 0 || fs::exists(folder)) return;
+  fs::create_directories(folder);
+  if (chmod(folder.c_str(), 0750) != 0 || chown(folder.c_str(), core.user, core.group) != 0) {
+    throw_errno("give the workers", folder);
+  }
+}
+
+/// Relative paths in the store's URL start at nginx's prefix, wherever nginx was started.
+absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle, const MainSettings& settings,
+                                            http::FilterOptions options) {
+  const int origin = open(".", O_PATH | O_CLOEXEC);
+  const absl::Cleanup go_back = [origin] {
+    if (origin < 0) return;
+    [[maybe_unused]] const int result = fchdir(origin);
+    close(origin);
+  };
+  fs::current_path(view(cycle.prefix));
+  return http::Filter::open(std::string(view(settings.policy)), view(settings.store),
+                            std::move(options));
+}
+
+void warn_if_unshared(const ngx_cycle_t& cycle, const ngx_core_conf_t& core, CounterStore& store) {
+  if (store.may_wait() || store.admin() == nullptr) return;
+  const absl::StatusOr<StoreHealth> health = store.admin()->health();
+  if (!health.ok() || health->shared) return;
+  const std::string apart =
+      core.worker_processes > 1
+          ? fmt::format("each of the {} workers grants the whole allowance, and ",
+                        core.worker_processes)
+          : "";
+  report(NGX_LOG_WARN, cycle.log,
+         fmt::format("the store is private to a process: {}a reload forgets every count; "
+                     "use a file: or redis: store",
+                     apart));
+}
+
+absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
+  if (settings.store.data == nullptr) {
+    return absl::InvalidArgumentError(
+        "there is no store; add \"tilegate_store file:PATH\" or a Redis URL to the http block");
+  }
+  const auto& core =
+      *reinterpret_cast<ngx_core_conf_t*>(ngx_get_conf(cycle->conf_ctx, ngx_core_module));
+  make_absolute(cycle, cycle->conf_prefix, settings.policy);
+  make_absolute(cycle, cycle->prefix, settings.audit);
+  make_absolute(cycle, cycle->prefix, settings.metrics_file);
+
+  Diagnostics diagnostics;
+  http::FilterOptions options;
+  options.load.diagnostics = &diagnostics;
+  options.watch_policy = settings.watch_policy != 0;
+  options.on_reload = report_reload;
+  if (settings.scrape_threads != nullptr || settings.metrics_file.len > 0) {
+    options.metrics = MetricsOptions{std::string(view(settings.metrics_file))};
+  }
+  if (settings.audit.len > 0) {
+    const AuditOptions audit = {std::string(view(settings.audit))};
+    make_workers_folder(audit.folder, core);
+    // A policy that is only tested must not be recorded as in force.
+    if (ngx_test_config == 0) {
+      options.audit = audit;
+    } else if (const auto usable = AuditLog::open(audit); !usable.ok()) {
+      return usable.status();
+    }
+  }
+
+  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, settings, std::move(options));
+  report_warnings(cycle->log, diagnostics);
+  if (!filter.ok()) return filter.status();
+  warn_if_unshared(*cycle, core, filter->gate().store());
+  settings.filter = &make_in_pool<std::optional<http::Filter>>(cycle->pool);
+  settings.filter->emplace(*std::move(filter));
+  return absl::OkStatus();
+}
+
+void check_access(ngx_log_t* log, const ngx_str_t& path, int mode, const char* consequence) {
+  if (access(std::string(view(path)).c_str(), mode) == 0) return;
+  ngx_log_error(NGX_LOG_ERR, log, errno, "tilegate: the workers' user cannot use %V, so %s", &path,
+                consequence);
+}
+
+}  // namespace
+
+char* open_filter(ngx_cycle_t* cycle, void* /*unused*/) noexcept {
+  MainSettings* const settings = settings_of(cycle);
+  // A bad policy must not keep `nginx -s` from stopping the server or reopening its logs.
+  if (settings == nullptr || ngx_process == NGX_PROCESS_SIGNALLER) return nullptr;
+  return guarded(cycle->log, configuration_error(), [&] {
+    const absl::Status status = open_for_cycle(cycle, *settings);
+    report_lines(NGX_LOG_EMERG, cycle->log, status);
+    return status.ok() ? nullptr : configuration_error();
+  });
+}
+
+ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
+  MainSettings* const settings = settings_of(cycle);
+  if (settings == nullptr || ngx_process == NGX_PROCESS_HELPER) return NGX_OK;
+  return guarded<ngx_int_t>(cycle->log, NGX_ERROR, [&] {
+    if (settings->watch_policy != 0) {
+      check_access(cycle->log, settings->policy, R_OK, "an edit needs \"nginx -s reload\"");
+    }
+    if (settings->audit.len > 0) {
+      check_access(cycle->log, settings->audit, W_OK | X_OK, "refusals are not recorded");
+    }
+    Errand::start_listening(cycle->log);
+    (*settings->filter)->upkeep();
+    return NGX_OK;
+  });
+}
+
+void stop_worker(ngx_cycle_t* cycle) noexcept {
+  MainSettings* const settings = settings_of(cycle);
+  if (settings == nullptr) return;
+  Errand::stop_listening();
+  settings->filter->reset();  // Returns leases, and writes the journal and the audit trail.
+}
+
+}  // namespace tilegate::nginx

@@ -1,0 +1,63 @@
+#include "request.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "module.hpp"
+
+namespace tilegate::nginx {
+namespace {
+
+std::optional<Address> peer_of(const ngx_connection_t& connection) {
+  const sockaddr* const peer = connection.sockaddr;
+  if (peer->sa_family == AF_INET) {
+    return Address::v4(ntohl(reinterpret_cast<const sockaddr_in*>(peer)->sin_addr.s_addr));
+  }
+  if (peer->sa_family != AF_INET6) return std::nullopt;
+  Address::Bytes bytes;
+  std::memcpy(bytes.data(), &reinterpret_cast<const sockaddr_in6*>(peer)->sin6_addr, bytes.size());
+  return Address::v6(bytes);
+}
+
+}  // namespace
+
+ClientRequest::ClientRequest(ngx_http_request_t* r) {
+  // nginx goes by the host in `GET http://host/path`, whatever the header says.
+  const bool line_has_host = r->host_end != nullptr;
+  if (line_has_host) headers_.push_back({"Host", view(r->headers_in.server)});
+  for_each_field(r->headers_in.headers, [&](const ngx_table_elt_t& field) {
+    if (line_has_host && &field == r->headers_in.host) return;
+    headers_.push_back({view(field.key), view(field.value)});
+  });
+
+  const LocationSettings& location = location_settings(r);
+  request_.method = view(r->method_name);
+  request_.target = view(r->unparsed_uri);
+  request_.headers = headers_;
+  request_.peer = peer_of(*r->connection);
+  request_.consumer = evaluate(r, location.consumer);
+  request_.tier = evaluate(r, location.tier);
+  request_.session = evaluate(r, location.session);
+  request_.domain = evaluate(r, location.domain);
+}
+
+void ClientRequest::add_body(const ngx_http_request_body_t& body) {
+  const std::size_t most = http::FilterOptions().max_body_size + 1;
+  for (const ngx_chain_t* link = body.bufs; link != nullptr; link = link->next) {
+    const ngx_buf_t* const part = link->buf;
+    const std::size_t start = body_.size();
+    const std::size_t size = std::min(static_cast<std::size_t>(ngx_buf_size(part)), most - start);
+    if (size == 0) continue;
+    body_.resize(start + size);
+    if (ngx_buf_in_memory(part)) {
+      std::memcpy(&body_[start], part->pos, size);
+    } else if (pread(part->file->fd, &body_[start], size, part->file_pos) !=
+               static_cast<ssize_t>(size)) {
+      throw std::runtime_error("cannot read a request's body from its temporary file");
+    }
+  }
+  request_.body = body_;
+}
+
+}  // namespace tilegate::nginx

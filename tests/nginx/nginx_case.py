@@ -1,0 +1,134 @@
+"""A real nginx with the module, in front of an upstream that the test directs."""
+
+import http.client
+import signal
+import subprocess
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from support import scenario
+from support.processes import DEADLINE, Process, free_port, program, wait_until
+
+ROOMY = {"X-Api-Key": scenario.KEYS["roomy"]}
+
+CONFIGURATION = """
+load_module {module};
+pid nginx.pid;
+error_log stderr info;
+thread_pool default threads=1;
+events {{}}
+http {{
+    {directives}
+    client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
+    scgi_temp_path temporary; uwsgi_temp_path temporary;
+    log_format test "{log_format}";
+    access_log access.log test;
+    upstream maps {{ server 127.0.0.1:{upstream} max_fails=0; }}
+    {http}
+    server {{
+        listen 127.0.0.1:{port} {listen};
+        root .;
+        tilegate on;
+        location = /free {{ tilegate off; proxy_pass http://maps; }}
+        location = /metrics {{ tilegate_metrics; }}
+        {server}
+    }}
+}}
+worker_processes {workers};
+{main}
+"""
+
+
+class Upstream(ThreadingHTTPServer):
+    """Answers with `status` and `headers`, and keeps each request's body in `bodies`."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
+            self.send_response(self.server.status)
+            for name, value in {"Content-Length": "5", **self.server.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
+            self.wfile.write(b"a map")
+
+        do_POST = do_GET
+
+        def log_message(self, *_):
+            pass
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), self.Handler)
+        self.status, self.headers, self.bodies = 200, {}, []
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+class NginxCase(scenario.HostCase):
+    """A test edits `settings` before it starts nginx. Under root, the workers run as nobody."""
+
+    def setUp(self):
+        super().setUp()
+        self.folder.chmod(0o755)
+        self.upstream = self.enterContext(Upstream())
+        self.port = free_port()
+        self.command = [program("NGINX_PROGRAM"), "-p", str(self.folder), "-c", "nginx.conf",
+                        "-e", "stderr"]
+        self.settings = {
+            "workers": 2, "main": "", "http": "", "listen": "",
+            "server": "location / { proxy_pass http://maps; }",
+            "log_format": "$status $tilegate_outcome $tilegate_billed"}
+
+    def configure(self, store_url):
+        directives = f"tilegate_policy {self.policy_file.name}; tilegate_store {store_url};"
+        (self.folder / "nginx.conf").write_text(CONFIGURATION.format(
+            **{"directives": directives, **self.settings}, module=program("NGINX_MODULE"),
+            port=self.port, upstream=self.upstream.server_port))
+
+    def start_host(self, policy_file, store_url):
+        self.configure(store_url)
+        self.launch()
+        return self.port
+
+    def launch(self):
+        self.nginx = Process([*self.command, "-g", "daemon off;"])
+        self.addCleanup(self.stop)
+        self.nginx.wait_for_line("start worker process ", self.settings["workers"])
+
+    def stop(self):
+        """Every test ends by checking that no worker crashed or left a request behind."""
+        self.assertEqual(self.nginx.stop(signal.SIGQUIT), 0)
+        self.assertNotRegex(self.nginx.output, r"\[(alert|crit)\]")
+
+    def run_nginx(self, *arguments):
+        return subprocess.run([*self.command, *arguments], capture_output=True, text=True,
+                              timeout=DEADLINE)
+
+    def reload(self):
+        """Waits until only new workers are left."""
+        ended = self.nginx.output.count("exited with code")
+        self.assertEqual(self.run_nginx("-s", "reload").returncode, 0)
+        self.nginx.wait_for_line("exited with code", ended + self.settings["workers"])
+
+    def begin(self, target=scenario.get_map()):
+        """Sends a request, and leaves its response unread."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=DEADLINE)
+        self.addCleanup(connection.close)
+        connection.request("GET", target, headers=ROOMY)
+        return connection
+
+    def logged(self, count):
+        """The access log, once it has that many lines."""
+        def lines():
+            found = (self.folder / "access.log").read_text().splitlines()
+            return len(found) >= count and found
+        return wait_until(lines, "the access log")
+
+    def balance(self):
+        """The units that are gone from the consumer roomy's bucket and quota."""
+        limits = self.send("/.well-known/tilegate", ROOMY).json()["domains"]["map"]["limits"]
+        return limits["bucket"]["used"], limits["quotas"][0]["used"]
