@@ -1,5 +1,6 @@
 add_subdirectory(beast)
 add_subdirectory(c)
+add_subdirectory(envoy)
 add_subdirectory(gdal)
 add_subdirectory(httplib)
 add_subdirectory(nginx)

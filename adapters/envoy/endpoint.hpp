@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/strings/numbers.h>
+#include <fmt/format.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+namespace tilegate::rls {
+
+/// Where to listen.
+struct Endpoint {
+  std::string host;  ///< A name or an address, without brackets.
+  int port = 0;      ///< 0 takes a free one.
+
+  /// Reads `HOST:PORT` or `[IPV6]:PORT`.
+  static std::optional<Endpoint> parse(const std::string& text) {
+    const std::size_t colon = text.rfind(':');
+    std::uint32_t number = 0;
+    if (colon == 0 || colon == text.npos || !absl::SimpleAtoi(text.substr(colon + 1), &number) ||
+        number > UINT16_MAX) {
+      return std::nullopt;
+    }
+    const bool bracketed = text.front() == '[' && text[colon - 1] == ']';
+    return Endpoint{bracketed ? text.substr(1, colon - 2) : text.substr(0, colon),
+                    static_cast<int>(number)};
+  }
+
+  std::string to_string() const {
+    return host.find(':') == host.npos ? fmt::format("{}:{}", host, port)
+                                       : fmt::format("[{}]:{}", host, port);
+  }
+};
+
+}  // namespace tilegate::rls

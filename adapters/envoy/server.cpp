@@ -1,0 +1,111 @@
+#include "server.hpp"
+
+#include <fmt/format.h>
+#include <grpcpp/health_check_service_interface.h>
+#include <grpcpp/security/server_credentials.h>
+#include <grpcpp/server.h>
+#include <grpcpp/server_builder.h>
+
+#include <atomic>
+#include <chrono>
+#include <cstdio>
+#include <string>
+#include <utility>
+
+#include "rate_limit.grpc.pb.h"
+#include "translation.hpp"
+
+namespace tilegate::rls {
+namespace {
+
+using envoy::service::ratelimit::v3::RateLimitService;
+
+// Four times what Envoy takes of a request's headers by default, so no client can exceed it.
+constexpr int kMaxMessageSize = 256 * 1024;
+constexpr int kMaxCallsPerConnection = 1024;
+// A health watcher never hangs up by itself.
+constexpr std::chrono::seconds kShutdownGrace{5};
+
+class Service final : public RateLimitService::CallbackService {
+ public:
+  explicit Service(const http::Filter& filter) : filter_(filter) {}
+
+  grpc::ServerUnaryReactor* ShouldRateLimit(grpc::CallbackServerContext* context,
+                                            const Question* question, Verdict* verdict) override {
+    grpc::ServerUnaryReactor* const call = context->DefaultReactor();
+    const auto policy = filter_.gate().policy();
+    const DescribedRequest described(*question, policy->definition().identity.header);
+    if (!described.status().ok()) {
+      reject(*call, std::string(described.status().message()));
+      return call;
+    }
+    // gRPC keeps both messages until `Finish`, even if Envoy has stopped waiting.
+    filter_.admit(described.request(), [call, question, verdict](const http::Admission& admission) {
+      write_verdict(admission, question->descriptors_size(), *verdict);
+      call->Finish(grpc::Status::OK);
+    });
+    return call;
+  }
+
+ private:
+  /// Envoy only counts a failed call, and by default serves the request, so the first is printed.
+  void reject(grpc::ServerUnaryReactor& call, const std::string& reason) {
+    if (!has_complained_.exchange(true)) {
+      std::fprintf(stderr, "Rejected a call, and will not report others: %s\n", reason.c_str());
+    }
+    call.Finish({grpc::StatusCode::INVALID_ARGUMENT, reason});
+  }
+
+  const http::Filter& filter_;
+  std::atomic<bool> has_complained_{false};
+};
+
+void set_bounds(grpc::ServerBuilder& builder) {
+  builder.SetMaxReceiveMessageSize(kMaxMessageSize);
+  builder.AddChannelArgument(GRPC_ARG_MAX_CONCURRENT_STREAMS, kMaxCallsPerConnection);
+  // Envoy does not compress, and a message would be inflated before it is measured.
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_DEFLATE, false);
+  builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
+}
+
+}  // namespace
+
+struct Server::State {
+  State(const http::Filter& filter, Endpoint wanted)
+      : service(filter), endpoint(std::move(wanted)) {}
+
+  Service service;
+  Endpoint endpoint;
+  std::unique_ptr<grpc::Server> server;
+};
+
+absl::StatusOr<std::unique_ptr<Server>> Server::start(const http::Filter& filter,
+                                                      const Endpoint& endpoint) {
+  auto state = std::make_unique<State>(filter, endpoint);
+  grpc::EnableDefaultHealthCheckService(true);
+  grpc::ServerBuilder builder;
+  set_bounds(builder);
+  // Or a second server on the port would quietly take half the calls, and count them apart.
+  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+  builder.AddListeningPort(endpoint.to_string(), grpc::InsecureServerCredentials(),
+                           &state->endpoint.port);
+  builder.RegisterService(&state->service);
+  state->server = builder.BuildAndStart();
+  if (state->server == nullptr) {
+    return absl::UnavailableError(fmt::format("cannot listen on {}", endpoint.to_string()));
+  }
+  state->server->GetHealthCheckService()->SetServingStatus(RateLimitService::service_full_name(),
+                                                           true);
+  return std::unique_ptr<Server>(new Server(std::move(state)));
+}
+
+Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+Server::~Server() {
+  state_->server->GetHealthCheckService()->Shutdown();
+  state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+}
+
+const Endpoint& Server::endpoint() const { return state_->endpoint; }
+
+}  // namespace tilegate::rls
