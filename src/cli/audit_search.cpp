@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "cli/progress.hpp"
-#include "cli/trace.hpp"
+#include "cli/traffic/trace.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_queue.hpp"
 #include "observe/audit_record.hpp"

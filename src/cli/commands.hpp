@@ -49,8 +49,28 @@ struct ExplainCommand {
 
 struct SimulateCommand {
   std::string policy;
-  std::string trace;
+  std::string baseline;            ///< A policy to compare with; optional.
+  std::vector<std::string> files;  ///< Traces and access logs.
+  std::string log_format;          ///< Empty is the combined format.
+  std::vector<std::string> loads;
+  std::uint64_t seed = 1;
+  double duration = 300;  ///< Of the loads, in seconds.
+  std::string start;      ///< Of the loads. Empty is the files' first time.
+  std::vector<std::string> expectations;
+  std::string html;  ///< Where to write a report; optional.
+  bool callers = false;
   bool decisions = false;
+  bool json = false;
+};
+
+struct CalibrateCommand {
+  std::string policy;
+  std::vector<std::string> logs;
+  std::vector<std::string> validation_logs;
+  std::string log_format;  ///< Empty is the combined format.
+  std::string channel;     ///< Empty is each.
+  double unit_ms = 0;      ///< 0 keeps the logs' total cost as it is.
+  std::uint64_t min_samples = 10;
   bool json = false;
 };
 
@@ -105,6 +125,7 @@ Exit run(const KeyCommand& command);
 Exit run(const PriceCommand& command);
 Exit run(const ExplainCommand& command);
 Exit run(const SimulateCommand& command);
+Exit run(const CalibrateCommand& command);
 Exit run(const UsageCommand& command);
 Exit run(const AdjustCommand& command);
 Exit run(const DoctorCommand& command);

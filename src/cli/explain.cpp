@@ -8,7 +8,7 @@
 #include "cli/describe.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
-#include "cli/trace.hpp"
+#include "cli/traffic/trace.hpp"
 
 namespace tilegate::cli {
 namespace {

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/numbers.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate::cli {
@@ -61,11 +62,16 @@ class CommandLine {
         "tilegate price --policy policy.yaml /tiles/12/2200/1343.png", &declare_price);
     add("explain", "Show which tier, rule and time range apply to a caller, and why",
         "tilegate explain --policy policy.yaml --consumer acme --ip 192.0.2.10", &declare_explain);
-    add("simulate", "Run a trace against a policy on a simulated clock",
-        "tilegate simulate --policy policy.yaml trace.jsonl\n\n"
-        "A line of the trace, in which only `target` is required:\n"
+    add("simulate", "Try a policy on access logs, traces or made-up load",
+        "tilegate simulate --policy new.yaml --baseline old.yaml access.log* --html report.html\n"
+        "  tilegate simulate --policy policy.yaml --load viewer,count=20 --load crawler \\\n"
+        "    --expect 'viewer.refused == 0' --expect 'crawler.refused > 50%'\n\n"
+        "A line of a trace, in which only `target` is required:\n"
         R"(  {"at": "2026-06-01T12:00:00Z", "ip": "192.0.2.10", "target": "/tiles/3/1/2.png"})",
         &declare_simulate);
+    add("calibrate", "Fit zoom weights to the response times in access logs",
+        "tilegate calibrate --policy policy.yaml monday.log --validate tuesday.log",
+        &declare_calibrate);
     add("usage", "Show who has used what, and when it runs out",
         "tilegate usage --policy policy.yaml --store file:counters --period 2026-11 --csv",
         &declare_usage);
@@ -117,6 +123,22 @@ class CommandLine {
     return app.add_option(name, text, help)->type_name(kind);
   }
 
+  static CLI::Option* add_repeated(CLI::App& app, const char* name, const char* kind,
+                                   std::vector<std::string>& texts, const std::string& help) {
+    return app.add_option(name, texts, help + "; may be repeated")
+        ->type_name(kind)
+        ->allow_extra_args(false);
+  }
+
+  template <typename Number>
+  static CLI::Option* add_number(CLI::App& app, const char* name, Number& number, Number least,
+                                 Number most, const char* help) {
+    const auto read = [=, &number](const std::string& text) {
+      number = number_within(text, least, most, name);
+    };
+    return app.add_option_function<std::string>(name, read, help)->type_name("NUMBER");
+  }
+
   static void add_policy(CLI::App& app, std::string& policy) {
     add_text(app, "-p,--policy", "FILE", policy, "The policy")->required();
   }
@@ -145,14 +167,12 @@ class CommandLine {
   static void declare_price(CLI::App& app, PriceCommand& command) {
     add_policy(app, command.policy);
     add_text(app, "--requests", "FILE", command.requests,
-             "Price each request of a JSON Lines trace")
+             "Price each request of a trace or an access log")
         ->excludes(
             add_text(app, "target", "TARGET", command.target, "A path and query, or a URL"),
             add_text(app, "-X,--method", "METHOD", command.method, "GET, or POST if it has a body"),
             add_text(app, "--body", "FILE", command.body_file, "The request's body"),
-            app.add_option("-H,--header", command.headers, "A header; may be repeated")
-                ->type_name("'NAME: VALUE'")
-                ->allow_extra_args(false));
+            add_repeated(app, "-H,--header", "'NAME: VALUE'", command.headers, "A header"));
     add_json(app, command.json);
   }
 
@@ -171,11 +191,48 @@ class CommandLine {
     add_json(app, command.json);
   }
 
+  static void add_log_format(CLI::App& app, std::string& format) {
+    add_text(app, "--log-format", "FORMAT", format,
+             "nginx's log_format or Apache's LogFormat; combined if left out");
+  }
+
   static void declare_simulate(CLI::App& app, SimulateCommand& command) {
     add_policy(app, command.policy);
-    add_text(app, "trace", "FILE", command.trace, "Requests as JSON Lines")->required();
+    app.add_option("files", command.files, "Access logs or JSON Lines traces, plain or gzip")
+        ->type_name("FILE");
+    add_log_format(app, command.log_format);
+    add_text(app, "--baseline", "FILE", command.baseline, "A policy to compare it with");
+    CLI::Option* const load = add_repeated(app, "--load", "KIND[,KEY=VALUE]...", command.loads,
+                                           "Make up traffic: viewer, crawler or export");
+    add_number<std::uint64_t>(app, "--seed", command.seed, 0, UINT64_MAX, "Of the loads; 1")
+        ->needs(load);
+    add_number(app, "--duration", command.duration, 0.001, 1e8, "Of the loads, in seconds; 300")
+        ->needs(load);
+    add_text(app, "--start", "TIME", command.start, "Of the loads; the files' first time")
+        ->needs(load);
+    add_repeated(app, "--expect", "'[WHO.]WHAT OP N[%]'", command.expectations,
+                 "Exit with 1 unless this holds");
+    add_text(app, "--html", "FILE", command.html, "Write a report with plots");
+    app.add_flag("--callers", command.callers, "List callers with their peak demand");
     app.add_flag("--decisions", command.decisions,
-                 "Print a JSON line for each request, and no summary");
+                 "Print a JSON line for each request, and no summary")
+        ->excludes("--callers");
+    add_json(app, command.json);
+  }
+
+  static void declare_calibrate(CLI::App& app, CalibrateCommand& command) {
+    add_policy(app, command.policy);
+    app.add_option("logs", command.logs, "Access logs with response times, plain or gzip")
+        ->type_name("FILE")
+        ->required();
+    add_log_format(app, command.log_format);
+    add_repeated(app, "--validate", "FILE", command.validation_logs,
+                 "A log that is not fitted, to test the weights on");
+    add_text(app, "--channel", "NAME", command.channel, "One channel; each if left out");
+    add_number(app, "--unit-ms", command.unit_ms, 0.001, 1e6,
+               "Milliseconds a unit; if left out, the logs' total cost stays as it is");
+    add_number<std::uint64_t>(app, "--min-samples", command.min_samples, 1, 1'000'000,
+                              "The fewest requests that give a layer a weight at a zoom; 10");
     add_json(app, command.json);
   }
 

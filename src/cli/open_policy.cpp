@@ -1,5 +1,6 @@
 #include "cli/open_policy.hpp"
 
+#include <algorithm>
 #include <utility>
 
 #include "cli/console.hpp"
@@ -13,15 +14,14 @@
 namespace tilegate::cli {
 namespace {
 
-http::Filter open_filter(const std::string& policy_path, std::shared_ptr<const Clock> clock) {
+http::Filter open_filter(std::shared_ptr<const Policy> policy, std::shared_ptr<const Clock> clock) {
   http::FilterOptions options;
 #ifdef TILEGATE_WITH_GDAL
   options.crs_resolver = gdal::make_crs_resolver();
 #endif
-  return http::Filter(
-      std::make_shared<Gate>(open_policy(policy_path), std::make_shared<MemoryStore>(),
-                             GateOptions{std::move(clock)}),
-      std::move(options));
+  return http::Filter(std::make_shared<Gate>(std::move(policy), std::make_shared<MemoryStore>(),
+                                             GateOptions{std::move(clock)}),
+                      std::move(options));
 }
 
 }  // namespace
@@ -44,10 +44,11 @@ std::shared_ptr<const Policy> open_policy(const std::string& path) {
   throw Failure("the policy cannot be used");
 }
 
-Sandbox::Sandbox(const std::string& policy_path) : filter_(open_filter(policy_path, clock_)) {}
+Sandbox::Sandbox(const std::string& policy_path)
+    : policy_(open_policy(policy_path)), filter_(open_filter(policy_, clock_)) {}
 
-void refuse_two_standard_inputs(const std::string& first, const std::string& second) {
-  if (first == "-" && second == "-") {
+void refuse_two_standard_inputs(const std::vector<std::string>& paths) {
+  if (std::count(paths.begin(), paths.end(), "-") > 1) {
     throw Failure("only one file can be - (standard input)", Exit::bad_usage);
   }
 }

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "tilegate/clock.hpp"
 #include "tilegate/http/filter.hpp"
@@ -21,15 +22,17 @@ class Sandbox {
   /// Prints the policy's errors, if it has any, and fails.
   explicit Sandbox(const std::string& policy_path);
 
+  const Policy& policy() const { return *policy_; }
   const http::Filter& filter() const { return filter_; }
   FakeClock& clock() { return *clock_; }
 
  private:
   std::shared_ptr<FakeClock> clock_ = std::make_shared<FakeClock>();
+  std::shared_ptr<const Policy> policy_;
   http::Filter filter_;
 };
 
-/// Fails if both inputs are `-`.
-void refuse_two_standard_inputs(const std::string& first, const std::string& second);
+/// Fails if more than one input is `-`.
+void refuse_two_standard_inputs(const std::vector<std::string>& paths);
 
 }  // namespace tilegate::cli

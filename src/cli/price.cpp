@@ -7,7 +7,7 @@
 #include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
-#include "cli/trace.hpp"
+#include "cli/traffic/traffic.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -89,8 +89,7 @@ Exit run(const PriceCommand& command) {
   if (command.target.empty() && command.requests.empty()) {
     throw Failure("price needs a target, or --requests FILE", Exit::bad_usage);
   }
-  refuse_two_standard_inputs(command.policy, command.requests);
-  refuse_two_standard_inputs(command.policy, command.body_file);
+  refuse_two_standard_inputs({command.policy, command.requests, command.body_file});
   const Sandbox sandbox(command.policy);
 
   if (command.requests.empty()) {
@@ -98,13 +97,12 @@ Exit run(const PriceCommand& command) {
     (command.json ? print_json : print_quote)(quote);
     return Exit::success;
   }
-  TraceOptions options;
+  TrafficOptions options;
   options.prints_lines = true;
   options.with_callers = false;
-  const std::uint64_t bad_lines = read_trace(command.requests, options, [&](const auto& request) {
-    print_json(quote_json(sandbox.filter(), request));
-  });
-  return bad_lines == 0 ? Exit::success : Exit::failure;
+  Traffic traffic({command.requests}, options);
+  traffic.each([&](const auto& request) { print_json(quote_json(sandbox.filter(), request)); });
+  return traffic.sound() ? Exit::success : Exit::failure;
 }
 
 }  // namespace tilegate::cli

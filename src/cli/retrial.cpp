@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "cli/live_store.hpp"
-#include "cli/trace.hpp"
+#include "cli/traffic/trace.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/request_json.hpp"
 #include "policy/files.hpp"

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "cli/commands.hpp"
+#include "cli/simulate/expectation.hpp"
+#include "cli/simulate/summary.hpp"
+
+namespace tilegate::cli {
+
+struct SimulationResults {
+  const SimulateCommand& command;
+  const Policy& policy;
+  const Tally& total;
+  const LogAgreement& agreement;
+  const Callers& callers;  ///< With their zooms and times.
+  const std::vector<Finding>& findings;
+  std::uint64_t skipped_lines = 0;
+};
+
+/// One page, with no script and nothing to fetch.
+std::string html_report(const SimulationResults& results);
+
+}  // namespace tilegate::cli
