@@ -11,6 +11,7 @@ PROGRAM = os.path.abspath(os.environ["TILEGATE_CLI"])
 ROOT = pathlib.Path(__file__).resolve().parents[2]
 DEADLINE = 120
 TILE = "/tiles/3/1/2.png"
+SIMULATE = ["simulate", "--policy", "policy.yaml"]
 
 
 def json_lines(records):
@@ -19,6 +20,12 @@ def json_lines(records):
 
 def parse_lines(text):
     return [json.loads(line) for line in text.splitlines()]
+
+
+def log_line(target=TILE, second=0, client="192.0.2.1", user="-", status=200, more=""):
+    """In the combined format, so many seconds after noon."""
+    return (f"{client} - {user} [01/Jun/2026:{12 + second // 3600}:{second // 60 % 60:02}:"
+            f'{second % 60:02} +0000] "GET {target} HTTP/1.1" {status} 512 "-" "QGIS/3.34"{more}\n')
 
 
 class CliTestCase(unittest.TestCase):
@@ -34,6 +41,11 @@ class CliTestCase(unittest.TestCase):
                                 capture_output=True, encoding="utf-8", timeout=DEADLINE)
         self.assertEqual(result.returncode, status, result.stderr)
         return result
+
+    def write(self, name, content):
+        """Returns the name, for use as an argument."""
+        (self.folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
 
     def as_json(self, *arguments, **options):
         return json.loads(self.tilegate(*arguments, "--json", **options).stdout)

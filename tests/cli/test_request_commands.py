@@ -9,10 +9,10 @@ import subprocess
 import time
 import unittest
 
-from cli_test_case import DEADLINE, PROGRAM, ROOT, TILE, CliTestCase, json_lines, parse_lines
+from cli_test_case import (DEADLINE, PROGRAM, ROOT, SIMULATE, TILE, CliTestCase, json_lines,
+                           parse_lines)
 
 PRICE = ["price", "--policy", "policy.yaml"]
-SIMULATE = ["simulate", "--policy", "policy.yaml"]
 SMALL_POLICY = """
 security: [{name: a, rate_limiting: {rate: 1000/minute, burst: 64, limit: 128, limit_unit: day}}]
 domains: [{name: d, channels: [{name: c, url_path: "/tiles/{z}/{x}/{y}.png"}]}]

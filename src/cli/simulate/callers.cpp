@@ -13,6 +13,11 @@ namespace {
 
 constexpr std::size_t kMostCallersPrinted = 30;
 
+bool demands_more(const CallerRecord* a, const CallerRecord* b) {
+  return std::tie(b->demand, a->name, a->load, a->is_consumer) <
+         std::tie(a->demand, b->name, b->load, b->is_consumer);
+}
+
 template <typename Cells>
 void add_first_callers(Table& table, const std::vector<const CallerRecord*>& callers, Cells cells) {
   for (std::size_t i = 0; i < std::min(callers.size(), kMostCallersPrinted); ++i) {
@@ -78,10 +83,7 @@ std::vector<const CallerRecord*> Callers::by_demand() const {
   std::vector<const CallerRecord*> callers;
   callers.reserve(records_.size());
   for (const auto& entry : records_) callers.push_back(&entry.second);
-  std::sort(callers.begin(), callers.end(), [](const CallerRecord* a, const CallerRecord* b) {
-    return std::tie(b->demand, a->name, a->load, a->is_consumer) <
-           std::tie(a->demand, b->name, b->load, b->is_consumer);
-  });
+  std::sort(callers.begin(), callers.end(), demands_more);
   return callers;
 }
 
@@ -92,8 +94,9 @@ std::vector<const CallerRecord*> Callers::by_change() const {
   const auto rank = [](const CallerRecord* caller) {
     return std::pair(caller->tally.newly_refused, std::abs(caller->tally.cost_change()));
   };
-  std::stable_sort(callers.begin(), callers.end(),
-                   [&](const CallerRecord* a, const CallerRecord* b) { return rank(a) > rank(b); });
+  std::sort(callers.begin(), callers.end(), [&](const CallerRecord* a, const CallerRecord* b) {
+    return rank(a) != rank(b) ? rank(a) > rank(b) : demands_more(a, b);
+  });
   return callers;
 }
 

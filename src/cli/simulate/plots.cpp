@@ -20,7 +20,7 @@ struct PlotArea {
   double y(double share) const { return top + (1 - share) * height; }
 };
 
-constexpr double kPlotWidth = 1080;
+constexpr double kPlotWidth = 1160;
 constexpr double kStripWidth = 170;
 constexpr double kStripHeight = 20;
 
@@ -134,7 +134,8 @@ std::string time_plot(const Timeline& timeline, const absl::TimeZone& zone) {
         stacked_bar(area, timeline, bin, steps * step));
   }
   const UnixSeconds bins = time_span(timeline) / timeline.width();
-  const UnixSeconds stride = timeline.width() * (bins <= 8 ? 1 : (bins + 47) / 48 * 6);
+  const UnixSeconds stride =
+      timeline.width() * std::llround(round_step(static_cast<double>(bins) / 9));
   const UnixSeconds first = timeline.bins().front().start;
   for (UnixSeconds time = first; time <= first + time_span(timeline); time += stride) {
     const double x = area.x(time_share(timeline, time));

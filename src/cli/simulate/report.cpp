@@ -104,8 +104,8 @@ std::string time_section(const Timeline& timeline, const absl::TimeZone& zone) {
   const absl::Time start = absl::FromUnixSeconds(timeline.bins().front().start);
   return html_section(
       "time", "By time",
-      fmt::format(R"(Units <b class="served">served</b> and <b class="refused">refused</b> in )"
-                  "each {}, from {} {}.",
+      fmt::format(R"(Units <b class="served">served</b> and <b class="refused">refused</b>, in )"
+                  "bars of {} from {} {}.",
                   duration_text(timeline.width()), absl::FormatTime("%Y-%m-%d %H:%M", start, zone),
                   html_text(zone.name())),
       time_plot(timeline, zone));

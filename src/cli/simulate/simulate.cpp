@@ -99,6 +99,8 @@ class Simulation {
     if (recorded.logged) {
       agreement_.add(recorded.logged->status, verdict.decision, admission.status());
       if (sandbox_.filter().needs_body(request)) ++missing_bodies_;
+      if (verdict.decision.outcome() == Outcome::unauthenticated && recorded.logged->status < 400)
+        ++strangers_;
     }
     summary_.add(recorded, verdict);
     if (with_baseline_ || with_html_ || command_.callers || !expectations_.empty()) {
@@ -150,6 +152,12 @@ class Simulation {
           "tilegate: warning: time goes back by over a minute on {}; sort the trace by time, or "
           "name each log by itself",
           counted(clock_.out_of_order(), "line")));
+    }
+    if (strangers_ > 0) {
+      tell(fmt::format(
+          "tilegate: warning: the policy does not know the callers of {} that the log shows as "
+          "served; list their names or keys, or give it `default_tier` or `anonymous`",
+          counted(strangers_, "request")));
     }
     if (missing_bodies_ > 0) {
       tell(fmt::format(
@@ -214,6 +222,7 @@ class Simulation {
   LogAgreement agreement_;
   Callers callers_;
   std::uint64_t missing_bodies_ = 0;
+  std::uint64_t strangers_ = 0;
   std::vector<Finding> findings_;
 };
 
