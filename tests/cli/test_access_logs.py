@@ -2,7 +2,7 @@
 
 import gzip
 import hashlib
-import os
+import pathlib
 import re
 import subprocess
 import unittest
@@ -137,19 +137,17 @@ class AccessLogs(CliTestCase):
         self.assertIn("time goes back", self.tilegate(*SIMULATE, "-", stdin=unsorted).stderr)
 
     def test_takes_no_more_memory_for_a_longer_log(self):
-        def peak_kilobytes(seconds):
-            options = [*SIMULATE, "-", "--baseline", "policy.yaml", "--html", "r.html"]
-            with subprocess.Popen([PROGRAM, *options], cwd=self.folder, stdin=subprocess.PIPE,
-                                  stdout=subprocess.DEVNULL) as run:
-                for i in range(seconds):
-                    run.stdin.write(log_line(f"/tiles/18/{i}/0.png", i).encode())
-                run.stdin.close()
-                _, status, usage = os.wait4(run.pid, 0)
-            self.assertEqual(status, 0)
-            return usage.ru_maxrss
-
-        # The lines alone are 4 MB.
-        self.assertLess(peak_kilobytes(40_000) - peak_kilobytes(400), 1500)
+        options = [*SIMULATE, "-", "--baseline", "policy.yaml", "--html", "r.html"]
+        kilobytes = []
+        with subprocess.Popen([PROGRAM, *options], cwd=self.folder, stdin=subprocess.PIPE,
+                              stdout=subprocess.DEVNULL) as run:
+            # Each part is more than a pipe holds, so most of it has been read once it is written.
+            for seconds in (range(12_000), range(12_000, 40_000)):
+                run.stdin.writelines(log_line(f"/tiles/18/{i}/0.png", i).encode() for i in seconds)
+                status = pathlib.Path(f"/proc/{run.pid}/status").read_text()
+                kilobytes.append(int(re.search(r"RssAnon:\s*(\d+) kB", status)[1]))
+        self.assertEqual(run.returncode, 0)
+        self.assertLess(kilobytes[1] - kilobytes[0], 200)
 
 
 if __name__ == "__main__":
