@@ -63,9 +63,8 @@ std::string_view read_body(const Request& request, std::size_t max_size, OtherBo
     }
     return body;
   }
-  if (request.parameters) return {};
   if (says_form || type.empty()) {
-    parameters.parse(detail::trim(body), 413);
+    if (!request.parameters) parameters.parse(detail::trim(body), 413);
   } else if (others == OtherBodies::refuse) {
     reading.refuse({},
                    "The body must be XML, or a form sent as application/x-www-form-urlencoded.");

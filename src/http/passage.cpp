@@ -174,10 +174,9 @@ bool Passage::asks_for_prices() const {
 
 RefusalContext Passage::refusal_context() {
   Reading& reading = routed_.reading();
-  const Channel* channel = routed_.channel();
   // Other channels' readers know a service only where they met an OGC request.
-  const bool speaks_ows = (channel != nullptr && channel->protocol == Protocol::ows) ||
-                          reading.service != OgcService::unknown;
+  const bool speaks_ows =
+      routed_.is_read_as(Protocol::ows) || reading.service != OgcService::unknown;
   return {std::move(reading.flaw), speaks_ows, reading.service, reading.version};
 }
 

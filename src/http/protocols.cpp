@@ -14,9 +14,15 @@ void read_protocol(const ReaderInput& input, Reading& reading) {
   if (input.policy != nullptr) surroundings.grids = input.policy->definition().grids;
   readers::Source source(input.parameters, reading, surroundings);
 
+  if (input.api_path && !input.api_path->empty()) {
+    detail::Segments path;
+    detail::split_path(*input.api_path, path);
+    reading.request = readers::read_ogcapi(source, input.method, path, "/");
+    return;
+  }
   // On every channel: MapServer obeys OWS parameters at any path, and ArcGIS has WMS below its own.
   std::vector<MapRequest> operations = readers::read_ows(source, input.xml);
-  if (input.channel.protocol != Protocol::ows) {
+  if (!input.api_path && input.channel.protocol != Protocol::ows) {
     const auto is_unknown = [](const MapRequest& operation) { return operation.unknown; };
     operations.erase(std::remove_if(operations.begin(), operations.end(), is_unknown),
                      operations.end());

@@ -26,7 +26,8 @@ struct ReaderInput {
   std::string_view xml;
   const Channel& channel;
   const CrsResolver* crs_resolver = nullptr;
-  const Policy* policy = nullptr;  ///< For its grids.
+  const Policy* policy = nullptr;                 ///< For its grids.
+  std::optional<std::string_view> api_path = {};  ///< As in `Request`.
 };
 
 /// Reads a request of an `ows`, `ogcapi` or `arcgis` channel. `reading` may already have a flaw;

@@ -135,6 +135,14 @@ bool RoutedRequest::is_free() const {
   return purpose_ != Purpose::service || (channel_ != nullptr && channel()->free);
 }
 
+bool RoutedRequest::is_read_as(Protocol protocol) const {
+  if (channel_ == nullptr) return false;
+  if (!request_.api_path || channel()->protocol == Protocol::path_template) {
+    return protocol == channel()->protocol;
+  }
+  return protocol == (request_.api_path->empty() ? Protocol::ows : Protocol::ogcapi);
+}
+
 bool RoutedRequest::guards_against_ows() const {
   if (channel()->free) return true;
   // Where every request costs 1 there is nothing to gain, and `mode` is anyone's word.
@@ -168,7 +176,7 @@ void RoutedRequest::read_channel() {
   const bool by_template = channel()->free || channel()->protocol == Protocol::path_template;
   std::string_view xml;
   if (reads_body()) {
-    const bool takes_json = by_template || channel()->protocol == Protocol::ogcapi;
+    const bool takes_json = by_template || is_read_as(Protocol::ogcapi);
     const OtherBodies others = takes_json ? OtherBodies::ignore : OtherBodies::refuse;
     xml = read_body(request_, options_.max_body_size, others, parameters_, reading_);
   }
@@ -176,7 +184,7 @@ void RoutedRequest::read_channel() {
 
   if (!by_template) {
     return read_protocol({request_.method, destination_.path, parameters_, xml, *channel(),
-                          options_.crs_resolver.get(), &policy_},
+                          options_.crs_resolver.get(), &policy_, request_.api_path},
                          reading_);
   }
   if (guards_against_ows()) refuse_ows(url, parameters_, xml, reading_);

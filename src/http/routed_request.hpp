@@ -47,6 +47,8 @@ class RoutedRequest {
 
   Purpose purpose() const { return purpose_; }
   bool is_free() const;
+  /// By the channel's protocol, unless the host says how it will serve the request.
+  bool is_read_as(Protocol protocol) const;
   /// Null if there is no route. For the published prices, the one whose `cors` applies.
   const detail::ResolvedDomain* domain() const { return domain_; }
   /// For the published prices, the only domain to list; null for all.

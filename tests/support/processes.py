@@ -42,10 +42,10 @@ def program(variable: str) -> str:
 class Process:
     """A running program whose output is collected. As a context manager, it ends with the block."""
 
-    def __init__(self, command: Sequence[str]) -> None:
+    def __init__(self, command: Sequence[str], stdin: int = subprocess.DEVNULL) -> None:
         self._lines: list[str] = []
         self._child = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
+            command, stdin=stdin, stdout=subprocess.PIPE, stderr=subprocess.STDOUT,
             text=True, errors="replace")
         self._reader = threading.Thread(target=self._collect, daemon=True)
         self._reader.start()

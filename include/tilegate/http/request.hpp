@@ -38,6 +38,9 @@ struct Request {
   /// From a host that parses requests itself: the decoded parameters that it will act on, in
   /// order. They replace those of the query and of a form body.
   std::optional<absl::Span<const Field>> parameters = {};
+  /// From such a host too: the decoded path that it will serve as an OGC API, or the empty text if
+  /// it will not. On a channel that has a `protocol`, this decides how the request is read.
+  std::optional<std::string_view> api_path = {};
 };
 
 }  // namespace tilegate::http

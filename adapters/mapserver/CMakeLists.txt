@@ -1,0 +1,37 @@
+tilegate_part(MAPSERVER "the MapServer adapter" PARTS LIBRARY GDAL PACKAGES nlohmann_json
+              MODULES libxml-2.0 proj HEADERS mapserver/mapserv-config.h)
+if(NOT TILEGATE_BUILDS_MAPSERVER)
+  return()
+endif()
+
+# MapServer's own CMake package names libraries that its Debian package does not bring.
+find_library(TILEGATE_LIBMAPSERVER mapserver REQUIRED)
+
+add_library(tilegate_mapserver STATIC
+  cgi_request.cpp gatekeeper.cpp inform.cpp learn.cpp map_filters.cpp mapfile.cpp
+  mapfile_cache.cpp response.cpp)
+target_include_directories(tilegate_mapserver
+  PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(tilegate_mapserver SYSTEM PUBLIC
+  ${TILEGATE_HEADER_mapserver/mapserv-config.h}/mapserver)
+target_link_libraries(tilegate_mapserver
+  PUBLIC tilegate::tilegate tilegate::gdal ${TILEGATE_LIBMAPSERVER} PkgConfig::tilegate_libxml-2.0
+         PkgConfig::tilegate_proj
+  PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+tilegate_strict(tilegate_mapserver)
+tilegate_export(tilegate_mapserver mapserver MODULES libxml-2.0 proj)
+install(DIRECTORY include/tilegate TYPE INCLUDE)
+
+tilegate_part(MAPSERV "tilegate-mapserv" TOP_LEVEL_ONLY PARTS MAPSERVER MODULES fcgi)
+if(NOT TILEGATE_BUILDS_MAPSERV)
+  return()
+endif()
+
+add_executable(tilegate-mapserv
+  program/fastcgi.cpp program/log.cpp program/main.cpp program/service.cpp)
+target_compile_definitions(tilegate-mapserv PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(tilegate-mapserv PRIVATE tilegate::mapserver PkgConfig::tilegate_fcgi
+  $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
+tilegate_strict(tilegate-mapserv)
+
+install(TARGETS tilegate-mapserv)

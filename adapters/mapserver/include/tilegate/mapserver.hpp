@@ -1,0 +1,89 @@
+#pragma once
+
+// For a service that links libmapserver 8. Needs `tilegate::mapserver`; see docs/mapserver.md.
+//
+//   http::Admission admission = gatekeeper.admit(*mapserv->request, request);
+//   mapserver::respond(admission, [&] { return gatekeeper.dispatch(*mapserv); });
+
+#include <absl/functional/function_ref.h>
+#include <absl/status/statusor.h>
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "tilegate/http/filter.hpp"
+
+// MapServer's headers compile as C++ in this order only.
+// clang-format off
+#include <proj.h>
+#include <mapserver.h>
+extern "C" {
+#include <mapserv.h>
+}
+// clang-format on
+
+namespace tilegate::mapserver {
+
+/// Members may be added at the end.
+struct Options {
+  /// Its `crs_resolver` is GDAL's unless it is set.
+  http::FilterOptions filter = {};
+  /// Where processes share what they have learnt from mapfiles, which under CGI spares a refusal
+  /// from loading one. It is made if it is absent, and must be writable by this user alone.
+  std::string cache_folder = {};
+  /// Hears what an operator should mend, on the thread that called the gatekeeper.
+  std::function<void(std::string_view)> on_warning = {};
+};
+
+/// How MapServer's part of a request ended.
+enum class Served {
+  ok,
+  error,   ///< MapServer's error list tells whose fault it was.
+  no_map,  ///< A mapfile that the server offers could not be loaded.
+};
+
+/// The HTTP filter, with prices that follow the mapfile of each request. Move-only, and for one
+/// thread at a time, like MapServer's own CGI calls. `msSetup` must have been called.
+class Gatekeeper {
+ public:
+  /// Blocks and fails as `http::Filter::open` does. It loads no mapfile. `config`, from
+  /// `msLoadConfig`, must outlive the gatekeeper.
+  static absl::StatusOr<Gatekeeper> open(const std::string& policy_path, std::string_view store_url,
+                                         configObj& config, Options options = {});
+
+  Gatekeeper(Gatekeeper&&) noexcept;
+  Gatekeeper& operator=(Gatekeeper&&) noexcept;
+  ~Gatekeeper();
+
+  /// Does all that `mapserv` does for one request, if the policy allows it, through MapServer's
+  /// standard input and output. `variables` is the request's CGI environment in the form of
+  /// `environ`; MapServer reads it with `getenv` as well. Blocks as `admit` and `dispatch` do.
+  void serve(const char* const* variables);
+
+  /// Prices and charges what `loadParams` and `msCGIIsAPIRequest` have put in `parsed`. `request`
+  /// gives the method, target, headers, peer and any resolved identity. Blocks on a remote store,
+  /// and on a mapfile that is new, has changed, or was last read a minute ago. Clears MapServer's
+  /// error list if it reads one.
+  [[nodiscard]] http::Admission admit(const cgiRequestObj& parsed, http::Request request);
+
+  /// Loads the request's map into `mapserv`, and writes MapServer's response or error page.
+  Served dispatch(mapservObj& mapserv) const;
+
+  /// For `reload`, `metrics` and `upkeep`. Its own prices know no mapfile.
+  http::Filter& filter();
+
+ private:
+  struct State;
+  explicit Gatekeeper(std::unique_ptr<State> state);
+
+  std::unique_ptr<State> state_;
+};
+
+/// Writes a CGI response to MapServer's standard output. If the filter has answered the request,
+/// that is the response. Otherwise it is what `render` writes there, with the admission's headers
+/// added, and the admission is then settled. Blocks while the client reads.
+void respond(http::Admission& admission, absl::FunctionRef<Served()> render);
+
+}  // namespace tilegate::mapserver

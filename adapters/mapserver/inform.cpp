@@ -1,0 +1,147 @@
+// Lays what a mapfile says under what the policy says.
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <utility>
+
+#include "map_facts.hpp"
+#include "tilegate/cost/merge.hpp"
+#include "tilegate/policy/compiled.hpp"
+
+namespace tilegate::mapserver {
+namespace {
+
+template <typename Value>
+using ByName = std::map<std::string, Value, detail::CaselessOrder>;
+using Names = std::set<std::string, detail::CaselessOrder>;
+
+/// MapServer's CGI modes take it for every layer, even where one has this name.
+constexpr const char* kAllLayers = "all";
+
+/// Whether an entry has a key that a group cannot have.
+bool is_plain(const LayerCost& entry) {
+  return entry.zoom_weights || entry.bucket_weights || entry.features_per_unit ||
+         entry.features_per_km2 || entry.max_features || entry.default_limit || entry.join_factor ||
+         entry.extent || entry.native_resolution;
+}
+
+/// A mapfile's layers as entries of a `cost`, with the policy's spelling of their names.
+class Entries {
+ public:
+  /// `stated` has what the domain and every tier say, since any of those may be laid on top.
+  Entries(const std::vector<LayerFacts>& layers, detail::LayerCosts stated)
+      : stated_(std::move(stated)) {
+    ByName<std::vector<const LayerFacts*>> namesakes;
+    ByName<Names> groups;
+    for (const LayerFacts& layer : layers) {
+      const std::string name = spelling(layer.name);
+      namesakes[name].push_back(&layer);
+      for (const std::string& group : layer.groups) groups[spelling(group)].insert(name);
+    }
+    if (namesakes.count(kAllLayers) + groups.count(kAllLayers) > 0) {
+      for (const auto& layer : namesakes) groups[kAllLayers].insert(layer.first);
+    }
+    for (auto group = groups.begin(); group != groups.end();) {
+      const LayerCost& own = stated_of(group->first);
+      const bool is_one_layer = group->second.size() == 1 && group->second.count(group->first) > 0;
+      group = own.members || is_plain(own) || is_one_layer ? groups.erase(group) : std::next(group);
+    }
+
+    // A name that is both a layer's and a group's draws both, so it goes to the group.
+    const auto key_of = [&](const std::string& layer) {
+      return groups.count(layer) > 0 ? layer + " (layer)" : layer;
+    };
+    for (const auto& [name, alike] : namesakes) {
+      if (const auto group = groups.find(name); group != groups.end()) group->second.insert(name);
+      if (!stated_of(name).members) entries_[key_of(name)] = entry_of(alike);
+    }
+    for (const auto& [name, layers_in_it] : groups) {
+      std::vector<std::string>& members = entries_[name].members.emplace();
+      for (const std::string& layer : layers_in_it) members.push_back(key_of(layer));
+    }
+  }
+
+  /// `cost` on top of the entries.
+  CostSettings under(const CostSettings& cost) const {
+    CostSettings learnt;
+    learnt.layers = entries_;
+    return merge(std::move(learnt), with_unlisted(cost));
+  }
+
+  /// Spells out what the `*` of `cost` says of the layers that it does not list, and that the
+  /// mapfile is about to.
+  CostSettings with_unlisted(CostSettings cost) const {
+    const auto unlisted = cost.layers.find(std::string(detail::kUnlistedLayers));
+    if (unlisted == cost.layers.end() || unlisted->second.members) return cost;
+    for (const auto& [name, entry] : entries_) {
+      if (!entry.members && stated_.count(name) == 0) cost.layers[name] = unlisted->second;
+    }
+    return cost;
+  }
+
+ private:
+  static LayerCost entry_of(const std::vector<const LayerFacts*>& namesakes) {
+    LayerCost entry;
+    if (namesakes.size() == 1) {
+      entry.extent = namesakes.front()->extent;
+    } else {
+      entry.factor = static_cast<double>(namesakes.size());
+    }
+    for (const LayerFacts* layer : namesakes) {
+      if (layer->resolution == 0) continue;
+      entry.native_resolution =
+          std::min(layer->resolution, entry.native_resolution.value_or(layer->resolution));
+    }
+    return entry;
+  }
+
+  std::string spelling(const std::string& name) const {
+    const auto entry = detail::find_member(stated_, name);
+    return entry != stated_.end() ? entry->first : name;
+  }
+
+  const LayerCost& stated_of(const std::string& name) const {
+    static const LayerCost nothing;
+    const auto entry = stated_.find(name);
+    return entry != stated_.end() ? entry->second : nothing;
+  }
+
+  detail::LayerCosts stated_;
+  detail::LayerCosts entries_;
+};
+
+/// Gives the top level's channels a domain in the list, unless they only count requests.
+void list_default_domain(PolicyDefinition& policy) {
+  const auto is_default = [](const Domain& domain) {
+    return domain.name == detail::kDefaultDomain;
+  };
+  if (policy.channels.empty() || !policy.defaults.cost) return;
+  if (std::any_of(policy.domains.begin(), policy.domains.end(), is_default)) return;
+  policy.domains.push_back(
+      {std::string(detail::kDefaultDomain), std::exchange(policy.channels, {})});
+}
+
+}  // namespace
+
+void inform(PolicyDefinition& policy, const std::vector<LayerFacts>& layers, Units max_features) {
+  list_default_domain(policy);
+  CostSettings of_tiers;
+  for (const Tier& tier : policy.tiers) {
+    if (tier.cost) of_tiers = merge(std::move(of_tiers), *tier.cost);
+  }
+  const CostSettings defaults = policy.defaults.cost.value_or(CostSettings{});
+  CostSettings of_all = merge(defaults, of_tiers);
+  for (Domain& domain : policy.domains) {
+    const CostSettings own = merge(defaults, domain.settings.cost.value_or(CostSettings{}));
+    of_all = merge(std::move(of_all), own);
+    domain.settings.cost = Entries(layers, merge(own, of_tiers).layers).under(own);
+    if (!own.max_features && max_features > 0) domain.settings.cost->max_features = max_features;
+  }
+  const Entries anywhere(layers, std::move(of_all.layers));
+  for (Tier& tier : policy.tiers) {
+    if (tier.cost) tier.cost = anywhere.with_unlisted(*std::move(tier.cost));
+  }
+}
+
+}  // namespace tilegate::mapserver

@@ -1,0 +1,95 @@
+#include "mapfile.hpp"
+
+#include <cpl_conv.h>
+
+#include <filesystem>
+#include <fstream>
+#include <system_error>
+
+#include "cgi_request.hpp"
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::mapserver {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The data may change under a mapfile that does not.
+constexpr Micros kMaxAge = 60 * kSecond;
+constexpr int kMaxIncludeDepth = 5;  // MapServer's own.
+
+/// The quoted text after each `INCLUDE`. One in a comment does no harm.
+std::vector<std::string> included_names(const fs::path& file) {
+  constexpr std::string_view kKeyword = "include";
+  std::string text;
+  std::getline(std::ifstream(file), text, '\0');
+  const std::string lower = absl::AsciiStrToLower(text);
+  std::vector<std::string> names;
+  for (auto at = lower.find(kKeyword); at != lower.npos; at = lower.find(kKeyword, at + 1)) {
+    const std::size_t quote = text.find_first_not_of(" \t\r\n", at + kKeyword.size());
+    if (quote == text.npos || (text[quote] != '"' && text[quote] != '\'')) continue;
+    std::string_view rest = std::string_view(text).substr(quote + 1);
+    names.emplace_back(detail::take_until(rest, text[quote]));
+  }
+  return names;
+}
+
+/// Every `INCLUDE` is relative to the folder of the main file.
+void stamp_with_includes(const fs::path& file, const fs::path& folder, int depth,
+                         detail::FileStamps& stamps) {
+  std::error_code is_absent;
+  if (!stamps.insert(*detail::restamped({{file, {}}}).begin()).second) return;
+  if (depth == kMaxIncludeDepth || !fs::is_regular_file(file, is_absent)) return;
+  for (const std::string& name : included_names(file)) {
+    stamp_with_includes(folder / name, folder, depth + 1, stamps);
+  }
+}
+
+/// With none of the client's parameters but the map's name, which MapServer checks.
+OwnedMapserv load_bare_map(const MapChoice& choice, configObj& config) {
+  OwnedMapserv bare = make_mapserv();
+  if (choice.asked) {
+    bare->request->ParamNames[0] = msStrdup("map");
+    bare->request->ParamValues[0] = msStrdup(choice.asked->c_str());
+    bare->request->NumParams = 1;
+  }
+  bare->map = msCGILoadMap(bare.get(), &config);
+  return bare;
+}
+
+}  // namespace
+
+MapChoice choose_map(const cgiRequestObj& request, const configObj& config) {
+  const char* asked = request.api_path != nullptr ? request.api_path[0] : parameter(request, "map");
+  if (asked == nullptr) return {std::nullopt, CPLGetConfigOption("MS_MAPFILE", ""), true};
+  const char* listed = msConfigGetMap(&config, asked);
+  if (listed == nullptr) return {asked, asked, false};
+  return {absl::AsciiStrToLower(asked), listed, true};
+}
+
+bool Mapfile::is_current(Micros now) const {
+  return read_at <= now && now < read_at + kMaxAge && detail::restamped(stamps) == stamps;
+}
+
+std::optional<Mapfile> read_mapfile(const MapChoice& choice, configObj& config, Micros now) {
+  const fs::path path = choice.path;
+  std::error_code is_absent;
+  if (!fs::is_regular_file(path, is_absent)) return std::nullopt;
+  std::optional<Mapfile> mapfile = Mapfile{{}, detail::restamped({{path, {}}}), now};
+
+  msResetErrorList();
+  const OwnedMapserv bare = load_bare_map(choice, config);
+  if (bare->map == nullptr && !choice.configured && msGetErrorObj()->code == MS_WEBERR) {
+    mapfile.reset();
+  } else {
+    // Only now, so that no file is read on a client's word alone.
+    for (const std::string& name : included_names(path)) {
+      stamp_with_includes(path.parent_path() / name, path.parent_path(), 1, mapfile->stamps);
+    }
+    if (bare->map != nullptr) mapfile->facts = learn(*bare->map);
+  }
+  msResetErrorList();
+  return mapfile;
+}
+
+}  // namespace tilegate::mapserver

@@ -1,0 +1,41 @@
+#pragma once
+
+// Which mapfile a request means, and what it said when it was last read.
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "map_facts.hpp"
+#include "observe/policy_file.hpp"
+
+namespace tilegate::mapserver {
+
+using OwnedMapserv = std::unique_ptr<mapservObj, void (*)(mapservObj*)>;
+
+inline OwnedMapserv make_mapserv() { return {msAllocMapServObj(), msFreeMapServObj}; }
+
+struct MapChoice {
+  std::optional<std::string> asked;  ///< What the request calls it; none for `MS_MAPFILE`.
+  std::string path;                  ///< Empty if there is none.
+  bool configured = false;           ///< The path is the operator's, and not the client's.
+};
+
+/// As `msCGILoadMap` will choose, but unchecked.
+MapChoice choose_map(const cgiRequestObj& request, const configObj& config);
+
+struct Mapfile {
+  MapFacts facts;             ///< Empty if it is broken.
+  detail::FileStamps stamps;  ///< Of it, and of those that it includes.
+  Micros read_at = 0;         ///< By the calendar, which processes share.
+
+  /// Blocks on the disk.
+  bool is_current(Micros now) const;
+};
+
+/// None if there is no such file, or MapServer does not let requests name it. Blocks on the disk,
+/// and clears MapServer's error list.
+std::optional<Mapfile> read_mapfile(const MapChoice& choice, configObj& config, Micros now);
+
+}  // namespace tilegate::mapserver

@@ -1,0 +1,96 @@
+#include "service.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <cstdlib>
+#include <utility>
+
+#include "log.hpp"
+#include "tilegate/detail/text.hpp"
+
+namespace tilegate::mapserv {
+namespace {
+
+void answer(int status, std::string_view type, std::string_view body) {
+  const std::string response = fmt::format(
+      "Status: {}\r\nContent-Type: {}\r\nCache-Control: no-store\r\n\r\n{}", status, type, body);
+  msIO_fwrite(response.data(), 1, response.size(), stdout);
+}
+
+void log_reload(const absl::Status& status, const Diagnostics& /*diagnostics*/) {
+  log(status.ok() ? "reloaded the policy"
+                  : fmt::format("{}\nthe previous policy stays in force",
+                                detail::from_absl(status.message())));
+}
+
+void warn_if_unshared(CounterStore& store, bool lasting) {
+  if (store.may_wait() || store.admin() == nullptr) return;
+  const absl::StatusOr<StoreHealth> health = store.admin()->health();
+  if (!health.ok() || health->shared) return;
+  log(
+      fmt::format("the store is private to a process, so {}; set TILEGATE_STORE to file:PATH or "
+                  "a Redis URL",
+                  lasting ? "each FastCGI process grants the whole allowance"
+                          : "under CGI each request starts afresh and no limit holds"));
+}
+
+}  // namespace
+
+void answer_failure(std::string_view cause) {
+  log(cause);
+  answer(500, "text/plain", "The map server is not set up correctly. Its error log says why.\n");
+}
+
+absl::Status Service::start() {
+  return setting("TILEGATE_POLICY").empty() ? absl::OkStatus() : gatekeeper().status();
+}
+
+void Service::serve(const char* const* variables) {
+  const absl::StatusOr<mapserver::Gatekeeper*> opened = gatekeeper();
+  if (!opened.ok()) return answer_failure(detail::from_absl(opened.status().message()));
+  if (setting("TILEGATE_SERVE_METRICS") != "on") return (*opened)->serve(variables);
+
+  if (setting("TILEGATE_METRICS_FILE").empty()) {
+    return answer_failure("metrics need TILEGATE_METRICS_FILE, in which all processes count");
+  }
+  const absl::StatusOr<std::string> text = (*opened)->filter().metrics();
+  if (!text.ok()) return answer_failure(detail::from_absl(text.status().message()));
+  answer(200, kMetricsContentType, *text);
+}
+
+std::string Service::setting(const char* name) const {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
+  if (value == nullptr) value = msConfigGetEnv(&config_, name);
+  return value != nullptr ? value : "";
+}
+
+absl::StatusOr<mapserver::Gatekeeper*> Service::gatekeeper() {
+  const std::array settings = {setting("TILEGATE_POLICY"), setting("TILEGATE_STORE"),
+                               setting("TILEGATE_AUDIT"), setting("TILEGATE_METRICS_FILE")};
+  if (const auto known = gatekeepers_.find(settings); known != gatekeepers_.end()) {
+    return &known->second;
+  }
+  const auto& [policy, store, audit, metrics] = settings;
+  if (policy.empty()) return absl::InvalidArgumentError("TILEGATE_POLICY names no policy file");
+
+  mapserver::Options options;
+  if (!audit.empty()) options.filter.audit = AuditOptions{audit};
+  if (!metrics.empty()) options.filter.metrics = MetricsOptions{metrics};
+  options.filter.watch_policy = lasting_;
+  options.filter.fall_back_to_last_policy = !audit.empty();
+  options.filter.on_reload = log_reload;
+  options.on_warning = log;
+  if (!lasting_) {
+    const std::string temporary = setting("TMPDIR");
+    options.cache_folder =
+        fmt::format("{}/tilegate-mapserv-{}", temporary.empty() ? "/tmp" : temporary, geteuid());
+  }
+  auto opened = mapserver::Gatekeeper::open(policy, store, config_, std::move(options));
+  if (!opened.ok()) return opened.status();
+  warn_if_unshared(opened->filter().gate().store(), lasting_);
+  opened->filter().upkeep();
+  return &gatekeepers_.emplace(settings, *std::move(opened)).first->second;
+}
+
+}  // namespace tilegate::mapserv

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <array>
+#include <map>
+#include <string>
+
+#include "tilegate/mapserver.hpp"
+
+namespace tilegate::mapserv {
+
+/// Serves each request by the policy and the store that its environment names.
+class Service {
+ public:
+  /// `config` must outlive it. `lasting` is false if the process ends with its first request.
+  Service(configObj& config, bool lasting) : config_(config), lasting_(lasting) {}
+
+  /// Opens the policy if the process's own environment names one, and fails if that does.
+  absl::Status start();
+
+  /// Writes the response to MapServer's standard output.
+  void serve(const char* const* variables);
+
+ private:
+  std::string setting(const char* name) const;
+  absl::StatusOr<mapserver::Gatekeeper*> gatekeeper();
+
+  configObj& config_;
+  bool lasting_;
+  /// By their settings, which a web server may vary by location. Clients cannot.
+  std::map<std::array<std::string, 4>, mapserver::Gatekeeper> gatekeepers_;
+};
+
+/// Logs the cause, and answers 500 without it.
+void answer_failure(std::string_view cause);
+
+}  // namespace tilegate::mapserv

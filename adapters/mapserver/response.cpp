@@ -1,0 +1,141 @@
+#include "response.hpp"
+
+#include <absl/strings/str_split.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <string>
+
+#include "tilegate/detail/text.hpp"
+#include "tilegate/mapserver.hpp"
+
+namespace tilegate::mapserver {
+namespace {
+
+/// Errors of the server's own files, databases, upstream services and memory. Not `MS_IMGERR`,
+/// which says that a layer was not drawn, whoever was at fault.
+constexpr std::array kServerErrors = {
+    MS_IOERR,  MS_MEMERR,   MS_TTFERR,           MS_DBFERR,     MS_SHPERR,     MS_JOINERR,
+    MS_OGRERR, MS_QUERYERR, MS_ORACLESPATIALERR, MS_WMSCONNERR, MS_WFSCONNERR, MS_FGBERR};
+
+bool has_server_error() {
+  for (const errorObj* error = msGetErrorObj(); error != nullptr; error = error->next) {
+    if (std::count(kServerErrors.begin(), kServerErrors.end(), error->code) > 0) return true;
+  }
+  return false;
+}
+
+/// Stands in for MapServer's standard output while it lives. It holds back the head of the response
+/// to add the admission's headers, and passes the body on as it comes.
+class Tap {
+ public:
+  explicit Tap(const http::Admission& admission)
+      : admission_(admission), client_(*msIO_getHandler(stdout)) {
+    install({client_.label, MS_TRUE, &Tap::on_write, this});
+  }
+  Tap(const Tap&) = delete;
+  Tap& operator=(const Tap&) = delete;
+  ~Tap() { install(client_); }
+
+  Result finish(Served served) {
+    if (in_head_) {
+      saw_server_error_ = has_server_error();
+      send(head_);
+    }
+    const bool is_error = served != Served::ok || status_ >= 400;
+    // A client that hangs up causes write errors, and gets nothing back.
+    const bool is_servers = saw_server_error_ || (!hung_up_ && has_server_error());
+    return {status_, served == Served::no_map || (is_error && is_servers)};
+  }
+
+ private:
+  /// Output with no empty line this far in has no head.
+  static constexpr std::size_t kMaxHeadSize = 16'384;
+
+  static void install(msIOContext output) {
+    msIOContext input = *msIO_getHandler(stdin);
+    msIOContext errors = *msIO_getHandler(stderr);
+    msIO_installHandlers(&input, &output, &errors);
+  }
+
+  static int on_write(void* tap, void* data, int size) noexcept try {
+    Tap& self = *static_cast<Tap*>(tap);
+    self.write({static_cast<const char*>(data), static_cast<std::size_t>(size)});
+    return self.hung_up_ ? 0 : size;
+  } catch (const std::bad_alloc&) {
+    return 0;
+  }
+
+  void write(std::string_view text) {
+    if (!in_head_) return send(text);
+    head_.append(text);
+    const std::size_t end = std::min(head_.find("\n\r\n"), head_.find("\n\n"));
+    if (end == head_.npos && head_.size() < kMaxHeadSize) return;
+    in_head_ = false;
+    // MapServer clears its errors once it has reported them.
+    saw_server_error_ = has_server_error();
+    if (end == head_.npos) return send(head_);
+    send(amended(std::string_view(head_).substr(0, end)));
+    send(std::string_view(head_).substr(end + 1));
+  }
+
+  std::string amended(std::string_view head) {
+    std::string lines;
+    std::string caching;
+    admission_.for_each_header([&](std::string_view name, std::string_view value) {
+      if (name == "Cache-Control") {
+        caching = value;
+      } else {
+        lines += fmt::format("{}: {}\r\n", name, value);
+      }
+    });
+    for (const absl::string_view piece : absl::StrSplit(detail::to_absl(head), '\n')) {
+      const std::string_view line = detail::trim(detail::from_absl(piece));
+      std::string_view value = line;
+      const std::string_view name = detail::take_until(value, ':');
+      value = detail::trim(value);
+      if (detail::equals_ignoring_case(name, "Status")) {
+        std::from_chars(value.data(), value.data() + value.size(), status_);
+      }
+      if (detail::equals_ignoring_case(name, "Cache-Control")) {
+        caching.append(caching.empty() ? "" : ", ").append(value);  // MapServer's is a max-age.
+      } else {
+        lines.append(line).append("\r\n");
+      }
+    }
+    return caching.empty() ? lines : fmt::format("{}Cache-Control: {}\r\n", lines, caching);
+  }
+
+  void send(std::string_view text) {
+    const int size = static_cast<int>(text.size());
+    if (size > 0 && !hung_up_) hung_up_ = msIO_contextWrite(&client_, text.data(), size) != size;
+  }
+
+  const http::Admission& admission_;
+  msIOContext client_;
+  std::string head_;
+  int status_ = 200;
+  bool in_head_ = true;
+  bool saw_server_error_ = false;
+  bool hung_up_ = false;
+};
+
+}  // namespace
+
+void write_output(std::string_view text) { msIO_fwrite(text.data(), 1, text.size(), stdout); }
+
+void respond(http::Admission& admission, absl::FunctionRef<Served()> render) {
+  if (!admission.answered()) {
+    Tap tap(admission);
+    return admission.settle(tap.finish(render()));
+  }
+  std::string head = fmt::format("Status: {}\r\n", admission.status());
+  admission.for_each_header([&](std::string_view name, std::string_view value) {
+    head += fmt::format("{}: {}\r\n", name, value);
+  });
+  write_output(head.append("\r\n").append(admission.body()));
+}
+
+}  // namespace tilegate::mapserver

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace tilegate::mapserver {
+
+/// To MapServer's standard output.
+void write_output(std::string_view text);
+
+}  // namespace tilegate::mapserver
