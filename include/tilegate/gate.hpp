@@ -46,9 +46,7 @@ class Gate {
   /// store's deadline at most.
   Admission admit(const Caller& caller, std::string_view domain,
                   const MapRequest& request) const noexcept {
-    Held held = snapshot();
-    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, &request);
-    return decide(std::move(held), inquiry);
+    return decide(caller, domain, &request);
   }
 
   /// The same without blocking, for event loops. It keeps no view of its arguments. `done` is
@@ -57,16 +55,14 @@ class Gate {
   void admit(const Caller& caller, std::string_view domain, const MapRequest& request,
              Callback done) const noexcept {
     Held held = snapshot();
-    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, &request);
+    const detail::Inquiry inquiry = {facts_of(*held, domain, &request), caller};
     decide(std::move(held), inquiry, std::move(done));
   }
 
   /// The caller's balances, as a decision on a request that costs nothing. Changes no counter.
   /// Blocks until the store's deadline at most; a failure is `store_unavailable`.
   Decision balance(const Caller& caller, std::string_view domain) const noexcept {
-    Held held = snapshot();
-    const detail::Inquiry inquiry = inquiry_of(*held, caller, domain, nullptr);
-    return decide(std::move(held), inquiry);
+    return decide(caller, domain, nullptr);
   }
 
   /// Puts a policy, which must not be null, in force for the decisions that start after this
@@ -94,28 +90,18 @@ class Gate {
   const detail::Observers& observers() const noexcept { return *services_->observers; }
 
   Admission decide(Held held, const detail::Inquiry& inquiry) const noexcept {
-    Admission admission;
-    const bool needs_store = prepare(admission, std::move(held), inquiry);
-    if (needs_store) {
-      // In place: assigning would copy the receipt's unused room too.
-      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
-      detail::Judge(admission).conclude();
-    }
-    if (is_observed(inquiry)) observe(admission, inquiry, needs_store);
-    return admission;
+    return decide(std::move(held), inquiry.caller, inquiry);
   }
 
   void decide(Held held, const detail::Inquiry& inquiry, Callback done) const noexcept {
+    if (!services_->store->may_wait()) return done(decide(std::move(held), inquiry));
     Admission admission;
-    const bool needs_store = prepare(admission, std::move(held), inquiry);
-    if (needs_store && services_->store->may_wait()) {
+    const bool needs_store = prepare(admission, std::move(held), inquiry.caller, inquiry);
+    if (needs_store) {
       if (charge_later(admission, inquiry, done)) return;
       detail::Judge(admission).conclude();  // Its receipt says `unavailable`.
-    } else if (needs_store) {
-      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
-      detail::Judge(admission).conclude();
     }
-    if (is_observed(inquiry)) observe(admission, inquiry, needs_store);
+    if (is_observed(inquiry)) observe(admission, inquiry.caller, inquiry.request, needs_store);
     done(std::move(admission));
   }
 
@@ -129,15 +115,35 @@ class Gate {
     std::unique_ptr<const detail::KeptCall> call = {};
   };
 
-  static detail::Inquiry inquiry_of(const detail::Snapshot& snapshot, const Caller& caller,
-                                    std::string_view domain, const MapRequest* request) {
-    return {caller, snapshot.policy->compiled().find_domain(domain), nullptr, nullptr, request};
+  static detail::Facts facts_of(const detail::Snapshot& snapshot, std::string_view domain,
+                                const MapRequest* request) {
+    return {snapshot.policy->compiled().find_domain(domain), nullptr, nullptr, request};
+  }
+
+  Admission decide(const Caller& caller, std::string_view domain,
+                   const MapRequest* request) const noexcept {
+    Held held = snapshot();
+    const detail::Facts facts = facts_of(*held, domain, request);
+    return decide(std::move(held), caller, facts);
+  }
+
+  // The caller comes apart from the facts, since copying one that was just written stalls.
+  Admission decide(Held&& held, const Caller& caller, const detail::Facts& facts) const noexcept {
+    Admission admission;
+    const bool needs_store = prepare(admission, std::move(held), caller, facts);
+    if (needs_store) {
+      // In place: assigning would copy the receipt's unused room too.
+      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
+      detail::Judge(admission).conclude();
+    }
+    if (is_observed(facts)) observe(admission, caller, facts.request, needs_store);
+    return admission;
   }
 
   /// Reading a balance is no decision.
-  bool is_observed(const detail::Inquiry& inquiry) const {
+  bool is_observed(const detail::Facts& facts) const {
     return !observers().empty() &&
-           (inquiry.request != nullptr || inquiry.free || inquiry.unreadable || inquiry.oversized);
+           (facts.request != nullptr || facts.free || facts.unreadable || facts.oversized);
   }
 
   static void note_latency(Decision& decision, const Clock& clock) {
@@ -146,11 +152,11 @@ class Gate {
   }
 
   // Out of line, so that a gate without observers does not pay for its stack frame.
-  [[gnu::noinline]] void observe(Decision& decision, const detail::Inquiry& inquiry,
-                                 bool asked_store) const {
+  [[gnu::noinline]] void observe(Decision& decision, const Caller& caller,
+                                 const MapRequest* request, bool asked_store) const {
     if (asked_store) note_latency(decision, clock());
-    if (inquiry.request != nullptr) decision.zoom_ = detail::zoom_of(*inquiry.request);
-    tell(observers(), decision, inquiry.caller, inquiry.request);
+    if (request != nullptr) decision.zoom_ = detail::zoom_of(*request);
+    tell(observers(), decision, caller, request);
   }
 
   static void tell(const detail::Observers& observers, const Decision& decision,
@@ -167,11 +173,12 @@ class Gate {
     for (const auto& observer : *services_->observers) observer->on_policy(*held->policy);
   }
 
-  bool prepare(Admission& admission, Held held, const detail::Inquiry& inquiry) const {
+  [[gnu::flatten]] bool prepare(Admission& admission, Held&& held, const Caller& caller,
+                                const detail::Facts& facts) const {
     const detail::Snapshot* snapshot = held.get();
     admission.policy_ = snapshot->policy.get();
     admission.charge_.anchor = std::move(held);
-    if (!detail::Judge(admission).prepare(inquiry, *services_->clock, *services_->store))
+    if (!detail::Judge(admission).prepare(caller, facts, *services_->clock, *services_->store))
       return false;
     admission.open_ = snapshot;
     return true;

@@ -13,9 +13,9 @@
 
 namespace tilegate::detail {
 
-/// All that is known of a request. Its pointers are into one policy.
-struct Inquiry {
-  Caller caller;
+/// What is known of a request, apart from what the host says of its caller. Its pointers are into
+/// one policy.
+struct Facts {
   const ResolvedDomain* domain = nullptr;  ///< Null is `no_route`.
   const ResolvedChannel* channel = nullptr;
   const Account* account = nullptr;     ///< The holder of an API key; it beats `caller.name`.
@@ -26,6 +26,10 @@ struct Inquiry {
   bool oversized = false;               ///< `bad_request` at once: too large to look at.
 };
 
+struct Inquiry : Facts {
+  Caller caller;
+};
+
 /// Fills in one decision, whose policy is set.
 class Judge {
  public:
@@ -33,32 +37,33 @@ class Judge {
       : decision_(decision), charge_(decision.charge_), policy_(decision.policy_->compiled()) {}
 
   /// Decides all that needs no counter. Returns whether the store must be asked.
-  bool prepare(const Inquiry& inquiry, const Clock& clock, const CounterStore& store) {
+  bool prepare(const Caller& caller, const Facts& facts, const Clock& clock,
+               const CounterStore& store) {
     // First, so that the caller's counters are on their way to the cache during all the rest.
-    if (inquiry.domain != nullptr && !inquiry.free && !inquiry.oversized) {
-      claim_caller(inquiry);
+    if (facts.domain != nullptr && !facts.free && !facts.oversized) {
+      claim_caller(caller, facts);
       store.anticipate(charge_.claims[0].owner.kind, charge_.claims[0].owner.key,
-                       inquiry.domain->key);
+                       facts.domain->key);
     }
     charge_.now = clock.now();
-    decision_.domain_ = inquiry.domain != nullptr ? inquiry.domain : &policy_.no_domain;
-    decision_.channel_ = inquiry.channel;
-    if (inquiry.oversized) return refuse(Outcome::bad_request, "The request is too large.");
-    if (inquiry.free) {
-      if (inquiry.unreadable) refuse(Outcome::bad_request, "The request cannot be read.");
+    decision_.domain_ = facts.domain != nullptr ? facts.domain : &policy_.no_domain;
+    decision_.channel_ = facts.channel;
+    if (facts.oversized) return refuse(Outcome::bad_request, "The request is too large.");
+    if (facts.free) {
+      if (facts.unreadable) refuse(Outcome::bad_request, "The request cannot be read.");
       return false;
     }
-    if (inquiry.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
-    if (!identify(inquiry)) return false;
-    if (inquiry.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
-    if (!find_limits(inquiry)) return false;
+    if (facts.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
+    if (!identify(caller, facts)) return false;
+    if (facts.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
+    if (!find_limits(caller, facts)) return false;
 
-    charge_.domain = inquiry.domain->name;
-    charge_.domain_key = inquiry.domain->key;
-    if (inquiry.request == nullptr) {
+    charge_.domain = facts.domain->name;
+    charge_.domain_key = facts.domain->key;
+    if (facts.request == nullptr) {
       charge_.intent = Intent::read;
       charge_.on_failure = FailMode::closed;
-    } else if (!set_price(*inquiry.request) || !check_ceilings()) {
+    } else if (!set_price(*facts.request) || !check_ceilings()) {
       return false;
     }
     return charge_.meter || charge_.claims.size() > 1 || !charge_.claims[0].allowance().unlimited();
@@ -102,10 +107,9 @@ class Judge {
   }
 
   /// Opens the caller's claim with the key that it will most likely have.
-  void claim_caller(const Inquiry& inquiry) {
-    const Caller& caller = inquiry.caller;
-    if (inquiry.account != nullptr) {
-      claim(OwnerKind::consumer, inquiry.account->key, inquiry.account->id);
+  void claim_caller(const Caller& caller, const Facts& facts) {
+    if (facts.account != nullptr) {
+      claim(OwnerKind::consumer, facts.account->key, facts.account->id);
     } else if (caller.name.empty()) {
       claim(OwnerKind::anonymous, anonymous_key(caller), {});
     } else {
@@ -115,13 +119,13 @@ class Judge {
     }
   }
 
-  bool identify(const Inquiry& inquiry) {
-    if (inquiry.wrong_key) return turn_away("The API key is not known.");
-    if (inquiry.account != nullptr) return recognise(*inquiry.account);
-    if (inquiry.caller.name.empty()) return recognise_anonymous();
+  bool identify(const Caller& caller, const Facts& facts) {
+    if (facts.wrong_key) return turn_away("The API key is not known.");
+    if (facts.account != nullptr) return recognise(*facts.account);
+    if (caller.name.empty()) return recognise_anonymous();
 
     const auto found = policy_.listings.find(charge_.claims[0].owner.key.low);
-    if (found == policy_.listings.end()) return recognise_unlisted(inquiry.caller);
+    if (found == policy_.listings.end()) return recognise_unlisted(caller);
     const Listing listing = found->second;
     if (listing.account == Listing::kNobody) return turn_away("The consumer is not known.");
     const Account& account = policy_.accounts[listing.account];
@@ -160,7 +164,7 @@ class Judge {
     return follow(account.plan, account.source);
   }
 
-  bool recognise_unlisted(const Caller& caller) {
+  [[gnu::noinline]] bool recognise_unlisted(const Caller& caller) {
     if (caller.name.size() > kMaxNameSize) {
       return turn_away("The consumer's name is longer than 255 bytes.");
     }
@@ -176,7 +180,7 @@ class Judge {
     return follow(plan, plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules);
   }
 
-  Key anonymous_key(const Caller& caller) const {
+  [[gnu::noinline]] Key anonymous_key(const Caller& caller) const {
     if (!caller.session.empty()) return Key::of(KeyKind::session, caller.session);
     if (!caller.address) return Key::of(KeyKind::address, "");
     const Anonymous& anonymous = policy_.definition.anonymous;
@@ -185,10 +189,9 @@ class Judge {
     return Key::of(KeyKind::address, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
   }
 
-  const Grant& grant_of(const Plan* plan, const Inquiry& inquiry) const {
+  const Grant& grant_of(const Plan* plan, const Caller& caller, UnixSeconds now) const {
     if (plan == nullptr) return policy_.unlimited;
-    const Grant* found = plan->find(inquiry.caller.address, inquiry.domain->name, policy_.calendar,
-                                    charge_.now.unix_seconds());
+    const Grant* found = plan->find(caller.address, decision_.domain_->name, policy_.calendar, now);
     return found != nullptr ? *found : policy_.unmatched;
   }
 
@@ -200,29 +203,29 @@ class Judge {
                   scope);
   }
 
-  void apply(const Grant& grant, Claim& claim) const {
+  void apply(const Grant& grant, Claim& claim, UnixSeconds now) const {
     claim.counters = &grant.counters;
     for (const Quota& quota : grant.counters.allowance.quotas) {
-      claim.period_ends.push_back(
-          policy_.calendar.period(quota.unit, charge_.now.unix_seconds()).end);
+      claim.period_ends.push_back(policy_.calendar.period(quota.unit, now).end);
     }
   }
 
-  bool find_limits(const Inquiry& inquiry) {
-    const Grant& own = grant_of(decision_.plan_, inquiry);
+  bool find_limits(const Caller& caller, const Facts& facts) {
+    const UnixSeconds now = charge_.now.unix_seconds();
+    const Grant& own = grant_of(decision_.plan_, caller, now);
     decision_.grant_ = &own;
     if (own.disallowed) return forbid(own, Scope::consumer);
-    apply(own, charge_.claims[0]);
+    apply(own, charge_.claims[0], now);
     if (charge_.claims[0].owner.kind == OwnerKind::consumer) {
-      charge_.meter = policy_.calendar.month(charge_.now.unix_seconds());
+      charge_.meter = policy_.calendar.month(now);
     }
 
-    if (inquiry.channel == nullptr) return true;
-    const Grant& shared = grant_of(inquiry.channel->plan, inquiry);
+    if (facts.channel == nullptr) return true;
+    const Grant& shared = grant_of(facts.channel->plan, caller, now);
     if (shared.disallowed) return forbid(shared, Scope::channel);
     if (shared.counters.allowance.unlimited()) return true;
-    claim(OwnerKind::channel, inquiry.channel->key, inquiry.channel->definition->name);
-    apply(shared, charge_.claims[1]);
+    claim(OwnerKind::channel, facts.channel->key, facts.channel->definition->name);
+    apply(shared, charge_.claims[1], now);
     return true;
   }
 
@@ -269,7 +272,7 @@ class Judge {
     return true;
   }
 
-  void explain_shortage() {
+  [[gnu::noinline]] void explain_shortage() {
     const Balance* cause = nullptr;
     Micros wait = std::max<Micros>(decision_.receipt_.retry_after, 1);
     const Balances balances = decision_.balances();

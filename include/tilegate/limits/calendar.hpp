@@ -33,9 +33,7 @@ class Calendar {
     Memo& memo = periods_[static_cast<std::size_t>(unit)];
     const auto [start, end] = memo.load(std::memory_order_relaxed);
     if (start <= time && time < end) return {start, end};
-    const Period found = find_period(unit, time);
-    remember(memo, found.start, found.end);
-    return found;
+    return learn_period(memo, unit, time);
   }
 
   Month month(UnixSeconds time) const {
@@ -64,6 +62,13 @@ class Calendar {
   static void remember(Memo& memo, std::int64_t first, std::int64_t second) {
     memo.store({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(second)},
                std::memory_order_relaxed);
+  }
+
+  [[gnu::cold, gnu::noinline]] Period learn_period(Memo& memo, PeriodUnit unit,
+                                                   UnixSeconds time) const {
+    const Period found = find_period(unit, time);
+    remember(memo, found.start, found.end);
+    return found;
   }
 
   Period find_period(PeriodUnit unit, UnixSeconds time) const {

@@ -97,6 +97,9 @@ class DomainCompiler {
       domain.pricings.push_back(
           pricing_of(merge(base, *tier.cost), custom, PricingBasis::formulas, tier.origin));
     }
+    if (policy_.domains.size() <= policy_.first_domains.size()) {
+      policy_.first_domains[policy_.domains.size() - 1] = &domain;
+    }
     return policy_.domains_by_name.emplace(name, &domain).second;
   }
 

@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
@@ -111,14 +112,16 @@ struct CompiledPolicy {
       : definition(std::move(source)), calendar(zone) {}
 
   /// Null if there is no such domain. A policy without domains has only `default`, by any name.
-  const ResolvedDomain* find_domain(std::string_view name) const {
+  [[gnu::flatten]] const ResolvedDomain* find_domain(std::string_view name) const {
     if (definition.domains.empty()) return &domains.front();
     // Comparing with a few names is quicker than hashing one.
-    if (definition.domains.size() <= 4) {
-      for (const ResolvedDomain& domain : domains) {
-        if (domain.name == name) return &domain;
-      }
+    for (const ResolvedDomain* domain : first_domains) {
+      if (domain != nullptr && domain->name == name) return domain;
     }
+    return look_up_domain(name);
+  }
+
+  [[gnu::noinline]] const ResolvedDomain* look_up_domain(std::string_view name) const {
     const auto found = domains_by_name.find(name);
     return found != domains_by_name.end() ? found->second : nullptr;
   }
@@ -152,6 +155,7 @@ struct CompiledPolicy {
   absl::flat_hash_map<ApiKeyDigest, const Account*> accounts_by_api_key;
 
   std::deque<ResolvedDomain> domains;
+  std::array<const ResolvedDomain*, 4> first_domains = {};
   absl::flat_hash_map<std::string_view, const ResolvedDomain*> domains_by_name;
   ResolvedDomain no_domain;  ///< The top-level settings, for requests that have no route.
   std::vector<ResolvedChannel> channels;  ///< In order of precedence, as `routes` numbers them.

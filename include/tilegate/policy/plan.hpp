@@ -136,12 +136,17 @@ class Plan {
   /// What the rule that applies grants at `now`, or null.
   const Grant* find(const std::optional<Address>& address, std::string_view domain,
                     const Calendar& calendar, UnixSeconds now) const {
-    if (invariable_ != nullptr) return invariable_;
+    return invariable_ != nullptr ? invariable_ : search(address, domain, calendar, now);
+  }
+
+ private:
+  [[gnu::noinline]] const Grant* search(const std::optional<Address>& address,
+                                        std::string_view domain, const Calendar& calendar,
+                                        UnixSeconds now) const {
     const Schedule* schedule = match(address, domain);
     return schedule != nullptr ? &schedule->at(calendar, now) : nullptr;
   }
 
- private:
   const Grant* invariable_ = nullptr;  // Most plans grant the same to everyone at all times.
   std::vector<Schedule> schedules_;
   const Tier* tier_;

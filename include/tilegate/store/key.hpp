@@ -28,9 +28,11 @@ struct Key {
   std::uint64_t high = 0;
 
   static Key of(KeyKind kind, std::string_view name) {
-    const XXH128_hash_t hash =
+    auto [low, high] =
         XXH3_128bits_withSeed(name.data(), name.size(), static_cast<XXH64_hash_t>(kind));
-    return {hash.low64, hash.high64};
+    // Keeps GCC from joining the halves on the stack, a stall that is longer than the hashing.
+    __asm__("" : "+r"(low), "+r"(high));
+    return {low, high};
   }
 
   friend constexpr Key operator+(Key a, Key b) { return {a.low + b.low, a.high + b.high}; }

@@ -72,6 +72,8 @@ class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
     blocks_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (blocks_ == MAP_FAILED) throw std::bad_alloc();
+    // With small pages, a charge among many callers mostly waits for the TLB.
+    madvise(blocks_, size_, MADV_HUGEPAGE);
     attach(*head_, static_cast<detail::Block*>(blocks_));
   }
   MemoryStore(const MemoryStore&) = delete;

@@ -50,7 +50,7 @@ class ClaimSlots {
   /// The counters at `now`.
   void load(Instant now, AllowanceState& state) const {
     if (allowance_.bucket) {
-      state.bucket = has_bucket() ? refill(*allowance_.bucket, stored_bucket(), now.monotonic)
+      state.bucket = has_bucket() ? refill(*allowance_.bucket, main_->bucket(), now.monotonic)
                                   : full_bucket(*allowance_.bucket, now.monotonic);
     }
     for (std::size_t q = 0; q < quotas(); ++q) {
@@ -133,7 +133,7 @@ class ClaimSlots {
   void refund(const AllowanceState& charged, Price price, const Refund& back, Instant now) {
     if (allowance_.bucket && has_bucket() && back.bucket > 0) {
       const Bucket& bucket = *allowance_.bucket;
-      store_bucket(credit(bucket, refill(bucket, stored_bucket(), now.monotonic), back.bucket));
+      store_bucket(credit(bucket, refill(bucket, main_->bucket(), now.monotonic), back.bucket));
     }
     for (std::size_t q = 0; q < std::min(quotas(), charged.quotas.size()); ++q) {
       const QuotaState count = stored_quota(q);
@@ -151,9 +151,7 @@ class ClaimSlots {
  private:
   std::size_t quotas() const { return claim_.period_ends.size(); }
   bool may_share(std::size_t q) const { return allowance_.quotas[q].scope == QuotaScope::domain; }
-  std::uint8_t tag(std::size_t q) const {
-    return static_cast<std::uint8_t>(kQuotaTag + static_cast<int>(allowance_.quotas[q].unit));
-  }
+  std::uint8_t tag(std::size_t q) const { return quota_tag(allowance_.quotas[q].unit); }
   SlotKey own_key(std::size_t q) const {
     return (may_share(q) ? main_key_ : SlotKey::of_counter(owner_, claim_.counters->key))
         .tagged(tag(q));
@@ -167,18 +165,9 @@ class ClaimSlots {
     }
   }
 
-  bool has_bucket() const { return main_ != nullptr && main_->refill_seconds != 0; }
-  BucketState stored_bucket() const {
-    return {main_->counter.tokens, main_->counter.fraction, main_->counter.updated};
-  }
+  bool has_bucket() const { return main_ != nullptr && main_->has_bucket(); }
   QuotaState stored_quota(std::size_t q) const {
-    return homes_[q] != nullptr ? QuotaState{homes_[q]->counter.used, homes_[q]->expires}
-                                : QuotaState{};
-  }
-
-  template <typename Number>
-  static std::uint32_t clamp_seconds(Number seconds) {
-    return static_cast<std::uint32_t>(std::clamp<Number>(seconds, 0, UINT32_MAX));
+    return homes_[q] != nullptr ? homes_[q]->quota() : QuotaState{};
   }
 
   static std::uint8_t share(Units part, Units whole) {
@@ -188,24 +177,15 @@ class ClaimSlots {
 
   void store_bucket(const BucketState& state) {
     const Bucket& bucket = *allowance_.bucket;
-    const Units missing = bucket.burst - state.tokens;
-    // Only eviction reads this, and it allows a minute's grace, so it need not be exact.
-    const double seconds = static_cast<double>(missing) * bucket.rate.seconds_a_unit();
-    shard_.write(*main_, [&](Slot& slot) {
-      slot.counter.tokens = state.tokens;
-      slot.counter.fraction = state.fraction;
-      slot.counter.updated = state.updated;
-      slot.refill_seconds = clamp_seconds(seconds + 1);
-    });
-    if (shard_.evicts()) main_->counter.rank.bucket_spent = share(missing, bucket.burst);
+    shard_.write(*main_, [&](Slot& slot) { slot.set_bucket(bucket, state); });
+    if (shard_.evicts()) {
+      main_->counter.rank.bucket_spent = share(bucket.burst - state.tokens, bucket.burst);
+    }
   }
 
   void store_quota(std::size_t q, const QuotaState& state) {
     Slot& home = *homes_[q];
-    shard_.write(home, [&](Slot& slot) {
-      slot.counter.used = state.used;
-      slot.expires = clamp_seconds(state.period_end);
-    });
+    shard_.write(home, [&](Slot& slot) { slot.set_quota(state); });
     if (shard_.evicts())
       home.counter.rank.quota_spent = share(state.used, allowance_.quotas[q].limit);
   }

@@ -48,17 +48,8 @@ class Shard {
     if (link != 0 && link <= kMaxRows * kSlotsPerBlock) __builtin_prefetch(&slot(link - 1U), 1);
   }
 
-  Slot* find(SlotKey key) const { return slot_at(link_to(key)); }
-
-  Link link_to(SlotKey key) const {
-    Link link = chain_of(key).load(std::memory_order_relaxed);
-    for (std::uint32_t steps = head_->count; leads_to_slot(link) && steps > 0; --steps) {
-      const Slot& candidate = slot(link - 1U);
-      if (candidate.key_low == key.low && candidate.key_high == key.high) return link;
-      link = candidate.next;
-    }
-    return 0;
-  }
+  Slot* find(SlotKey key) const { return search(key).slot; }
+  Link link_to(SlotKey key) const { return search(key).link; }
 
   /// Moves what a slot has on its tab, if it has one, to the meter.
   void pay_tab(Slot& debtor) const {
@@ -141,6 +132,21 @@ class Shard {
   }
 
  private:
+  struct Found {
+    Slot* slot = nullptr;
+    Link link = 0;
+  };
+
+  Found search(SlotKey key) const {
+    Link link = chain_of(key).load(std::memory_order_relaxed);
+    for (std::uint32_t steps = head_->count; leads_to_slot(link) && steps > 0; --steps) {
+      Slot& candidate = slot(link - 1U);
+      if (candidate.key_low == key.low && candidate.key_high == key.high) return {&candidate, link};
+      link = candidate.next;
+    }
+    return {};
+  }
+
   bool leads_to_slot(Link link) const { return link - 1U < head_->count; }
 
   std::uint32_t chain_room() const {

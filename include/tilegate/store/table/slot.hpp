@@ -9,6 +9,8 @@
 #include <cstdint>
 
 #include "tilegate/clock.hpp"
+#include "tilegate/limits/quota.hpp"
+#include "tilegate/limits/token_bucket.hpp"
 #include "tilegate/store/key.hpp"
 
 namespace tilegate::detail {
@@ -42,6 +44,15 @@ using Link = std::uint16_t;
 inline constexpr std::int64_t kQuotaTag = 1;   // Plus the unit.
 inline constexpr std::int64_t kLabelTag = 16;  // Plus the number of the piece.
 inline constexpr std::int64_t kMeterTag = 64;  // Plus the month.
+
+constexpr std::uint8_t quota_tag(PeriodUnit unit) {
+  return static_cast<std::uint8_t>(kQuotaTag + static_cast<int>(unit));
+}
+
+template <typename Number>
+constexpr std::uint32_t clamp_seconds(Number seconds) {
+  return static_cast<std::uint32_t>(std::clamp<Number>(seconds, 0, UINT32_MAX));
+}
 
 enum class SlotKind : std::uint8_t {
   vacant,
@@ -103,6 +114,23 @@ struct alignas(64) Slot {
   }
 
   SlotKey key() const { return {key_low, key_high}; }
+
+  bool has_bucket() const { return refill_seconds != 0; }
+  BucketState bucket() const { return {counter.tokens, counter.fraction, counter.updated}; }
+  QuotaState quota() const { return {counter.used, expires}; }
+
+  void set_bucket(const Bucket& limits, const BucketState& state) {
+    counter.tokens = state.tokens;
+    counter.fraction = state.fraction;
+    counter.updated = state.updated;
+    // Only eviction reads this, and it allows a minute's grace, so it need not be exact.
+    const auto missing = static_cast<double>(limits.burst - state.tokens);
+    refill_seconds = clamp_seconds(missing * limits.rate.seconds_a_unit() + 1);
+  }
+  void set_quota(const QuotaState& state) {
+    counter.used = state.used;
+    expires = clamp_seconds(state.period_end);
+  }
 
   /// Whether it says nothing that its absence would not say.
   bool idle(Instant now) const {

@@ -13,6 +13,7 @@
 #include "tilegate/store/counter_store.hpp"
 #include "tilegate/store/table/claim_slots.hpp"
 #include "tilegate/store/table/meter_slots.hpp"
+#include "tilegate/store/table/usual_charge.hpp"
 
 namespace tilegate::detail {
 
@@ -49,9 +50,17 @@ class TableStore : public CounterStore, private StoreAdmin {
   [[gnu::flatten]] Receipt charge(const Charge& charge) noexcept override {
     Receipt receipt;
     const Owner& caller = charge.claims[0].owner;
-    if (!try_charge(charge, caller.kind, caller.key, receipt) &&
-        caller.kind == OwnerKind::anonymous) {
-      charge_overflow(charge, receipt);
+    if (charge.claims.size() == 1 && caller.kind != OwnerKind::anonymous) {
+      Shard<Guard> shard = shard_of(caller.kind, caller.key);
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
+      if (!locks.held()) return receipt;
+      if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
+      if (!try_usual_charge(shard, charge, table_time(charge.now), receipt)) {
+        apply_one(charge, shard, caller.key, receipt);
+      }
+    } else if (!try_charge(charge, caller.kind, caller.key, receipt) &&
+               caller.kind == OwnerKind::anonymous) {
+      receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
     }
     if (time_offset_ != 0) {
       for (AllowanceState& state : receipt.states) state.bucket.updated -= time_offset_;
@@ -154,26 +163,14 @@ class TableStore : public CounterStore, private StoreAdmin {
     return {*head_, blocks_, index, mixed & (head_->partitions[index].shards - 1)};
   }
 
-  [[gnu::noinline]] void charge_overflow(const Charge& charge, Receipt& receipt) {
-    receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
-  }
-
   /// Charges the first claim to `caller`. Returns false if that owner found no room.
-  bool try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
+  [[gnu::noinline]] bool try_charge(const Charge& charge, OwnerKind kind, Key caller,
+                                    Receipt& receipt) {
     Shard<Guard> shard = shard_of(kind, caller);
     if (charge.claims.size() == 1) {
       const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      if (!locks.held()) return true;
-      if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
-      std::array<ClaimSlots<Guard>, 1> slots = {
-          {{shard, charge.claims[0], caller, charge.domain_key}}};
-      return apply(charge, shard, slots, receipt);
+      return !locks.held() || apply_one(charge, shard, caller, receipt);
     }
-    return try_charge_both(charge, shard, caller, receipt);
-  }
-
-  [[gnu::noinline]] bool try_charge_both(const Charge& charge, Shard<Guard> shard, Key caller,
-                                         Receipt& receipt) {
     const Owner& channel = charge.claims[1].owner;
     Shard<Guard> shared = shard_of(channel.kind, channel.key);
     const ShardLocks<Guard> locks(shard, &shared, patience_);
@@ -181,6 +178,13 @@ class TableStore : public CounterStore, private StoreAdmin {
     std::array<ClaimSlots<Guard>, 2> slots = {
         {{shard, charge.claims[0], caller, charge.domain_key},
          {shared, charge.claims[1], channel.key, charge.domain_key}}};
+    return apply(charge, shard, slots, receipt);
+  }
+
+  [[gnu::noinline, gnu::flatten]] bool apply_one(const Charge& charge, Shard<Guard> shard,
+                                                 Key caller, Receipt& receipt) {
+    std::array<ClaimSlots<Guard>, 1> slots = {
+        {{shard, charge.claims[0], caller, charge.domain_key}}};
     return apply(charge, shard, slots, receipt);
   }
 

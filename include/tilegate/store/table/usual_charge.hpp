@@ -1,0 +1,60 @@
+#pragma once
+
+// The short way through the table, for the charges that need little of `ClaimSlots`.
+
+#include "tilegate/store/table/meter_slots.hpp"
+
+namespace tilegate::detail {
+
+/// Spends or refuses a named owner's only claim, if all its counters already share a slot. For any
+/// other charge it returns false and has counted nothing. Needs the shard's lock.
+template <typename Guard>
+bool try_usual_charge(Shard<Guard>& shard, const Charge& charge, Instant now, Receipt& receipt) {
+  const Claim& claim = charge.claims[0];
+  const Allowance& allowance = claim.allowance();
+  if (charge.intent != Intent::spend || claim.period_ends.size() > 1) return false;
+  Slot* const slot =
+      shard.find(SlotKey::of_counter(claim.owner.key + charge.domain_key, claim.counters->key));
+  if (slot == nullptr) return false;
+
+  const Price price = charge.price;
+  const Bucket* const bucket = allowance.bucket ? &*allowance.bucket : nullptr;
+  const Quota* const quota = claim.period_ends.empty() ? nullptr : allowance.quotas.data();
+  BucketState tokens;
+  QuotaState count;
+  bool fit = true;
+  if (bucket != nullptr) {
+    if (!slot->has_bucket()) return false;
+    tokens = refill(*bucket, slot->bucket(), now.monotonic);
+    if (tokens.updated < slot->counter.updated) return false;  // It was re-dated.
+    fit = fits(*bucket, tokens, price.bucket);
+  }
+  if (quota != nullptr) {
+    if (quota->scope != QuotaScope::domain || slot->quota_tag != quota_tag(quota->unit)) {
+      return false;
+    }
+    count = roll_over(*quota, slot->quota(), now.unix_seconds(), claim.period_ends[0]);
+    if (count.period_end < slot->expires) return false;  // It was re-dated.
+    fit = fit && fits(*quota, count, price.quota);
+  }
+
+  if (fit) {
+    Bill<Guard> bill(shard, charge);
+    const auto is_pinned = [slot](const Slot& other) { return &other == slot; };
+    if (charge.meter && !bill.prepare(slot, now, is_pinned)) return false;
+    tokens.tokens -= price.bucket;
+    count.used = add_to_total(count.used, price.quota);
+    shard.write(*slot, [&](Slot& written) {
+      if (bucket != nullptr) written.set_bucket(*bucket, tokens);
+      if (quota != nullptr) written.set_quota(count);
+    });
+    if (charge.meter) bill.add();
+  }
+  receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
+  AllowanceState& state = receipt.states.emplace_back();
+  state.bucket = tokens;
+  if (quota != nullptr) state.quotas.push_back(count);
+  return true;
+}
+
+}  // namespace tilegate::detail
