@@ -1,5 +1,5 @@
 add_executable(tilegate-benchmarks main.cpp contest.cpp gate_contests.cpp plain_limiter.cpp
-                                   store_contests.cpp)
+                                   scale_contests.cpp store_contests.cpp tail_latency.cpp)
 target_include_directories(tilegate-benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)
 tilegate_strict(tilegate-benchmarks)
@@ -9,4 +9,23 @@ if(TILEGATE_BUILDS_REDIS)
   target_include_directories(tilegate-benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_definitions(tilegate-benchmarks PRIVATE TILEGATE_REDIS_CONTESTS)
   target_link_libraries(tilegate-benchmarks PRIVATE tilegate::redis PkgConfig::tilegate_hiredis)
+endif()
+
+set(TILEGATE_FOLLY_PREFIX "" CACHE PATH "An installation of folly for the benchmarks to compare with")
+if(TILEGATE_FOLLY_PREFIX)
+  # A library apart: folly needs C++20, and brings its own release of fmt.
+  add_library(tilegate_folly_peers SHARED folly_peers.cpp)
+  set_target_properties(tilegate_folly_peers PROPERTIES CXX_STANDARD 20 CXX_EXTENSIONS ON
+    CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+  target_compile_definitions(tilegate_folly_peers PRIVATE GLOG_USE_GLOG_EXPORT
+    INTERFACE TILEGATE_FOLLY_PEERS)
+  target_include_directories(tilegate_folly_peers SYSTEM PRIVATE ${TILEGATE_FOLLY_PREFIX}/include
+    ${PROJECT_SOURCE_DIR}/include)
+  set(libraries folly glog fmt)
+  list(TRANSFORM libraries REPLACE .+ ${TILEGATE_FOLLY_PREFIX}/lib/lib\\0.so)
+  target_link_libraries(tilegate_folly_peers PRIVATE ${libraries} absl::flat_hash_map
+    benchmark::benchmark)
+  target_link_libraries(tilegate-benchmarks PRIVATE tilegate_folly_peers)
+  # Its C++ runtime is newer than the system's, and a process has only one.
+  target_link_libraries(tilegate-benchmarks PRIVATE ${TILEGATE_FOLLY_PREFIX}/lib/libstdc++.so.6)
 endif()

@@ -57,6 +57,8 @@ Measurement measurement_of(Contest contest);
 
 void add_store_contests(Measurements& all);
 void add_gate_contests(Measurements& all);
+void add_scale_contests(Measurements& all);
+void add_tail_latencies(Measurements& all);
 void add_redis_contests(Measurements& all);
 
 }  // namespace tilegate::bench

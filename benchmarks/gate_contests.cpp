@@ -1,47 +1,20 @@
 #include "plain_limiter.hpp"
 #include "support/resident_bytes.hpp"
+#include "tiered_gate.hpp"
 #include "tilegate/http/filter.hpp"
 #include "tilegate/policy/api_key.hpp"
-#include "tilegate/tilegate.hpp"
-#include "workload.hpp"
 
 namespace tilegate::bench {
 namespace {
 
-constexpr std::size_t kConsumers = 10'000;
 constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
-
-PolicyDefinition tiered_policy(std::size_t consumers, const Allowance& allowance) {
-  PolicyDefinition definition;
-  for (const char* tier : {"Bronze", "Silver", "Gold"}) {
-    definition.tiers.push_back({tier, always(allowance)});
-  }
-  for (std::size_t i = 0; i < consumers; ++i) {
-    definition.consumers.push_back({name_of(i), {definition.tiers[i % 3].name}});
-  }
-  definition.domains = {{"cadastre"}, {"imagery"}};
-  return definition;
-}
-
-Contestant gate_on(const Allowance& allowance, bool admits) {
-  return [=] {
-    const auto gate =
-        std::make_shared<Gate>(Policy::build(tiered_policy(kConsumers, allowance)).value(),
-                               std::make_shared<MemoryStore>());
-    const auto admit = [gate](std::string_view name) {
-      return gate->admit({name}, "cadastre", Tile{14, 8800, 5373}).allowed();
-    };
-    return over_names(kConsumers, admit, admits);
-  };
-}
 
 Contestant filter_on_tile_urls() {
   return [] {
-    PolicyDefinition definition = tiered_policy(kConsumers, roomy_allowance());
+    PolicyDefinition definition = tiered_policy(kConsumers);
     for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
     definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
-    const auto filter = std::make_shared<http::Filter>(
-        std::make_shared<Gate>(Policy::build(definition).value(), std::make_shared<MemoryStore>()));
+    const auto filter = std::make_shared<http::Filter>(gate_of(definition));
     return over_names(kConsumers, [filter](std::string_view key) {
       const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
       const http::Admission admission = filter->admit({"GET", "/tiles/14/8800/5373.png", headers});
@@ -75,13 +48,10 @@ Contestant bare_floor() {
 
 Finding measure_anonymous_memory(const Effort& /*effort*/) {
   constexpr std::uint32_t kCallers = 1'000'000;
-  PolicyDefinition definition = tiered_policy(0, roomy_allowance());
-  definition.anonymous.entitlement.tier = "Bronze";
-  const auto policy = Policy::build(definition).value();
+  const auto policy = Policy::build(tiered_policy(0)).value();
   const std::int64_t before = test::resident_bytes();
   const Gate gate(policy, std::make_shared<MemoryStore>());
-  for (std::uint32_t i = 0; i < kCallers; ++i)
-    gate.admit({{}, Address::v4(i)}, "cadastre", Tile{14});
+  for (std::uint32_t i = 0; i < kCallers; ++i) gate.admit({{}, Address::v4(i)}, "cadastre", kTile);
   return {kMemoryName, Goal::at_most, 100,
           static_cast<double>(test::resident_bytes() - before) / kCallers};
 }
@@ -89,8 +59,9 @@ Finding measure_anonymous_memory(const Effort& /*effort*/) {
 }  // namespace
 
 void add_gate_contests(Measurements& all) {
-  const Contestant admitting = gate_on(roomy_allowance(), true);
-  const Contestant refusing = gate_on({Bucket{Rate::per_day(1), 4}, {{kLimit}}}, false);
+  const Contestant admitting = gate_with(kConsumers);
+  const Contestant refusing =
+      gate_with(kConsumers, {Bucket{Rate::per_day(1), 4}, {{kLimit}}}, false);
   const Contestant plain = plain_limiter(kConsumers);
   all.push_back(
       measurement_of({"Gate::admit, 10k consumers / plain", Goal::at_least, 4, admitting, plain}));

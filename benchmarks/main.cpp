@@ -55,6 +55,8 @@ int run(const std::vector<std::string_view>& arguments) {
   Measurements all;
   add_store_contests(all);
   add_gate_contests(all);
+  add_scale_contests(all);
+  add_tail_latencies(all);
 #ifdef TILEGATE_REDIS_CONTESTS
   add_redis_contests(all);
 #endif

@@ -53,8 +53,9 @@ class PlainScript {
 /// A bucket, a quota and the meter.
 class RedisCaller {
  public:
-  RedisCaller() {
-    for (std::size_t i = 0; i < kRedisConsumers; ++i) {
+  RedisCaller(std::size_t consumers, const std::string& options)
+      : store_(testing_support::must_open(server_.url() + options)) {
+    for (std::size_t i = 0; i < consumers; ++i) {
       charges_.push_back(conformance::make_charge(
           SystemClock().now(), conformance::consumer(name_of(i), roomy_allowance()), 4));
       check(store_->charge(charges_.back()));
@@ -65,6 +66,17 @@ class RedisCaller {
     auto next = static_cast<std::size_t>(state.thread_index()) * charges_.size() / kCrowd;
     for ([[maybe_unused]] auto iteration : state) {
       check(store_->charge(charges_[next++ % charges_.size()]));
+    }
+    if (failed_) throw std::logic_error("the Redis store did not admit");
+  }
+
+  /// Leases go by the time, so these charges read the clock.
+  void block_in_time(benchmark::State& state) {
+    auto next = static_cast<std::size_t>(state.thread_index()) * charges_.size() / kCrowd;
+    for ([[maybe_unused]] auto iteration : state) {
+      Charge charge = charges_[next++ % charges_.size()];
+      charge.now = clock_.now();
+      check(store_->charge(charge));
     }
     if (failed_) throw std::logic_error("the Redis store did not admit");
   }
@@ -102,9 +114,10 @@ class RedisCaller {
   }
 
   testing_support::RedisServer server_;
+  SystemClock clock_;
   std::vector<Charge> charges_;
   std::atomic<bool> failed_{false};
-  std::shared_ptr<CounterStore> store_ = testing_support::must_open(server_.url());
+  std::shared_ptr<CounterStore> store_;
 };
 
 Contestant plain_script(int threads) {
@@ -113,9 +126,11 @@ Contestant plain_script(int threads) {
   };
 }
 
-Contestant redis_store(void (RedisCaller::*way)(benchmark::State&)) {
-  return [way]() -> Body {
-    return [way, caller = std::make_shared<RedisCaller>()](auto& state) { (*caller.*way)(state); };
+Contestant redis_store(void (RedisCaller::*way)(benchmark::State&),
+                       std::size_t consumers = kRedisConsumers, const char* options = "") {
+  return [=]() -> Body {
+    const auto caller = std::make_shared<RedisCaller>(consumers, options);
+    return [way, caller](auto& state) { (*caller.*way)(state); };
   };
 }
 
@@ -130,6 +145,9 @@ void add_redis_contests(Measurements& all) {
   all.push_back(measurement_of({"plain script / Redis, 64 callbacks", Goal::at_least, 2.5,
                                 redis_store(&RedisCaller::chain_callbacks), plain_script(kCrowd),
                                 kCrowd, true}));
+  all.push_back(measurement_of({"plain script / Redis with leases, 100 consumers", Goal::at_least,
+                                50, redis_store(&RedisCaller::block_in_time, 100, "&lease=100000"),
+                                plain_script(kCrowd), kCrowd, true}));
 }
 
 }  // namespace tilegate::bench

@@ -1,4 +1,4 @@
-#include "plain_limiter.hpp"
+#include "folly_peers.hpp"
 #include "support/temp_dir.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/store/open_store.hpp"
@@ -42,9 +42,28 @@ Contestant store_with(std::size_t keys, bool in_file) {
   };
 }
 
+/// Null if folly is not in the build.
+Contestant folly_with([[maybe_unused]] std::size_t keys, [[maybe_unused]] bool tuned) {
+#ifdef TILEGATE_FOLLY_PEERS
+  return tuned ? tuned_folly_limiter(keys) : folly_limiter(keys);
+#else
+  return nullptr;
+#endif
+}
+
 }  // namespace
 
 void add_store_contests(Measurements& all) {
+  const auto beside_folly = [&](const char* label, std::size_t keys, bool tuned, double target) {
+    all.push_back(
+        measurement_of({fmt::format("MemoryStore, {} / {}folly", label, tuned ? "tuned " : ""),
+                        Goal::at_least, target, store_with(keys, false), folly_with(keys, tuned)}));
+  };
+  beside_folly("1 key", 1, false, 1);
+  beside_folly("10k keys", 10'000, false, 2.5);
+  beside_folly("1M keys", 1'000'000, false, 3.5);
+  beside_folly("10k keys", 10'000, true, 1.3);
+  beside_folly("1M keys", 1'000'000, true, 2);
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
     all.push_back(
         measurement_of({fmt::format("file store, {} keys / MemoryStore", label), Goal::at_most, 1.5,

@@ -1,0 +1,81 @@
+"""What a request costs an nginx worker with our module, and with limit_req and as many headers."""
+
+import json
+import os
+import re
+import statistics
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+from report import Finding
+from support.processes import Process, free_port, program
+from support.tile_server import consumer, policy
+
+OURS = """
+tilegate_policy policy.json; tilegate_store file:counters;
+tilegate on;
+"""
+PEER = """
+limit_req_zone $http_x_api_key zone=keys:1m rate=1000000r/s;
+limit_req zone=keys burst=1000000 nodelay;
+add_header X-RateLimit-Limit 1000000000000; add_header X-RateLimit-Remaining 999999999999;
+add_header X-RateLimit-Cost 1; add_header X-RateLimit-Policy custom;
+add_header X-Quota-Limit 100000000000000; add_header X-Quota-Used 123456;
+add_header X-Quota-Remaining 99999999999999; add_header X-Quota-Cost 1;
+add_header X-Quota-Reset 2026-09-01T00:00:00Z; add_header Cache-Control private;
+"""
+CONFIGURATION = """
+load_module {module};
+daemon off; master_process off; pid {port}.pid; error_log stderr notice;
+events {{}}
+http {{
+    client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
+    scgi_temp_path temporary; uwsgi_temp_path temporary;
+    access_log off; keepalive_requests 1000000000;
+    {limiter}
+    server {{ listen 127.0.0.1:{port}; root .; }}
+}}
+"""
+TILE = "tiles/14/8800/5373.png"
+
+
+class Worker(Process):
+    """nginx as one process, serving a static tile."""
+
+    def __init__(self, folder: Path, limiter: str) -> None:
+        self.port = free_port()
+        name = f"{self.port}.conf"
+        (folder / name).write_text(CONFIGURATION.format(
+            module=program("NGINX_MODULE"), port=self.port, limiter=limiter))
+        super().__init__([program("NGINX_PROGRAM"), "-p", str(folder), "-c", name, "-e", "stderr"])
+        self.wait_for_line("getrlimit")
+
+    def microseconds_a_request(self) -> float:
+        """Of CPU, the kernel's included, under one second of load."""
+        before = self._cpu_nanoseconds()
+        report = subprocess.run(
+            ["wrk", "-t1", "-c16", "-d1s", "-H", "X-Api-Key: acme",
+             f"http://127.0.0.1:{self.port}/{TILE}"], capture_output=True, text=True, check=True)
+        requests = re.search(r"(\d+) requests in", report.stdout)
+        if not requests or "Non-2xx" in report.stdout:
+            raise RuntimeError(f"nginx did not serve the tile:\n{report.stdout}{self.output}")
+        return (self._cpu_nanoseconds() - before) / 1000 / int(requests[1])
+
+    def _cpu_nanoseconds(self) -> int:
+        threads = Path(f"/proc/{self._child.pid}/task").glob("*/schedstat")
+        return sum(int(each.read_text().split()[0]) for each in threads)
+
+
+def measure(folder: Path, quick: bool) -> Finding:
+    (folder / TILE).parent.mkdir(parents=True)
+    (folder / TILE).write_bytes(os.urandom(10_000))
+    acme = consumer("acme", rate=1000, burst=10**12, limit=10**14, limit_unit="month")
+    (folder / "policy.json").write_text(json.dumps(policy(acme)))
+    with ExitStack() as running:
+        workers = [running.enter_context(Worker(folder, limiter)) for limiter in (OURS, PEER)]
+        rounds = [[each.microseconds_a_request() for each in workers]
+                  for _ in range(1 if quick else 15)]
+    ours, peer = (statistics.median(times) for times in zip(*rounds))
+    return Finding(statistics.median(a / b for a, b in rounds),
+                   f"{ours:.1f} us against {peer:.1f}", at_most=1.05)

@@ -1,0 +1,25 @@
+"""The measurements that run whole programs. benchmarks/run starts it."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import compile_time
+import fairness
+import nginx_cost
+
+MEASUREMENTS = {
+    "nginx, CPU a request / limit_req": nginx_cost.measure,
+    "fairness: viewer's p99 beside a crawler / alone": fairness.measure,
+    "compiling tilegate.hpp / its dependencies": compile_time.measure,
+}
+
+parser = argparse.ArgumentParser()
+parser.add_argument("--quick", action="store_true")
+parser.add_argument("--json", action="store_true")
+parser.add_argument("wanted", nargs="?", default="")
+arguments = parser.parse_args()
+for name, measure in MEASUREMENTS.items():
+    if arguments.wanted in name:
+        with tempfile.TemporaryDirectory() as folder:
+            measure(Path(folder), arguments.quick).show(name, arguments.json)

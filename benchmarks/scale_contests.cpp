@@ -1,0 +1,67 @@
+// Ten times the consumers or channels should take about ten times as long to load, and about as
+// long to decide.
+
+#include <iterator>
+
+#include "tiered_gate.hpp"
+#include "tilegate/http/filter.hpp"
+#include "tilegate/policy/load.hpp"
+
+namespace tilegate::bench {
+namespace {
+
+std::string policy_text(std::size_t consumers, std::size_t channels) {
+  std::string text = fmt::format(
+      "quota_tier: [{{name: T, rate: {}, burst: {}, limit: {}, limit_unit: month}}]\n"
+      "default_tier: T\nsecurity:\n",
+      kRate, kBurst, kLimit);
+  const auto end = std::back_inserter(text);
+  for (std::size_t i = 0; i < consumers; ++i) {
+    fmt::format_to(end, "  - {{name: {}, quota_tier: T}}\n", name_of(i));
+  }
+  text += "domains:\n  - name: cadastre\n    channels:\n";
+  for (std::size_t i = 0; i < channels; ++i) {
+    fmt::format_to(end, "      - {{name: c{}, url_path: '/tiles/{}/{{z}}/{{x}}/{{y}}.png'}}\n", i,
+                   name_of(i));
+  }
+  return text;
+}
+
+Contestant loading(std::size_t consumers, std::size_t channels) {
+  return [=]() -> Body {
+    return [text = policy_text(consumers, channels)](benchmark::State& state) {
+      for ([[maybe_unused]] auto iteration : state) {
+        benchmark::DoNotOptimize(parse_policy(text).value());
+      }
+    };
+  };
+}
+
+Contestant routing_among(std::size_t channels) {
+  return [channels] {
+    const auto filter = std::make_shared<http::Filter>(std::make_shared<Gate>(
+        parse_policy(policy_text(1, channels)).value(), std::make_shared<MemoryStore>()));
+    const auto target = std::make_shared<std::string>("/tiles/" + name_of(0) + "/14/8800/5373.png");
+    return over_names(channels, [filter, target](std::string_view channel) {
+      channel.copy(&(*target)[7], channel.size());
+      http::Request request = {"GET", *target};
+      request.consumer = "acme";
+      return !filter->admit(request).answered();
+    });
+  };
+}
+
+}  // namespace
+
+void add_scale_contests(Measurements& all) {
+  const auto add = [&](const char* name, Contestant many, Contestant few) {
+    all.push_back(
+        measurement_of({name, Goal::at_most, std::nullopt, std::move(many), std::move(few)}));
+  };
+  add("scale: loading 100k consumers / 10k", loading(100'000, 1), loading(10'000, 1));
+  add("scale: deciding among 100k consumers / 10k", gate_with(100'000), gate_with(10'000));
+  add("scale: loading 1000 channels / 100", loading(1, 1000), loading(1, 100));
+  add("scale: deciding among 1000 channels / 100", routing_among(1000), routing_among(100));
+}
+
+}  // namespace tilegate::bench
