@@ -3,7 +3,7 @@
 #include <iostream>
 #include <tilegate/tilegate.hpp>
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape): only if memory runs out.
   const tilegate::Bucket bucket = {tilegate::Rate::per_second(10), /*burst=*/100};
   const tilegate::Quota quota = {/*limit=*/50'000, tilegate::PeriodUnit::month};
   tilegate::PolicyDefinition definition;

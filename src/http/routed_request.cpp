@@ -166,7 +166,7 @@ void RoutedRequest::read() noexcept {
   if (purpose_ != Purpose::service || channel_ == nullptr) return;
   try {
     read_channel();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     reading_.refuse({}, {}, 413);
   }
 }
