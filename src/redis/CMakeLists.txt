@@ -4,9 +4,11 @@ if(NOT TILEGATE_BUILDS_REDIS)
 endif()
 
 file(READ charge.lua script)
+file(READ any_request.lua any_request)
+string(REPLACE "-- include any_request.lua\n" "${any_request}" script "${script}")
 string(SHA1 script_sha1 "${script}")
 configure_file(script.hpp.in generated/redis/script.hpp @ONLY)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS charge.lua)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS charge.lua any_request.lua)
 
 add_library(tilegate_redis STATIC
   client.cpp connection.cpp diagnosis.cpp job.cpp layout.cpp link.cpp locator.cpp network.cpp

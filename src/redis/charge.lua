@@ -1,11 +1,9 @@
 #!lua
 -- Carries out a batch of requests, each as one step. request.cpp writes the requests and reads the
--- answers, and docs/redis.md describes what is stored. The arithmetic is that of tilegate/limits/.
+-- answers, and docs/redis.md describes what is stored.
 --
 -- The first line makes Redis refuse the whole script on a replica or when it cannot write, so an
 -- error in place of answers means that nothing was charged.
---
--- Making a table costs as much as a Redis command, so the usual request makes none.
 
 local call, pack, read = redis.call, struct.pack, struct.unpack
 
@@ -15,262 +13,60 @@ local BUCKET, QUOTA = '<I4I4fddd', '<I4I4fdddd'
 local LAST_SECOND = 2 ^ 32 - 1
 local MAX_TOTAL = 8e15
 local TOLERANCE = 60 -- Seconds by which clocks may differ.
-local LOAN_SECONDS = 5
-local MEAN_MONTH = 2629746
 
 local time = call('TIME')
 local redis_clock = time[1] * 1e6 + time[2]
 
--- The request in hand. `clock` is in microseconds, `second` is its whole seconds, and `wall` is the
--- caller's Unix time, which quotas follow. Negative units are given back. If it is `judged`, it
--- counts only if the price fits.
-local request, operation, judged, clock, second, wall, bucket_units, quota_units, meter_units, meter_expiry
-local has_written, misdated
-
--- The quotient and remainder of (a * b + c) / divisor, for c < divisor < 2^49, by long
--- multiplication in base 8. Doubles hold every step exactly, unless the quotient passes 2^53.
-local function multiply_divide(a, b, c, divisor)
-  local floor = math.floor
-  local quotient, rest = 0, c
-  local b_quotient, b_rest = floor(b / divisor), b % divisor
-  while a > 0 do
-    local digit = a % 8
-    a, rest = (a - digit) / 8, rest + digit * b_rest
-    quotient, rest = quotient + digit * b_quotient + floor(rest / divisor), rest % divisor
-    b_quotient, b_rest = b_quotient * 8 + floor(b_rest * 8 / divisor), b_rest * 8 % divisor
-  end
-  return quotient, rest
+-- Making its functions takes twice as long as a usual request, so that waits until they are needed.
+local function prepare_any_request(...) -- luacheck: no unused
+-- include any_request.lua
 end
 
--- Each of the next two takes a counter's stored value, if it has one, and its limits. It returns
--- whether the price fits; the value once it is paid, or nil to leave it alone; for how many seconds
--- that will matter; and the seconds until the price fits (again, if it does now).
-
-local function step_bucket(stored, units, period, burst, overdraft)
-  local tokens, fraction, updated, throttled_until, _ = burst, 0, clock, 0, nil
-  if stored then
-    _, throttled_until, _, tokens, fraction, updated = read(BUCKET, stored)
-    if updated - clock > TOLERANCE * 1e6 then updated, misdated = clock, true end
-    if fraction >= period then fraction = period - 1 end
-    if clock > updated then
-      local accrued = (clock - updated) * units + fraction
-      local whole
-      if accrued < 2 ^ 53 then
-        fraction = accrued % period
-        whole = (accrued - fraction) / period
-      else
-        whole, fraction = multiply_divide(clock - updated, units, fraction, period)
-      end
-      tokens, updated = tokens + whole, clock
-    end
-  end
-  if bucket_units < 0 then tokens = tokens - bucket_units end
-  if tokens >= burst then tokens, fraction = burst, 0 end
-
-  local needed = bucket_units < burst and bucket_units or burst
-  local fits = bucket_units <= 0 or bucket_units <= burst + overdraft and tokens >= needed
-  if operation == 'lease' then fits = bucket_units <= 0 or 4 * bucket_units <= tokens end
-  local pays = fits and judged and operation ~= 'read'
-  if pays and bucket_units > 0 then tokens = tokens - bucket_units end
-
-  -- Only expiry and eviction use these times, so they need not be exact.
-  local wait = needed > 0 and ((needed - tokens) * period - fraction) / units / 1e6 or 0
-  if not (pays or bucket_units < 0 or operation == 'redate') then return fits, nil, 0, wait end
-  local lasts = (burst - tokens) * period / units / 1e6 + 2
-  lasts = lasts < LAST_SECOND - second and lasts - lasts % 1 or LAST_SECOND - second
-  return fits, pack(BUCKET, second + lasts, throttled_until, 1 - tokens / burst, tokens, fraction, updated),
-    lasts, wait
-end
-
--- `period_end` is that of the charge's period. `lent` is the part of `used` that leases hold. From
--- `lent_until` on it counts as spent, because its holders must have died.
-local function step_quota(stored, limit, refuses, period_end, longest_period)
-  local used, ends, lent, lent_until, throttled_until, _ = 0, 0, 0, 0, 0, nil
-  if stored then _, throttled_until, _, used, ends, lent, lent_until = read(QUOTA, stored) end
-  if operation == 'refund' then
-    if ends ~= period_end then return true, nil, 0, 0 end
-  elseif operation == 'record' and ends > period_end then
-    return true, nil, 0, 0
-  elseif ends <= wall then
-    used, ends, lent = 0, period_end, 0
-  elseif ends - wall > longest_period + TOLERANCE then
-    ends, lent, misdated = period_end, 0, true
-  end
-  if lent_until <= second then lent = 0 end
-  if quota_units < 0 then used = math.max(used + quota_units, 0) end
-
-  local cost = quota_units > 0 and quota_units or 0
-  local room = limit > used and limit - used or 0
-  local fits = refuses == 0 or limit > 0 and cost <= room
-  if operation == 'lease' then
-    if ends ~= period_end or ends <= wall then return false, nil, 0, 0 end
-    fits = fits and (refuses == 0 or 4 * cost <= room)
-    lent, lent_until = math.max(lent + quota_units - cost - meter_units, 0) + cost, second + LOAN_SECONDS
-  end
-  local wait = (not fits or refuses == 1 and 2 * cost > room) and ends - wall or 0
-  if operation == 'read' or judged and not fits then return fits, nil, 0, wait end
-
-  if operation ~= 'redate' then used = used < MAX_TOTAL - cost and used + cost or MAX_TOTAL end
-  local lasts = ends > wall and ends - wall + 1 or 1
-  return fits, pack(QUOTA, second + lasts, throttled_until, used / (limit + 1), used, ends, lent, lent_until),
-    lasts, wait
-end
-
--- Fields cannot expire by themselves, so each new one pays for a look at a few others. Returns the
--- fields to delete, or nil if `needed` new ones find no room within a `capacity` above 0.
-local function sweep(key, capacity, needed, own_fields)
-  local excess = capacity > 0 and call('HLEN', key) + needed - capacity or 0
-  local sample = call('HRANDFIELD', key, (excess > 0 and 16 or 4) + 2 * needed, 'WITHVALUES')
-  local own, doomed, evictable, spent = {}, {}, {}, {}
-  for _, field in ipairs(own_fields) do own[field] = true end
-  for i = 1, #sample, 2 do
-    local field = sample[i]
-    local year, month = field:match('^(%d+)-(%d+):')
-    if year and not own[field] then
-      -- A caller's wrong clock must not delete a bill, so Redis's has to agree.
-      local expiry = ((year - 1970) * 12 + month - 1 + 14.25) * MEAN_MONTH
-      if expiry <= math.min(wall, redis_clock / 1e6) then doomed[#doomed + 1] = field end
-    elseif #field == 17 and not own[field] then
-      local idle_from, throttled_until, share = read('<I4I4f', sample[i + 1])
-      if idle_from + TOLERANCE <= second then
-        doomed[#doomed + 1] = field
-      elseif throttled_until <= second then
-        evictable[#evictable + 1], spent[field] = field, idle_from <= second and 0 or share
-      end
-    end
-  end
-  -- Above a capacity that was lowered, one field more goes than comes.
-  excess = math.min(excess, needed + 1) - #doomed
-  if excess > #evictable then return nil end
-  if excess > 0 then table.sort(evictable, function(a, b) return spent[a] < spent[b] end) end
-  for i = 1, excess do doomed[#doomed + 1] = evictable[i] end
-  return doomed
-end
-
--- Writes fields and values, and makes the key last `lifetime` seconds at least.
-local function write(key, lifetime, ...)
-  local added = call('HSET', key, ...)
-  has_written = true
-  local left = call('TTL', key)
-  if left >= lifetime + TOLERANCE then return end
-  if left < 0 and call('HLEN', key) > added then
-    lifetime = math.max(lifetime, 15 * MEAN_MONTH) -- The expiry was lost, and any field may need it.
-  end
-  call('EXPIRE', key, string.format('%d', lifetime + 2 * TOLERANCE))
-end
-
--- Keeps an anonymous caller's counters from eviction for `wait` seconds.
-local function protect(key, wait, ...)
-  local throttled_until = math.min(math.ceil(clock / 1e6 + wait), LAST_SECOND)
-  for i, value in ipairs(call('HMGET', key, ...)) do
-    if value and read('<I4', value, 5) < throttled_until then
-      write(key, 0, (select(i, ...)), value:sub(1, 4) .. pack('<I4', throttled_until) .. value:sub(9))
-    end
-  end
-end
-
--- Room that all requests use for their first claim.
-local first_fields, first_writes = { '', '', '', '' }, { '', '', '', '', '', '' }
-
--- Settles the claim that begins at `start`, whose key is KEYS[index], and those after it up to
--- `last_index`. Each is decided on the way in and written on the way out, because a script cannot
--- roll back. A verdict is "C" (charged), "R" (refused) or "F" (no room).
---
--- Takes the verdict so far. Returns the final one, and the values that the counters had before:
--- four zero bytes for one that had none.
-local function settle(start, index, last_index, verdict, fields, writes)
-  local key = KEYS[index]
-  local capacity, count, meter, at = read('<dBHc0', request, start)
-  for i = 1, count do fields[i], at = read('c17', request, at) end
-  local asked = meter == '' and count or count + 1
-  fields[count + 1], fields[count + 2] = meter, nil
-  local stored = asked > 0 and call('HMGET', key, unpack(fields, 1, asked))
-
-  local corrects = operation == 'refund' or operation == 'redate'
-  local before, written, needed, lifetime, longest_wait = '', 0, 0, 0, 0
-  misdated = false
-  for i = 1, count do
-    local is_bucket, a, b, c, d
-    is_bucket, a, b, c, d, at = read('<Bdddd', request, at)
-    local fits, value, lasts, wait = (is_bucket == 1 and step_bucket or step_quota)(stored[i], a, b, c, d)
-    before = before .. (stored[i] or '\0\0\0\0')
-    if judged and not fits then verdict = 'R' end
-    if wait > longest_wait then longest_wait = wait end
-    if value and (stored[i] or not corrects) then
-      writes[written + 1], writes[written + 2], written = fields[i], value, written + 2
-      if lasts > lifetime then lifetime = lasts end
-      if not stored[i] then needed = needed + 1 end
-    end
-  end
-  local was_misdated = misdated
-
-  local metered = meter ~= '' and operation ~= 'read' and operation ~= 'redate'
-    and (stored[asked] or meter_units > 0)
-  if metered then
-    local total = (stored[asked] or 0) + meter_units
-    total = total < 0 and 0 or total < MAX_TOTAL and total or MAX_TOTAL
-    writes[written + 1], writes[written + 2], written = meter, string.format('%d', total), written + 2
-    if meter_expiry - wall > lifetime then lifetime = meter_expiry - wall end
-    if not stored[asked] then needed = needed + 1 end
-  end
-
-  local doomed = nil
-  if needed > 0 and verdict == 'C' then
-    doomed = sweep(key, capacity, needed, fields)
-    if not doomed then verdict = 'F' end
-  end
-  if index < last_index then
-    local rest
-    verdict, rest = settle(at, index + 1, last_index, verdict, {}, {})
-    before = before .. rest
-  end
-  if operation == 'read' then return verdict, before end
-
-  if verdict == 'C' and written > 0 then
-    write(key, lifetime, unpack(writes, 1, written))
-    if doomed and doomed[1] then call('HDEL', key, unpack(doomed)) end
-  elseif verdict == 'R' and operation ~= 'lease' then
-    local asked_for = operation
-    if metered and operation == 'shadow' then write(key, lifetime, writes[written - 1], writes[written]) end
-    if was_misdated then -- Unless the new date is kept, time stands still for this counter.
-      operation, judged = 'redate', false
-      settle(start, index, index, 'C', {}, {})
-      operation, judged = asked_for, true
-    end
-  end
-  if capacity > 0 and longest_wait > 0 and verdict ~= 'F' and not corrects then
-    protect(key, longest_wait, unpack(fields, 1, count))
-  end
-  return verdict, before
-end
-
-local function settle_as(name, is_judged, at, first, last)
-  operation, judged = name, is_judged
-  return settle(at, first, last, 'C', first_fields, first_writes)
-end
-
--- A record and a lease answer with the values that they leave behind.
-local function carry_out(name, at, first, last)
-  local verdict, values = settle_as(name, name ~= 'record' and name ~= 'refund', at, first, last)
-  if name == 'lease' and verdict == 'R' then -- Nothing is lent, but what is owed is still settled.
-    bucket_units, quota_units = math.min(bucket_units, 0), math.min(quota_units, 0)
-    settle_as(name, false, at, first, last)
-  end
-  if name == 'record' or name == 'lease' then values = select(2, settle_as('read', true, at, first, last)) end
-  return verdict .. values
-end
-
-local answers, index = { redis_clock }, 1
-for i = 1, #ARGV do
-  local claims, name, at
-  request, has_written = ARGV[i], false
-  claims, name, clock, wall, bucket_units, quota_units, meter_units, meter_expiry, at = read('<BBc0dddddd', request)
+-- Answers a consumer's request to spend from one bucket and one quota. Returns nothing, and has
+-- written nothing, if its counters or their key need more than the charge.
+local function try_usual_request(request, key)
+  local clock, wall, bucket_cost, quota_cost, _, meter_expiry, _, _, meter, bucket_field, quota_field,
+    _, units, period, burst, _, _, limit, refuses, _, longest_period =
+    read('<dddddd dBHc0 c17c17 Bdddd Bdddd', request, 9) -- After three bytes and "spend".
+  local stored = call('HMGET', key, bucket_field, quota_field, meter)
+  local bucket, quota, billed = stored[1], stored[2], stored[3]
+  if not (bucket and quota and billed) then return end
+  local _, _, _, tokens, fraction, updated = read(BUCKET, bucket)
+  local _, _, _, used, ends, lent = read(QUOTA, quota)
   if clock < 0 then clock = redis_clock end
-  second = (clock - clock % 1e6) / 1e6
 
-  -- One request's failure, on a key that something else wrote for instance, spares the others. "E"
-  -- says that it wrote nothing, and "U" that it may have.
-  local ok, answer = pcall(carry_out, name, at, index, index + claims - 1)
-  answers[i + 1], index = ok and answer or has_written and 'U' or 'E', index + claims
+  local accrued = (clock - updated) * units + fraction
+  used, billed = used + quota_cost, billed + quota_cost
+  if clock < updated or fraction >= period or accrued >= 2 ^ 53 or bucket_cost > burst
+    or ends <= wall or ends - wall > longest_period or lent > 0 or used > MAX_TOTAL or billed > MAX_TOTAL then
+    return
+  end
+  fraction = accrued % period
+  tokens = tokens + (accrued - fraction) / period
+  if tokens >= burst then tokens, fraction = burst, 0 end
+  tokens = tokens - bucket_cost
+  if tokens < 0 or refuses == 1 and used > limit then return 'R' .. bucket .. quota end
+
+  local second = (clock - clock % 1e6) / 1e6
+  local bucket_lasts, quota_lasts = (burst - tokens) * period / units / 1e6 + 2, ends - wall + 1
+  local left = math.min(call('TTL', key) - TOLERANCE, LAST_SECOND - second)
+  if left < bucket_lasts or left < quota_lasts or left < meter_expiry - wall then return end
+  local full_at = second + bucket_lasts - bucket_lasts % 1
+  call('HSET', key,
+    bucket_field, pack(BUCKET, full_at, 0, 1 - tokens / burst, tokens, fraction, clock),
+    quota_field, pack(QUOTA, second + quota_lasts, 0, used / (limit + 1), used, ends, 0, 0),
+    meter, string.format('%d', billed))
+  return 'C' .. bucket .. quota
+end
+
+local answers, index, any_request = { redis_clock }, 1, nil
+for i = 1, #ARGV do
+  local request, claims, ok, answer = ARGV[i], 1, false, nil
+  if request:byte() == 1 then ok, answer = pcall(try_usual_request, request, KEYS[index]) end
+  if not (ok and answer) then
+    any_request = any_request or prepare_any_request(redis_clock, BUCKET, QUOTA, LAST_SECOND, MAX_TOTAL, TOLERANCE)
+    answer, claims = any_request(request, index)
+  end
+  answers[i + 1], index = answer, index + claims
 end
 return answers

@@ -55,6 +55,14 @@ void append_claim(std::string& out, const Layout& layout, const Claim& claim, Ke
   }
 }
 
+/// Whether charge.lua may try its short way, which reads this shape of request alone.
+bool is_usual(const Charge& charge, const Step& step) {
+  const Allowance& allowance = charge.claims[0].allowance();
+  return step.operation == Operation::spend && step.end == 1 && charge.meter &&
+         charge.claims[0].owner.kind == OwnerKind::consumer && allowance.bucket &&
+         allowance.quotas.size() == 1 && step.price.bucket > 0 && step.price.quota > 0;
+}
+
 /// Reads counters' values in turn, and remembers whether all made sense.
 class ValueReader {
  public:
@@ -155,6 +163,7 @@ Request write_request(const Layout& layout, bool callers_clock, const Charge& ch
   Request request;
   std::string& out = request.argument;
   out.reserve(256);
+  out += static_cast<char>(is_usual(charge, step));
   out += static_cast<char>(step.end - step.first);
   out += static_cast<char>(operation.size());
   out += operation;

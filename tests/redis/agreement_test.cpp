@@ -14,10 +14,11 @@ namespace {
 ///
 /// A store may forget an idle counter when it adds another, which shows if the limits then change
 /// or time goes back. So a steady history has neither, and an unsteady one adds no counter after
-/// its first charges.
+/// its first charges. A usual history has the shape and the pace for which stores have a short way.
 class History {
  public:
-  explicit History(std::uint64_t seed) : random_(seed), steady_(seed % 2 == 0) {
+  explicit History(std::uint64_t seed)
+      : random_(seed), steady_(seed % 2 == 0), usual_(seed % 3 == 0) {
     for (const Owner& owner : {Owner::consumer("a"), Owner::consumer("b"), anonymous(1, {}).owner,
                                Owner::channel("wms")}) {
       parties_.push_back({owner, {}});
@@ -73,9 +74,9 @@ class History {
   }
 
   void shape(Allowance& allowance) {
-    if (!one_in(5)) allowance.bucket.emplace();
+    if (usual_ || !one_in(5)) allowance.bucket.emplace();
     std::set<std::pair<std::size_t, std::size_t>> kinds;
-    for (std::size_t i = below(4); i > 0; --i) kinds.emplace(below(7), below(2));
+    for (std::size_t i = usual_ ? 1 : below(4); i > 0; --i) kinds.emplace(below(7), below(2));
     for (const auto& [unit, scope] : kinds) {
       allowance.quotas.push_back(
           {0, static_cast<PeriodUnit>(unit), static_cast<QuotaScope>(scope)});
@@ -86,8 +87,9 @@ class History {
   void edit(Allowance& allowance) {
     if (allowance.bucket) {
       const Micros period = one_in(2) ? kDay : up_to(Rate::kMaxPeriod);
-      const Rate rate(up_to(std::min(kMaxUnits, period * 1000)), period);
-      allowance.bucket = Bucket{rate, up_to(kMaxUnits), one_in(2) ? up_to(kMaxUnits) : 0};
+      const Rate rate(up_to(std::min(usual_ ? 1'000'000'000 : kMaxUnits, period * 1000)), period);
+      allowance.bucket =
+          Bucket{rate, up_to(usual_ ? 1000 : kMaxUnits), one_in(2) ? up_to(kMaxUnits) : 0};
     }
     for (Quota& quota : allowance.quotas) {
       quota.limit = up_to(kMaxUnits);
@@ -107,7 +109,9 @@ class History {
 
   void move_time() {
     if (one_in(3)) return;
-    if (!steady_ && one_in(6)) {
+    if (usual_ && !one_in(8)) {
+      time_ += up_to(kHour);
+    } else if (!steady_ && one_in(6)) {
       time_ = std::max(time_ - up_to(400 * kDay), utc(2020, 1, 1));
     } else {
       time_ = std::min(time_ + up_to(one_in(50) ? 3000 * kDay : 40 * kDay), utc(2090, 1, 1));
@@ -116,6 +120,7 @@ class History {
 
   std::mt19937_64 random_;
   bool steady_;
+  bool usual_;
   Micros time_ = utc(2026, 6, 15);
   std::vector<Party> parties_;
 };
@@ -188,14 +193,14 @@ void expect_agreement_with_memory(std::uint64_t histories, const StoreForSeed& m
 
 TEST(StoreAgreement, LuaAnswersAsMemoryDoes) {
   const RedisServer server;
-  expect_agreement_with_memory(60, [&](std::uint64_t seed) {
+  expect_agreement_with_memory(90, [&](std::uint64_t seed) {
     return open_bare_redis(fmt::format("{}&clock=caller&prefix={}:", server.url(), seed));
   });
 }
 
 TEST(StoreAgreement, FileAnswersAsMemoryDoes) {
   const TempDir folder;
-  expect_agreement_with_memory(60, [&](std::uint64_t seed) {
+  expect_agreement_with_memory(90, [&](std::uint64_t seed) {
     return must_open(fmt::format("file:{}?capacity=2000&anonymous_capacity=200&deadline=30s",
                                  folder.path(std::to_string(seed))));
   });
