@@ -116,7 +116,7 @@ void print_retrial(const FoundRefusal& found, const Retrial& retrial, const std:
   const std::string version = record.at("policy_version");
   table.add({"policy", current.empty() || current == version
                            ? version
-                           : fmt::format("{}, since replaced by {}", version, current)});
+                           : fmt::format("{}; the current one is {}", version, current)});
   if (record.contains("request")) table.add({"request", recorded_request_text(record["request"])});
   if (retrial.decision) add_limit_rows(*retrial.decision, table);
   table.add({"recorded",

@@ -81,7 +81,7 @@ struct World {
     const Gate::Held held = gate.snapshot();
     const detail::ResolvedChannel& channel = held->policy->compiled().channels.at(0);
     const MapRequest request = costing(cost);
-    return gate.decide(held, {caller, channel.domain, &channel, nullptr, &request});
+    return gate.decide(held, {{channel.domain, &channel, nullptr, &request}, caller});
   }
 
   Units metered(Month month = Month::of(2026, 6)) const {

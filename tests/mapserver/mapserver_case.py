@@ -57,7 +57,7 @@ def write_mapfile(path, metadata="", layers=""):
     return path
 
 
-def write_atlas(folder):
+def write_atlas(folder, metadata="", layers=""):
     """The places are a grid from 0 to 19.5 east and 40 to 52 north. The relief has 1024 x 1024
     pixels of 100 m."""
     write_shapes(folder / "countries.shp", ["POLYGON ((2 42, 18 42, 10 58, 2 42))"])
@@ -67,7 +67,7 @@ def write_atlas(folder):
     relief.SetGeoTransform((0, 100, 0, 102_400, 0, -100))
     relief.SetProjection("EPSG:3857")
     relief.GetRasterBand(1).Fill(7)
-    return write_mapfile(folder / "atlas.map")
+    return write_mapfile(folder / "atlas.map", metadata, layers)
 
 
 def cost(response):
@@ -77,10 +77,10 @@ def cost(response):
 class Site:
     """An atlas in a folder of its own. `enter` is a test's or a class's `enterContext`."""
 
-    def __init__(self, enter):
+    def __init__(self, enter, metadata="", layers=""):
         self.enter = enter
         self.folder = Path(enter(tempfile.TemporaryDirectory()))
-        self.mapfile = write_atlas(self.folder)
+        self.mapfile = write_atlas(self.folder, metadata, layers)
         self.policy_file = self.folder / "policy.json"
         self.write_policy(policy())
 

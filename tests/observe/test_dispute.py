@@ -70,7 +70,7 @@ class Dispute(OperationsCase):
         self.assertHolds(replay["replayed"], outcome="rate_limited", cost=cost, retry_after=wait,
                          priced_again=True, agrees=True)
         text = self.tilegate("replay", trace_id(number)).stdout
-        self.assertIn(f"{old_version}, since replaced by", text)
+        self.assertIn(f"{old_version}; the current one is", text)
         self.assertIn(f"cost {cost}, and the caller's bucket held 4 of 300; at 1/hour", text)
 
         self.assertHolds(self.usage()["acme"], used=billed, metered=billed, limit=5000)
