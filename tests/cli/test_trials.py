@@ -176,7 +176,7 @@ class Report(CliTestCase):
         self.assertEqual([section["id"] for section in page.all("section")],
                          ["expectations", "changes", "time", "zoom", "callers"])
         self.assertEqual((len(page.all("path", "usual")), len(page.all("path", "flat"))), (3, 1))
-        self.assertIn("flat 8-12", page.texts)
+        self.assertIn("flat 9-12", page.texts)
         self.assertTrue(page.all("rect", "refused"))
         self.assertFalse([each for _, each in page.elements if {"src", "href"} & set(each)])
 

@@ -91,8 +91,8 @@ class WhatTheMapfileSays(MapserverCase):
         self.start('"wfs_maxfeatures" "200" "oga_max_limit" "50"')
         everything = self.ask(f"/ows?{WFS}&OUTPUTFORMAT=geojson")
         page = self.ask(ITEMS + f"&limit={PLACES}")
-        self.assertEqual([(len(each.json()["features"]), cost(each)) for each in (everything, page)],
-                         [(200, 20), (50, 5)])
+        found = [(len(each.json()["features"]), cost(each)) for each in (everything, page)]
+        self.assertEqual(found, [(200, 20), (50, 5)])
 
     def test_a_box_beside_the_layer_costs_the_least(self):
         self.start('"wfs_maxfeatures" "200"')
