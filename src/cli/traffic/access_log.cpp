@@ -92,6 +92,17 @@ Addition take_addition(std::string_view& rest) {
   return addition;
 }
 
+/// Passes over the referrer and the user agent, and returns how many of them there are.
+int skip_clients_words(std::string_view& rest) {
+  int count = 0;
+  for (; count < 2 && detail::starts_with(rest, "\""); ++count) take_addition(rest);
+  return count;
+}
+
+bool has_three_decimals(std::string_view value) {
+  return value.size() > 4 && value[value.size() - 4] == '.' && logged_seconds(value);
+}
+
 }  // namespace
 
 AccessLogParser::AccessLogParser(std::string_view format)
@@ -189,18 +200,15 @@ void AccessLogParser::read_additions(std::string_view rest, RecordedRequest& req
   std::string_view first_decimal;
   std::string_view integer;
   int integers = 0;
-  for (int place = 0, quoted = 0; !rest.empty(); ++place) {
+  for (int place = skip_clients_words(rest); !rest.empty(); ++place) {
     const auto [name, value, is_quoted] = take_addition(rest);
-    // The referrer and the user agent are the client's own words.
-    if (is_quoted && name.empty() && place == quoted && ++quoted <= 2) continue;
     if (is_cache_hit(value)) response.cache_hit = true;
     if (detail::is_named(name, {"urt", "upstream_response_time", "upstream_time"}))
       upstream_time = value;
     if (detail::is_named(name, {"rt", "request_time"})) request_time = value;
     if (!name.empty() || value.empty() || value == "-") continue;
 
-    const bool has_three_decimals = value.size() > 4 && value[value.size() - 4] == '.';
-    if (has_three_decimals && logged_seconds(value)) {
+    if (has_three_decimals(value)) {
       if (first_decimal.empty()) first_decimal = value;
     } else if (parse_number<std::uint64_t>(value)) {
       integer = value;
