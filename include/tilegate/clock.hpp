@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 
+#include "tilegate/detail/monotonic_time.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate {
@@ -27,25 +29,23 @@ class Clock {
 /// The machine's clocks. Thread-safe.
 class SystemClock final : public Clock {
  public:
-  /// Reading a clock is the largest part of a decision, so this reads one and derives the other.
+  /// Reading a clock is a large part of a decision, so this reads one and derives the other.
   /// Their difference changes only when the wall clock steps, which shows within 100 ms.
   Instant now() const noexcept override {
-    const Micros monotonic = read<std::chrono::steady_clock>();
+    const Micros monotonic = in_micros(detail::monotonic_time());
     if (monotonic >= offset_expires_.load(std::memory_order_acquire)) measure_offset();
     return {monotonic + offset_.load(std::memory_order_relaxed), monotonic};
   }
 
  private:
-  template <typename Source>
-  static Micros read() {
-    const auto time = Source::now().time_since_epoch();
-    return std::chrono::duration_cast<std::chrono::microseconds>(time).count();
+  static Micros in_micros(std::uint64_t nanoseconds) {
+    return static_cast<Micros>(nanoseconds / 1000);
   }
 
-  void measure_offset() const {
+  [[gnu::noinline]] void measure_offset() const {
     // In this order a thread that is interrupted in between errs late, so no period opens early.
-    const Micros wall = read<std::chrono::system_clock>();
-    const Micros monotonic = read<std::chrono::steady_clock>();
+    const Micros wall = in_micros(detail::read_nanoseconds<std::chrono::system_clock>());
+    const Micros monotonic = in_micros(detail::read_nanoseconds<std::chrono::steady_clock>());
     offset_.store(wall - monotonic, std::memory_order_relaxed);
     offset_expires_.store(monotonic + kSecond / 10, std::memory_order_release);
   }

@@ -120,8 +120,9 @@ class Gate {
     return {snapshot.policy->compiled().find_domain(domain), nullptr, nullptr, request};
   }
 
-  Admission decide(const Caller& caller, std::string_view domain,
-                   const MapRequest* request) const noexcept {
+  // One copy of the whole way, without the branches that only the HTTP filter takes.
+  [[gnu::noinline, gnu::flatten]] Admission decide(const Caller& caller, std::string_view domain,
+                                                   const MapRequest* request) const noexcept {
     Held held = snapshot();
     const detail::Facts facts = facts_of(*held, domain, request);
     return decide(std::move(held), caller, facts);

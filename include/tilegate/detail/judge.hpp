@@ -66,7 +66,7 @@ class Judge {
     } else if (!set_price(*facts.request) || !check_ceilings()) {
       return false;
     }
-    return charge_.meter || charge_.claims.size() > 1 || !charge_.claims[0].allowance().unlimited();
+    return charge_.meter || shared_ != nullptr || !charge_.claims[0].allowance().unlimited();
   }
 
   /// Reads the store's receipt.
@@ -226,6 +226,7 @@ class Judge {
     if (shared.counters.allowance.unlimited()) return true;
     claim(OwnerKind::channel, facts.channel->key, facts.channel->definition->name);
     apply(shared, charge_.claims[1], now);
+    shared_ = &shared;
     return true;
   }
 
@@ -261,15 +262,15 @@ class Judge {
 
   bool check_ceilings() {
     Scope scope = Scope::consumer;
-    for (const Claim& each : charge_.claims) {
-      if (const std::optional<Units> most = ceiling_exceeded(each.allowance(), charge_.price)) {
-        decision_.ceiling_ = most;
-        return refuse_if_enforced(Outcome::too_expensive,
-                                  "The request costs more than its limits can ever hold.", scope);
-      }
+    std::optional<Units> most = ceiling_exceeded(decision_.grant_->most, charge_.price);
+    if (!most && shared_ != nullptr) {
       scope = Scope::channel;
+      most = ceiling_exceeded(shared_->most, charge_.price);
     }
-    return true;
+    if (!most) return true;
+    decision_.ceiling_ = most;
+    return refuse_if_enforced(Outcome::too_expensive,
+                              "The request costs more than its limits can ever hold.", scope);
   }
 
   [[gnu::noinline]] void explain_shortage() {
@@ -295,6 +296,7 @@ class Judge {
   Decision& decision_;
   Charge& charge_;
   const CompiledPolicy& policy_;
+  const Grant* shared_ = nullptr;  // The channel's, if it limits.
 };
 
 }  // namespace tilegate::detail

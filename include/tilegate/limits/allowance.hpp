@@ -43,19 +43,23 @@ inline void spend(const Allowance& allowance, AllowanceState& state, Price price
   for (QuotaState& quota : state.quotas) quota.used = add_to_total(quota.used, price.quota);
 }
 
-/// The ceiling that `price` is above, if no wait can make it fit. A quota of 0 has none: it is
-/// how an operator suspends a caller, not a statement about the request.
-inline std::optional<Units> ceiling_exceeded(const Allowance& allowance, Price price) {
-  Units lowest = kMaxTotal;
-  const auto check = [&](Units cost, Units most) {
-    if (cost > most) lowest = std::min(lowest, most);
-  };
-  if (allowance.bucket) check(price.bucket, ceiling(*allowance.bucket));
+/// The dearest price that can ever fit. A quota of 0 sets no ceiling: it is how an operator
+/// suspends a caller, not a statement about the request.
+inline Price ceiling(const Allowance& allowance) {
+  Price most = {allowance.bucket ? ceiling(*allowance.bucket) : kMaxTotal, kMaxTotal};
   for (const Quota& quota : allowance.quotas) {
-    if (quota.on_exceed == OnExceed::refuse && quota.limit > 0) check(price.quota, quota.limit);
+    if (quota.on_exceed == OnExceed::refuse && quota.limit > 0) {
+      most.quota = std::min(most.quota, quota.limit);
+    }
   }
-  if (lowest == kMaxTotal) return std::nullopt;
-  return lowest;
+  return most;
+}
+
+/// The lowest part of a ceiling that `price` is above, if it is above any.
+constexpr std::optional<Units> ceiling_exceeded(Price most, Price price) {
+  if (price.bucket <= most.bucket && price.quota <= most.quota) return std::nullopt;
+  return std::min(price.bucket > most.bucket ? most.bucket : kMaxTotal,
+                  price.quota > most.quota ? most.quota : kMaxTotal);
 }
 
 }  // namespace tilegate

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 #include "tilegate/limits/quota.hpp"
 
@@ -31,7 +32,7 @@ class Calendar {
   /// The period of this unit that holds `time`.
   Period period(PeriodUnit unit, UnixSeconds time) const {
     Memo& memo = periods_[static_cast<std::size_t>(unit)];
-    const auto [start, end] = memo.load(std::memory_order_relaxed);
+    const auto [start, end] = recall(memo);
     if (start <= time && time < end) return {start, end};
     return learn_period(memo, unit, time);
   }
@@ -44,7 +45,7 @@ class Calendar {
 
   /// Minutes since local midnight on the wall clock: 0 to 1439.
   int minute_of_day(UnixSeconds time) const {
-    const auto [minute_end, known] = minute_.load(std::memory_order_relaxed);
+    const auto [minute_end, known] = recall(minute_);
     if (time / 60 + 1 == minute_end) return static_cast<int>(known);
     const absl::CivilSecond local = zone_.At(absl::FromUnixSeconds(time)).cs;
     const int minute = local.hour() * 60 + local.minute();
@@ -53,14 +54,15 @@ class Calendar {
   }
 
  private:
-  struct alignas(8) Pair {
-    std::uint32_t first;
-    std::uint32_t second;
-  };
-  using Memo = std::atomic<Pair>;
+  using Memo = std::atomic<std::uint64_t>;  // Two numbers of 32 bits, which change together.
+
+  static std::pair<std::int64_t, std::int64_t> recall(const Memo& memo) {
+    const std::uint64_t both = memo.load(std::memory_order_relaxed);
+    return {both >> 32, both & UINT32_MAX};
+  }
 
   static void remember(Memo& memo, std::int64_t first, std::int64_t second) {
-    memo.store({static_cast<std::uint32_t>(first), static_cast<std::uint32_t>(second)},
+    memo.store(static_cast<std::uint64_t>(first) << 32 | static_cast<std::uint32_t>(second),
                std::memory_order_relaxed);
   }
 

@@ -74,6 +74,33 @@ struct BucketState {
   Micros updated = 0;         ///< When that was so, on the store's monotonic clock.
 };
 
+namespace detail {
+
+struct Accrued {
+  Units whole;
+  std::int64_t fraction;
+};
+
+[[gnu::noinline]] constexpr Accrued accrue_widely(const Rate& rate, Micros elapsed,
+                                                  std::int64_t fraction) {
+  const Int128 parts = Int128{elapsed} * rate.units() + fraction;
+  return {static_cast<Units>(std::min<Int128>(parts / rate.period(), INT64_MAX)),
+          static_cast<std::int64_t>(parts % rate.period())};
+}
+
+/// The tokens that `fraction` of one grows to in the time `elapsed`.
+constexpr Accrued accrue(const Rate& rate, Micros elapsed, std::int64_t fraction) {
+  // A 128-bit division takes as long as the rest of a charge, and one by a constant is no division.
+  std::uint64_t parts = 0;
+  if (rate.period() != kDay || __builtin_mul_overflow(elapsed, rate.units(), &parts) ||
+      __builtin_add_overflow(parts, fraction, &parts)) {
+    return accrue_widely(rate, elapsed, fraction);
+  }
+  return {static_cast<Units>(parts / kDay), static_cast<std::int64_t>(parts % kDay)};
+}
+
+}  // namespace detail
+
 /// The longest wait that `wait_for` reports: a century.
 inline constexpr Micros kLongestWait = 36'525 * kDay;
 
@@ -86,18 +113,10 @@ constexpr BucketState refill(const Bucket& bucket, BucketState state, Micros now
   if (state.updated - now > kClockTolerance) state.updated = now;
   const Micros elapsed = std::max<Micros>(now - state.updated, 0);
   const Micros updated = state.updated + elapsed;
-  const Micros period = bucket.rate.period();
   // A fraction that was counted in another rate's period must stay less than a token.
-  const detail::Int128 accrued =
-      detail::Int128{elapsed} * bucket.rate.units() + std::min(state.fraction, period - 1);
-  if (accrued >= detail::Int128{bucket.burst - state.tokens} * period) {
-    return full_bucket(bucket, updated);
-  }
-  // A 128-bit division takes as long as the rest of a charge, and one by a constant is no division.
-  const bool usual = period == kDay && accrued <= INT64_MAX;
-  const auto whole =
-      usual ? static_cast<Units>(accrued) / kDay : static_cast<Units>(accrued / period);
-  const auto fraction = static_cast<std::int64_t>(accrued - detail::Int128{whole} * period);
+  const auto [whole, fraction] =
+      detail::accrue(bucket.rate, elapsed, std::min(state.fraction, bucket.rate.period() - 1));
+  if (whole >= bucket.burst - state.tokens) return full_bucket(bucket, updated);
   return {state.tokens + whole, fraction, updated};
 }
 

@@ -22,6 +22,7 @@ struct Grant {
   Counters counters;  ///< Named `rule/range`.
   std::optional<Hours> hours;
   bool disallowed = false;
+  Price most = ceiling(counters.allowance);
 };
 
 inline bool holds_all_v4(const Rule& rule) {

@@ -52,7 +52,6 @@ class CounterStore {
 
   /// The same without blocking. `done` is called exactly once, before this returns or later on
   /// the store's thread; it must not throw or block. The store copies what it needs of `charge`.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): a remote store keeps the callback.
   virtual void charge_async(const Charge& charge, Callback done) noexcept {
     done(this->charge(charge));
   }

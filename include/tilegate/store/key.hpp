@@ -1,5 +1,9 @@
 #pragma once
 
+// Inline, its seed and the choice by length are folded away, which saves half of its time.
+#ifndef XXH_INLINE_ALL
+#define XXH_INLINE_ALL
+#endif
 #include <xxhash.h>
 
 #include <cstdint>
