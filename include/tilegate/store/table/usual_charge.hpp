@@ -42,16 +42,17 @@ bool try_usual_charge(Shard<Guard>& shard, const Charge& charge, Instant now, Re
 
   const bool fit = (!bucket || fits(*bucket, tokens, price.bucket)) &&
                    (!quota || fits(*quota, count, price.quota));
+  const auto store = [&](Slot& written) {
+    if (bucket) written.set_bucket(*bucket, tokens);
+    if (quota) written.set_quota(count);
+  };
   if (fit) {
     Bill<Guard> bill(shard, charge);
     const auto is_pinned = [slot](const Slot& other) { return &other == slot; };
     if (charge.meter && !bill.prepare(slot, now, is_pinned)) return false;
     tokens.tokens -= price.bucket;
     count.used = add_to_total(count.used, price.quota);
-    shard.write(*slot, [&](Slot& written) {
-      if (bucket) written.set_bucket(*bucket, tokens);
-      if (quota) written.set_quota(count);
-    });
+    shard.write(*slot, store);
     if (charge.meter) bill.add();
   }
   receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
