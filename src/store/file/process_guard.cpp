@@ -13,6 +13,17 @@ void ProcessGuard::reset() {
   pthread_mutexattr_setrobust(&attributes, PTHREAD_MUTEX_ROBUST);
   pthread_mutex_init(&mutex_, &attributes);
   pthread_mutexattr_destroy(&attributes);
+  // A mutex that has been used differs from a new one.
+  if (lock(0) != Locked::timed_out) unlock();
+}
+
+bool ProcessGuard::was_left_free() const {
+  static const auto free_bytes = [] {
+    ProcessGuard model{};
+    model.reset();
+    return model.mutex_bytes();
+  }();
+  return mutex_bytes() == free_bytes;
 }
 
 Locked ProcessGuard::lock_slowly(int error, Micros patience) {

@@ -15,14 +15,18 @@ namespace tilegate::detail {
 /// A shard's guard among processes, any of which may be killed at any instruction.
 ///
 /// The kernel hands a dead holder's mutex to the next taker. The guard keeps a copy of the slot
-/// that is being written, which that taker puts back. It lives in the file, and is never
-/// constructed.
+/// that is being written, which that taker puts back. It lives in the file, and needs no
+/// constructor.
 class ProcessGuard {
  public:
   static constexpr bool kShared = true;
 
   /// Makes it unlocked. No process may be using it.
   void reset();
+
+  /// Whether it is as the last holder's `unlock` leaves it. Unlike `lock`, it is safe whatever the
+  /// bytes are. No process may be using it.
+  bool was_left_free() const;
 
   Locked lock(Micros patience) {
     const int error = pthread_mutex_trylock(&mutex_);
@@ -53,6 +57,12 @@ class ProcessGuard {
 
  private:
   Locked lock_slowly(int error, Micros patience);
+
+  std::array<char, sizeof(pthread_mutex_t)> mutex_bytes() const {
+    std::array<char, sizeof(pthread_mutex_t)> bytes{};
+    std::memcpy(bytes.data(), &mutex_, bytes.size());
+    return bytes;
+  }
 
   /// The same in every process's mapping.
   std::uint64_t distance_to(const Slot& slot) const {

@@ -61,6 +61,12 @@ bool plausible(const Partition& partition) {
          size_with(partition.end()) <= static_cast<off_t>(kMaxFileSize);
 }
 
+bool plausible(const FileHead& head) {
+  constexpr Micros kFarthest = 1000 * 365 * kDay;
+  return head.time_offset > -kFarthest && head.time_offset < kFarthest && head.synced_at >= 0 &&
+         plausible(head.table.partitions[0]) && plausible(head.table.partitions[1]);
+}
+
 }  // namespace
 
 TableFile::~TableFile() {
@@ -206,9 +212,7 @@ absl::Status TableFile::check_table() const {
                     status_.st_size, needed));
   };
   if (status_.st_size < size_with(0)) return truncated(size_with(0));
-  if (!plausible(head().table.partitions[0]) || !plausible(head().table.partitions[1])) {
-    return refusal(kDamaged);
-  }
+  if (!plausible(head())) return refusal(kDamaged);
   const off_t needed = size_with(blocks_in_use(head()));
   if (status_.st_size < needed) return truncated(needed);
   // A sparse copy has holes, and writing into one on a full disk would raise SIGBUS.
@@ -231,7 +235,7 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
   const bool suspect = rebooted || file.identity != identity_of(descriptor_);
   const Instant now = {boot.now.wall, boot.now.monotonic + file.time_offset};
   for_each_shard([&](Shard<ProcessGuard>& shard, ProcessGuard& guard) {
-    if (!suspect && shard.plausible() && shard.lock(0)) return shard.unlock();
+    if (!suspect && shard.plausible() && guard.was_left_free()) return;
     guard.reset();
     shard.rebuild(now);
   });

@@ -83,16 +83,16 @@ template <typename Guard, typename IsPinned>
 [[gnu::noinline]] Slot* find_meter(Shard<Guard>& shard, const Charge& charge, Instant now,
                                    IsPinned is_pinned) {
   if (Slot* known = shard.find(meter_key(charge))) {
-    if (known->meter.may_lack_label) {
-      known->meter.may_lack_label = !add_label(
-          shard, charge, now, [&](const Slot& slot) { return &slot == known || is_pinned(slot); });
+    const auto must_stay = [&](const Slot& slot) { return &slot == known || is_pinned(slot); };
+    if (known->meter.may_lack_label != 0 && add_label(shard, charge, now, must_stay)) {
+      known->meter.may_lack_label = 0;
     }
     return known;
   }
   if (!add_label(shard, charge, now, is_pinned)) return nullptr;
   Slot meter = Slot::blank(meter_key(charge), SlotKind::meter);
   keep_for_month(meter, *charge.meter, now);
-  meter.meter = {0, charge.meter->index, false};
+  meter.meter = {0, charge.meter->index, 0};
   return shard.insert(meter, now, is_pinned);
 }
 

@@ -105,8 +105,7 @@ class Shard {
     rebuild_chains(1);
   }
 
-  /// Makes the shard whole from its slots alone, when its pages may be of different ages. No
-  /// bucket stays dated after `now`.
+  /// Makes the shard whole from its slots alone, when its pages may be of different ages.
   void rebuild(Instant now) {
     head_->count = head_->hand = head_->last_found = 0;
     head_->full_at = head_->chain_masks[0] = head_->chain_masks[1] = 0;
@@ -114,11 +113,9 @@ class Shard {
     for (std::uint32_t i = 0; i < partition_->shard_slots; ++i) {
       Slot& each = slot(i);
       head_->guard.undo_if_torn(each);
-      if (each.kind == SlotKind::meter) each.meter.may_lack_label = true;
+      each.bring_into_range(now);
+      if (each.kind == SlotKind::meter) each.meter.may_lack_label = 1;
       if (each.kind != SlotKind::vacant) head_->count = static_cast<Link>(i + 1);
-      if (each.kind == SlotKind::counter && each.counter.updated > now.monotonic) {
-        each.counter.updated = now.monotonic;
-      }
     }
     head_->guard.forget_undo();
     rebuild_chains(0);

@@ -87,7 +87,7 @@ struct alignas(64) Slot {
   struct Meter {
     Units used;
     std::int32_t month;
-    bool may_lack_label;  ///< Since a power cut, until its next charge.
+    std::uint8_t may_lack_label;  ///< 1 since a power cut, until its next charge.
   };
   using Label = std::array<char, sizeof(Counter)>;
 
@@ -130,6 +130,18 @@ struct alignas(64) Slot {
   void set_quota(const QuotaState& state) {
     counter.used = state.used;
     expires = clamp_seconds(state.period_end);
+  }
+
+  /// Brings numbers that a damaged file may hold into their ranges, in which no sum overflows. No
+  /// bucket stays dated after `now`.
+  void bring_into_range(Instant now) {
+    if (kind > SlotKind::label) kind = SlotKind::vacant;
+    if (kind == SlotKind::meter) meter.used = std::clamp<Units>(meter.used, 0, kMaxTotal);
+    if (kind != SlotKind::counter) return;
+    counter.tokens = std::clamp(counter.tokens, -kMaxUnits, kMaxUnits);
+    counter.fraction = std::clamp<std::int64_t>(counter.fraction, 0, Rate::kMaxPeriod);
+    counter.updated = std::min(std::max<Micros>(counter.updated, 0), now.monotonic);
+    counter.used = std::clamp<Units>(counter.used, 0, kMaxTotal);
   }
 
   /// Whether it says nothing that its absence would not say.
