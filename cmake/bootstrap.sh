@@ -1,6 +1,8 @@
 # shellcheck shell=bash
-# What examples/run, tests/run and benchmarks/run share: Debian's packages, and the build in build/.
+# What the scripts that build share: Debian's packages, and the build in $build_folder.
 # Source it from the project's root.
+
+build_folder=build
 
 library_packages=(
   g++ cmake ninja-build pkgconf tzdata libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev
@@ -8,6 +10,8 @@ library_packages=(
 )
 # shellcheck disable=SC2034  # The scripts that source this use it.
 server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet prometheus-cpp-dev)
+# shellcheck disable=SC2034
+sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
 # Installs those of the packages that are missing. Without apt, CMake names what it cannot find.
 install_missing() {
@@ -25,17 +29,26 @@ install_missing() {
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
 }
 
-# Configures build/ with the options given. A target compiles as a few large units, since most of
+# Configures the build with the options given. A target compiles as a few large units, since most of
 # the time goes to the dependencies' headers.
 configure() {
   local generator=()
-  if [[ ! -e build/CMakeCache.txt ]] && command -v ninja > /dev/null; then generator=(-G Ninja); fi
-  cmake -S . -B build "${generator[@]}" -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=20 "$@" >&2
+  if [[ ! -e $build_folder/CMakeCache.txt ]] && command -v ninja > /dev/null; then generator=(-G Ninja); fi
+  cmake -S . -B "$build_folder" "${generator[@]}" -DCMAKE_UNITY_BUILD=ON \
+    -DCMAKE_UNITY_BUILD_BATCH_SIZE=20 "$@" >&2
+}
+
+# The same with clang, the sanitizers that the first argument lists, and the library's assertions.
+configure_sanitized() {
+  local flags="-fsanitize=$1 -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
+  configure -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
+    -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" \
+    -DTILEGATE_WARNINGS_AS_ERRORS=ON "${@:2}"
 }
 
 cores() { getconf _NPROCESSORS_ONLN; }
 
 # Builds the targets given.
 build() {
-  cmake --build build --parallel "$(cores)" --target "$@" >&2
+  cmake --build "$build_folder" --parallel "$(cores)" --target "$@" >&2
 }

@@ -9,12 +9,18 @@ configure_file(starter_policy.hpp.in generated/cli/starter_policy.hpp @ONLY)
 file(READ simulate/report.css report_style)
 configure_file(simulate/report_style.hpp.in generated/cli/report_style.hpp @ONLY)
 
+# The readers of a log's lines, which the fuzzer links too.
+add_library(tilegate_cli_lines STATIC
+  console.cpp traffic/access_log.cpp traffic/log_format.cpp traffic/trace.cpp)
+target_include_directories(tilegate_cli_lines PUBLIC ..)
+target_link_libraries(tilegate_cli_lines PRIVATE tilegate::core nlohmann_json::nlohmann_json)
+tilegate_strict(tilegate_cli_lines)
+
 add_executable(tilegate_cli
-  adjust.cpp audit_search.cpp check.cpp console.cpp describe.cpp doctor.cpp explain.cpp init.cpp
+  adjust.cpp audit_search.cpp check.cpp describe.cpp doctor.cpp explain.cpp init.cpp
   key.cpp live_store.cpp main.cpp open_policy.cpp price.cpp progress.cpp replay.cpp retrial.cpp
   table.cpp usage.cpp usage_report.cpp
-  traffic/trace.cpp traffic/access_log.cpp traffic/lines.cpp traffic/log_format.cpp
-  traffic/traffic.cpp
+  traffic/lines.cpp traffic/traffic.cpp
   calibrate/calibrate.cpp calibrate/calibration.cpp calibrate/fit.cpp calibrate/samples.cpp
   simulate/callers.cpp simulate/expectation.cpp simulate/load_channel.cpp simulate/load_spec.cpp
   simulate/loads.cpp simulate/plots.cpp simulate/report.cpp simulate/simulate.cpp
@@ -23,7 +29,7 @@ set_target_properties(tilegate_cli PROPERTIES OUTPUT_NAME tilegate)
 target_include_directories(tilegate_cli PRIVATE .. ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(tilegate_cli PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilegate_cli PRIVATE
-  tilegate::tilegate CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB
+  tilegate::tilegate tilegate_cli_lines CLI11::CLI11 nlohmann_json::nlohmann_json ZLIB::ZLIB
   $<TARGET_NAME_IF_EXISTS:tilegate::redis>)
 # The adapter is defined later, if at all.
 target_link_libraries(tilegate_cli PRIVATE $<TARGET_NAME_IF_EXISTS:tilegate_gdal>)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import threading
 import time
+from pathlib import Path
 from typing import Callable, Optional, Sequence, TypeVar
 
 DEADLINE = 60.0
@@ -76,6 +77,11 @@ class Process:
         except BaseException:
             self.kill()
             raise
+
+    def private_bytes(self) -> int:
+        """Its resident memory that no file backs."""
+        status = Path(f"/proc/{self._child.pid}/status").read_text()
+        return int(status.partition("RssAnon:")[2].split()[0]) * 1024
 
     def send_signal(self, number: int) -> None:
         self._child.send_signal(number)

@@ -1,0 +1,42 @@
+#pragma once
+
+// Each target feeds any bytes to one of the library's own parsers, and throws if a promise breaks.
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tilegate::fuzz {
+
+/// A policy file.
+void try_policy(std::string_view input);
+/// `METHOD TARGET`, a line for each header, an empty line and the body.
+void try_request(std::string_view input);
+/// An address or a network.
+void try_address(std::string_view input);
+/// A log format, which may be empty, and then lines of a log or of a trace.
+void try_log(std::string_view input);
+/// Damage to a store file; store_file.cpp has the encoding.
+void try_store_file(std::string_view input);
+
+inline const std::map<std::string, void (*)(std::string_view)> kTargets = {
+    {"policy", try_policy},
+    {"request", try_request},
+    {"address", try_address},
+    {"log", try_log},
+    {"store_file", try_store_file}};
+
+inline void require(bool holds, const char* promise) {
+  if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
+}
+
+/// Takes from `text` what precedes the first `delimiter`, and that too; all of it if there is none.
+inline std::string_view take_until(std::string_view& text, char delimiter) {
+  const std::string_view taken = text.substr(0, text.find(delimiter));
+  text.remove_prefix(std::min(taken.size() + 1, text.size()));
+  return taken;
+}
+
+}  // namespace tilegate::fuzz

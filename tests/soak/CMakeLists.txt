@@ -1,0 +1,14 @@
+tilegate_part(SOAK_TEST "the soak test" PARTS CLI REDIS TILE_SERVER PROGRAMS python3 redis-server)
+if(NOT TILEGATE_BUILDS_SOAK_TEST)
+  return()
+endif()
+
+set(environment
+  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
+  REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
+  TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
+  TILEGATE_TILE_SERVER=$<TARGET_FILE:tilegate-tile-server>)
+add_test(NAME Soak.brief
+         COMMAND ${TILEGATE_PROGRAM_python3} -B ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --seconds 8)
+# Alone, since a sentinel takes a primary that waits for a core to be dead.
+set_tests_properties(Soak.brief PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300 RUN_SERIAL ON)

@@ -1,0 +1,47 @@
+"""What the clients know that they were served."""
+
+import threading
+import time
+from collections import Counter, deque
+
+REPLICA_LAG = 0.1
+"""Seconds. What a primary answered this long before its death may not have reached its replica."""
+
+
+class Ledger:
+    """Units by consumer. Thread-safe."""
+
+    def __init__(self) -> None:
+        self.served = Counter[str]()
+        self.unanswered = Counter[str]()  # Not served, but perhaps charged.
+        self.unreplicated = Counter[str]()  # Served, but perhaps forgotten.
+        self.statuses = Counter[int]()
+        self._recent: deque[tuple[float, str, int]] = deque(maxlen=10_000)
+        self._last_death = -REPLICA_LAG
+        self._lock = threading.Lock()
+
+    def note(self, consumer: str, price: int, status: int, asked_at: float) -> None:
+        """A status of 0 is no response."""
+        with self._lock:
+            self.statuses[status] += 1
+            if status in (0, 503):
+                self.unanswered[consumer] += price
+            elif status == 200:
+                self.served[consumer] += price
+                if asked_at < self._last_death:
+                    self.unreplicated[consumer] += price
+                else:
+                    self._recent.append((time.monotonic(), consumer, price))
+
+    def note_primary_died(self, not_before: float) -> None:
+        with self._lock:
+            self._last_death = time.monotonic()
+            for answered_at, consumer, price in self._recent:
+                if answered_at > not_before - REPLICA_LAG:
+                    self.unreplicated[consumer] += price
+            self._recent.clear()
+
+    def bounds(self, consumer: str) -> tuple[int, int]:
+        """The least and the most that docs/guarantees.md allows the bill to be."""
+        served = self.served[consumer]
+        return served - self.unreplicated[consumer], served + self.unanswered[consumer]
