@@ -24,6 +24,27 @@ function(tilegate_test name)
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
 endfunction()
 
+# tilegate_python_tests(Prefix ENVIRONMENT NAME=value ... [FIXTURES ...] [TIMEOUT seconds])
+#
+# Each test_<name>.py of the folder, as the test Prefix.<name>.
+function(tilegate_python_tests prefix)
+  cmake_parse_arguments(test "" "TIMEOUT" "ENVIRONMENT;FIXTURES" ${ARGN})
+  if(NOT test_TIMEOUT)
+    set(test_TIMEOUT 600)
+  endif()
+  # The system's own Python is the one that has its packages of GDAL, gRPC and Selenium.
+  find_program(TILEGATE_PYTHON python3 HINTS /usr/bin REQUIRED)
+  list(APPEND test_ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests PYTHONDONTWRITEBYTECODE=1)
+  file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+  foreach(suite IN LISTS suites)
+    cmake_path(GET suite STEM name)
+    string(REPLACE test_ ${prefix}. name ${name})
+    add_test(NAME ${name} COMMAND ${TILEGATE_PYTHON} ${suite} --verbose)
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}"
+                         FIXTURES_REQUIRED "${test_FIXTURES}" TIMEOUT ${test_TIMEOUT})
+  endforeach()
+endfunction()
+
 file(GLOB suites RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(suite IN LISTS suites)
   cmake_path(GET suite PARENT_PATH folder)

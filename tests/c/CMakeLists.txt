@@ -7,10 +7,7 @@ endif()
 tilegate_test(c_test LIBRARIES tilegate::c PkgConfig::tilegate_hiredis
   SOURCES admission_test.cpp compatibility_test.cpp filter_test.cpp no_memory_test.cpp)
 
-find_program(TILEGATE_PYTHON python3 HINTS /usr/bin REQUIRED)
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
-  PYTHONDONTWRITEBYTECODE=1
+tilegate_python_tests(C ENVIRONMENT
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   EXAMPLE_SERVER=$<TARGET_FILE:tilegate-c-server>
   EXAMPLE_POLICY=${PROJECT_SOURCE_DIR}/examples/c/policy.yaml
@@ -19,8 +16,3 @@ set(environment
   PKG_CONFIG=${PKG_CONFIG_EXECUTABLE}
   CC=${CMAKE_C_COMPILER}
   CFLAGS=${CMAKE_C_FLAGS})
-foreach(suite IN ITEMS example installed)
-  add_test(NAME C.${suite}
-    COMMAND ${TILEGATE_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/test_${suite}.py --verbose)
-  set_tests_properties(C.${suite} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
-endforeach()

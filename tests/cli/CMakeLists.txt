@@ -6,11 +6,4 @@ if(NOT TILEGATE_BUILDS_CLI_TESTS)
   return()
 endif()
 
-file(GLOB suites CONFIGURE_DEPENDS test_*.py)
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite STEM name)
-  string(REPLACE test_ Cli. name ${name})
-  add_test(NAME ${name} COMMAND ${TILEGATE_PROGRAM_python3} -B ${suite} --verbose)
-  set_tests_properties(${name} PROPERTIES
-    ENVIRONMENT TILEGATE_CLI=$<TARGET_FILE:tilegate_cli> TIMEOUT 300)
-endforeach()
+tilegate_python_tests(Cli TIMEOUT 300 ENVIRONMENT TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>)

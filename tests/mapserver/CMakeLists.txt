@@ -5,11 +5,7 @@ if(NOT TILEGATE_BUILDS_MAPSERVER_TESTS)
   return()
 endif()
 
-find_program(TILEGATE_PYTHON python3 HINTS /usr/bin REQUIRED)
-
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
-  PYTHONDONTWRITEBYTECODE=1
+tilegate_python_tests(MapServer ENVIRONMENT
   FCGIWRAP=${TILEGATE_PROGRAM_fcgiwrap}
   NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
@@ -17,10 +13,3 @@ set(environment
   STOCK_MAPSERV=${TILEGATE_PROGRAM_mapserv}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
   TILEGATE_MAPSERV=$<TARGET_FILE:tilegate-mapserv>)
-file(GLOB suites CONFIGURE_DEPENDS test_*.py)
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite STEM name)
-  string(REPLACE test_ MapServer. name ${name})
-  add_test(NAME ${name} COMMAND ${TILEGATE_PYTHON} ${suite} --verbose)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
-endforeach()

@@ -20,17 +20,9 @@ endif()
 add_test(NAME Operations.alerts COMMAND ${TILEGATE_PROGRAM_promtool} test rules rules_test.yml
          WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}/examples/prometheus)
 
-set(environment
-  PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
+tilegate_python_tests(Operations ENVIRONMENT
   PROMETHEUS=${TILEGATE_PROGRAM_prometheus}
   PROMTOOL=${TILEGATE_PROGRAM_promtool}
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
   TILEGATE_TILE_SERVER=$<TARGET_FILE:tilegate-tile-server>)
-file(GLOB suites CONFIGURE_DEPENDS test_*.py)
-foreach(suite IN LISTS suites)
-  cmake_path(GET suite STEM name)
-  string(REPLACE test_ Operations. name ${name})
-  add_test(NAME ${name} COMMAND ${TILEGATE_PROGRAM_python3} -B ${suite} --verbose)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 600)
-endforeach()
