@@ -5,6 +5,7 @@
 #include "cli/traffic/access_log.hpp"
 #include "cli/traffic/trace.hpp"
 #include "fuzz/targets.hpp"
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::fuzz {
 namespace {
@@ -21,12 +22,12 @@ void require_sensible(const cli::RecordedRequest& request) {
 void try_log(std::string_view input) {
   std::optional<cli::AccessLogParser> log;
   try {
-    log.emplace(take_until(input, '\n'));
+    log.emplace(detail::take_until(input, '\n'));
   } catch (const cli::Failure& failure) {
     return require(*failure.what() != '\0', "a bad format has a message");
   }
   while (!input.empty()) {
-    const std::string_view line = take_until(input, '\n');
+    const std::string_view line = detail::take_until(input, '\n');
     try {
       require_sensible(line.substr(0, 1) == "{"
                            ? cli::parse_trace_line(line, true, cli::kDefaultStart)

@@ -2,6 +2,7 @@
 
 #include "fuzz/sendable.hpp"
 #include "fuzz/targets.hpp"
+#include "tilegate/detail/text.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::fuzz {
@@ -24,11 +25,11 @@ const http::Filter& filter_of_every_protocol() {
 
 void try_request(std::string_view input) {
   http::Request request;
-  request.method = take_until(input, ' ');
-  request.target = take_until(input, '\n');
+  request.method = detail::take_until(input, ' ');
+  request.target = detail::take_until(input, '\n');
   std::vector<http::Field> headers;
-  for (std::string_view line; !(line = take_until(input, '\n')).empty();) {
-    const std::string_view name = take_until(line, ':');
+  for (std::string_view line; !(line = detail::take_until(input, '\n')).empty();) {
+    const std::string_view name = detail::take_until(line, ':');
     headers.push_back({name, line});
   }
   request.headers = headers;

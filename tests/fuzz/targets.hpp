@@ -2,7 +2,6 @@
 
 // Each target feeds any bytes to one of the library's own parsers, and throws if a promise breaks.
 
-#include <algorithm>
 #include <map>
 #include <stdexcept>
 #include <string>
@@ -30,13 +29,6 @@ inline const std::map<std::string, void (*)(std::string_view)> kTargets = {
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
-}
-
-/// Takes from `text` what precedes the first `delimiter`, and that too; all of it if there is none.
-inline std::string_view take_until(std::string_view& text, char delimiter) {
-  const std::string_view taken = text.substr(0, text.find(delimiter));
-  text.remove_prefix(std::min(taken.size() + 1, text.size()));
-  return taken;
 }
 
 }  // namespace tilegate::fuzz

@@ -1,7 +1,6 @@
 """Several servers spend one quota from leases."""
 
 import re
-import subprocess
 import time
 import unittest
 from collections import Counter
@@ -9,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from server_case import ServerCase
 from support.processes import DEADLINE
-from support.redis_server import RedisServer
+from support.redis_server import RedisServer, call
 from support.tile_server import consumer, policy
 
 QUOTA = 750
@@ -33,14 +32,9 @@ def ask_all(servers, count):
         return sum(threads.map(lambda server: ask(server, count), 2 * servers), Counter())
 
 
-def call(redis, *command):
-    return subprocess.run(["redis-cli", "-h", "127.0.0.1", "-p", str(redis.port), *command],
-                          capture_output=True, check=True).stdout.decode("latin-1")
-
-
 def billed(redis):
-    meters = re.findall(r"\d{4}-\d\d:map", call(redis, "HKEYS", ACME))
-    return sum(int(call(redis, "HGET", ACME, meter)) for meter in meters)
+    meters = re.findall(r"\d{4}-\d\d:map", call(redis.port, "HKEYS", ACME))
+    return sum(int(call(redis.port, "HGET", ACME, meter)) for meter in meters)
 
 
 class Leases(ServerCase):
@@ -65,7 +59,7 @@ class Leases(ServerCase):
         self.assertLessEqual(set(outcomes), {"allowed", "rate_limited", "quota_exhausted"})
         self.assertEqual(billed(redis), QUOTA)
 
-        writes = re.search(r"cmdstat_hset:calls=(\d+)", call(redis, "INFO", "COMMANDSTATS"))
+        writes = re.search(r"cmdstat_hset:calls=(\d+)", call(redis.port, "INFO", "COMMANDSTATS"))
         self.assertLess(int(writes[1]), QUOTA, "without leases each request is one write")
 
 

@@ -1,16 +1,10 @@
 """A primary, its replica and a sentinel."""
 
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
 from support.processes import Process, free_port, program, wait_until
-from support.redis_server import RedisServer
-
-
-def call(port: int, *command: str) -> str:
-    return subprocess.run(["redis-cli", "-h", "127.0.0.1", "-p", str(port), *command],
-                          capture_output=True, check=True, text=True).stdout
+from support.redis_server import RedisServer, call
 
 
 class WatchedRedis:

@@ -1,8 +1,15 @@
 """A real Redis on loopback."""
 
+import subprocess
 from pathlib import Path
 
 from support.processes import Process, free_port, program
+
+
+def call(port: int, *command: str) -> str:
+    """The reply of the server or sentinel on that port, with a character for each byte."""
+    return subprocess.run(["redis-cli", "-h", "127.0.0.1", "-p", str(port), *command],
+                          capture_output=True, check=True).stdout.decode("latin-1")
 
 
 class RedisServer(Process):
