@@ -37,6 +37,29 @@ using Balances = detail::InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
 
 namespace detail {
 
+/// How long until a quota admits the charge's price; 0 if it does now.
+inline Micros quota_wait(const Quota& quota, const QuotaState& count, const Charge& charge) {
+  if (fits(quota, count, charge.price.quota)) return 0;
+  return std::max<Micros>(count.period_end * kSecond - charge.now.wall, 1);
+}
+
+struct Shortage {
+  Micros wait = 0;  ///< Until the price fits.
+  bool of_quota = false;
+};
+
+inline Shortage shortage_of(const Allowance& allowance, const AllowanceState& state,
+                            const Charge& charge) {
+  Micros for_quotas = 0;
+  for (std::size_t q = 0; q < state.quotas.size(); ++q) {
+    for_quotas = std::max(for_quotas, quota_wait(allowance.quotas[q], state.quotas[q], charge));
+  }
+  const Micros for_bucket = allowance.bucket ? wait_for(*allowance.bucket, state.bucket,
+                                                        charge.price.bucket, charge.now.monotonic)
+                                             : 0;
+  return {std::max(for_quotas, for_bucket), for_quotas > 0};
+}
+
 inline Balances balances_of(const Charge& charge, const Receipt& receipt) {
   Balances balances;
   const bool refused = receipt.status == ChargeStatus::refused;
@@ -55,9 +78,7 @@ inline Balances balances_of(const Charge& charge, const Receipt& receipt) {
     for (std::size_t q = 0; q < state.quotas.size(); ++q) {
       const Quota& quota = allowance.quotas[q];
       const QuotaState& count = state.quotas[q];
-      const bool is_short = refused && !fits(quota, count, charge.price.quota);
-      const Micros wait =
-          is_short ? std::max<Micros>(count.period_end * kSecond - charge.now.wall, 1) : 0;
+      const Micros wait = refused ? quota_wait(quota, count, charge) : 0;
       balances.emplace_back(LimitKind::quota, scope, quota.limit, count.used,
                             remaining(quota, count), wait, count.period_end, nullptr, &quota);
     }

@@ -42,7 +42,7 @@ class SystemClock final : public Clock {
     return static_cast<Micros>(nanoseconds / 1000);
   }
 
-  [[gnu::noinline]] void measure_offset() const {
+  [[gnu::noinline, gnu::cold]] void measure_offset() const {
     // In this order a thread that is interrupted in between errs late, so no period opens early.
     const Micros wall = in_micros(detail::read_nanoseconds<std::chrono::system_clock>());
     const Micros monotonic = in_micros(detail::read_nanoseconds<std::chrono::steady_clock>());

@@ -49,6 +49,12 @@ class Gate {
     return decide(caller, domain, &request);
   }
 
+  /// The same for a tile, and quicker.
+  Admission admit(const Caller& caller, std::string_view domain, const Tile& tile) const noexcept {
+    return observers().empty() ? decide_tile(caller, domain, tile)
+                               : admit_observed(caller, domain, tile);
+  }
+
   /// The same without blocking, for event loops. It keeps no view of its arguments. `done` is
   /// called exactly once: before this returns for a local store, or else on the store's thread. It
   /// must not throw or block.
@@ -128,17 +134,38 @@ class Gate {
     return decide(std::move(held), caller, facts);
   }
 
+  [[gnu::noinline, gnu::flatten, gnu::hot]] Admission decide_tile(const Caller& caller,
+                                                                  std::string_view domain,
+                                                                  const Tile& tile) const noexcept {
+    Held held = snapshot();
+    const detail::Snapshot& current = *held;
+    const detail::Facts facts = facts_of(current, domain, nullptr);
+    Admission admission;
+    if (judge_by(std::move(held), admission).prepare(caller, facts, tile, clock(), store())) {
+      admission.open_ = &current;
+      charge_now(admission);
+    }
+    return admission;
+  }
+
+  [[gnu::noinline]] Admission admit_observed(const Caller& caller, std::string_view domain,
+                                             const Tile& tile) const noexcept {
+    return admit(caller, domain, MapRequest(tile));
+  }
+
   // The caller comes apart from the facts, since copying one that was just written stalls.
   Admission decide(Held&& held, const Caller& caller, const detail::Facts& facts) const noexcept {
     Admission admission;
     const bool needs_store = prepare(admission, std::move(held), caller, facts);
-    if (needs_store) {
-      // In place: assigning would copy the receipt's unused room too.
-      new (&admission.receipt_) Receipt(services_->store->charge(admission.charge_));
-      detail::Judge(admission).conclude();
-    }
+    if (needs_store) charge_now(admission);
     if (is_observed(facts)) observe(admission, caller, facts.request, needs_store);
     return admission;
+  }
+
+  void charge_now(Admission& admission) const {
+    // In place: assigning would copy the receipt's unused room too.
+    new (&admission.receipt_) Receipt(store().charge(admission.charge_));
+    detail::Judge(admission).conclude();
   }
 
   /// Reading a balance is no decision.
@@ -174,12 +201,16 @@ class Gate {
     for (const auto& observer : *services_->observers) observer->on_policy(*held->policy);
   }
 
+  static detail::Judge judge_by(Held&& held, Admission& admission) {
+    admission.policy_ = held->policy.get();
+    admission.charge_.anchor = std::move(held);
+    return detail::Judge(admission);
+  }
+
   [[gnu::flatten]] bool prepare(Admission& admission, Held&& held, const Caller& caller,
                                 const detail::Facts& facts) const {
     const detail::Snapshot* snapshot = held.get();
-    admission.policy_ = snapshot->policy.get();
-    admission.charge_.anchor = std::move(held);
-    if (!detail::Judge(admission).prepare(caller, facts, *services_->clock, *services_->store))
+    if (!judge_by(std::move(held), admission).prepare(caller, facts, clock(), store()))
       return false;
     admission.open_ = snapshot;
     return true;

@@ -3,8 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <string_view>
+
+#include "tilegate/detail/short_text.hpp"
 
 namespace tilegate::detail {
 
@@ -21,8 +22,7 @@ class InlineText {
   InlineText& operator=(std::string_view text) {
     text = text.substr(0, kCapacity);
     size_ = static_cast<std::uint8_t>(text.size());
-    // GCC turns a `memcpy` of bounded size into `rep movs`, which is slow to start.
-    if (!text.empty()) std::memmove(bytes_.data(), text.data(), text.size());
+    copy_short(text, bytes_.data());
     return *this;
   }
 

@@ -39,34 +39,17 @@ class Judge {
   /// Decides all that needs no counter. Returns whether the store must be asked.
   bool prepare(const Caller& caller, const Facts& facts, const Clock& clock,
                const CounterStore& store) {
-    // First, so that the caller's counters are on their way to the cache during all the rest.
-    if (facts.domain != nullptr && !facts.free && !facts.oversized) {
-      claim_caller(caller, facts);
-      store.anticipate(charge_.claims[0].owner.kind, charge_.claims[0].owner.key,
-                       facts.domain->key);
-    }
-    charge_.now = clock.now();
-    decision_.domain_ = facts.domain != nullptr ? facts.domain : &policy_.no_domain;
-    decision_.channel_ = facts.channel;
-    if (facts.oversized) return refuse(Outcome::bad_request, "The request is too large.");
-    if (facts.free) {
-      if (facts.unreadable) refuse(Outcome::bad_request, "The request cannot be read.");
-      return false;
-    }
-    if (facts.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
-    if (!identify(caller, facts)) return false;
-    if (facts.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
-    if (!find_limits(caller, facts)) return false;
+    if (!receive(caller, facts, clock, store)) return false;
+    const MapRequest* const request = facts.request;
+    return (request != nullptr && is_bare_tile(*request) && take_usual_terms(request->tile)) ||
+           find_terms_apart(decision_, caller, request);
+  }
 
-    charge_.domain = facts.domain->name;
-    charge_.domain_key = facts.domain->key;
-    if (facts.request == nullptr) {
-      charge_.intent = Intent::read;
-      charge_.on_failure = FailMode::closed;
-    } else if (!set_price(*facts.request) || !check_ceilings()) {
-      return false;
-    }
-    return charge_.meter || shared_ != nullptr || !charge_.claims[0].allowance().unlimited();
+  /// The same for a tile, in place of `facts.request`.
+  bool prepare(const Caller& caller, const Facts& facts, const Tile& tile, const Clock& clock,
+               const CounterStore& store) {
+    return receive(caller, facts, clock, store) &&
+           (take_usual_terms(tile) || find_terms_apart(decision_, caller, tile));
   }
 
   /// Reads the store's receipt.
@@ -88,6 +71,84 @@ class Judge {
  private:
   // Longer than a store's longest pause between attempts to reconnect.
   static constexpr Micros kOutageWait = 3 * kSecond;
+
+  /// Finds out who asks, and when. Returns false if that decides the request.
+  bool receive(const Caller& caller, const Facts& facts, const Clock& clock,
+               const CounterStore& store) {
+    const bool goes_on = check_in(caller, facts, store);
+    charge_.now = clock.now();
+    return goes_on;
+  }
+
+  bool check_in(const Caller& caller, const Facts& facts, const CounterStore& store) {
+    // First, so that the caller's counters are on their way to the cache during all the rest.
+    if (facts.domain != nullptr && !facts.free && !facts.oversized) {
+      claim_caller(caller, facts);
+      store.anticipate(charge_.claims[0].owner.kind, charge_.claims[0].owner.key,
+                       facts.domain->key);
+    }
+    decision_.domain_ = facts.domain != nullptr ? facts.domain : &policy_.no_domain;
+    decision_.channel_ = facts.channel;
+    if (facts.oversized) return refuse(Outcome::bad_request, "The request is too large.");
+    if (facts.free) {
+      if (facts.unreadable) refuse(Outcome::bad_request, "The request cannot be read.");
+      return false;
+    }
+    if (facts.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
+    if (!identify(caller, facts)) return false;
+    if (facts.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
+    charge_.domain = facts.domain->name;
+    charge_.domain_key = facts.domain->key;
+    return true;
+  }
+
+  static bool is_bare_tile(const MapRequest& request) {
+    return request.kind == RequestKind::tile && request.layers.empty() && !request.every_layer &&
+           request.parts.empty();
+  }
+
+  /// What `find_terms` comes to for most tiles, from what the policy has worked out beforehand.
+  /// Returns false, and has changed nothing, for any other.
+  bool take_usual_terms(const Tile& tile) {
+    const Plan* const plan = decision_.plan_;
+    const Grant* const grant = plan != nullptr ? plan->usual() : nullptr;
+    const ResolvedChannel* const channel = decision_.channel_;
+    if (ABSL_PREDICT_FALSE(grant == nullptr || (channel != nullptr && channel->plan != nullptr))) {
+      return false;
+    }
+    const ResolvedDomain& domain = *decision_.domain_;
+    const Price price = domain.pricing(plan).usual_price(tile);
+    if (ABSL_PREDICT_FALSE(ceiling_exceeded(grant->most, price))) return false;
+    decision_.kind_ = RequestKind::tile;
+    charge_.price = price;
+    charge_.on_failure = domain.on_read_failure;
+    apply_own(*grant, charge_.now.unix_seconds());
+    return true;
+  }
+
+  /// Out of line and with a judge of its own, so that the usual way keeps this one in registers.
+  [[gnu::noinline, gnu::flatten]] static bool find_terms_apart(Decision& decision,
+                                                               const Caller& caller,
+                                                               const MapRequest* request) {
+    return Judge(decision).find_terms(caller, request);
+  }
+  [[gnu::noinline]] static bool find_terms_apart(Decision& decision, const Caller& caller,
+                                                 const Tile& tile) {
+    const MapRequest request = tile;
+    return find_terms_apart(decision, caller, &request);
+  }
+
+  /// Finds the limits and the price. Returns whether the store must be asked.
+  bool find_terms(const Caller& caller, const MapRequest* request) {
+    if (!find_limits(caller)) return false;
+    if (request == nullptr) {
+      charge_.intent = Intent::read;
+      charge_.on_failure = FailMode::closed;
+    } else if (!set_price(*request) || !check_ceilings()) {
+      return false;
+    }
+    return charge_.meter || shared_ != nullptr || !charge_.claims[0].allowance().unlimited();
+  }
 
   bool refuse(Outcome outcome, std::string_view reason, Scope scope = Scope::consumer) {
     decision_.outcome_ = outcome;
@@ -111,11 +172,9 @@ class Judge {
     if (facts.account != nullptr) {
       claim(OwnerKind::consumer, facts.account->key, facts.account->id);
     } else if (caller.name.empty()) {
-      claim(OwnerKind::anonymous, anonymous_key(caller), {});
+      claim(OwnerKind::anonymous, anonymous_key(caller, policy_.definition.anonymous), {});
     } else {
-      const Key key = Key::of(KeyKind::consumer, caller.name);
-      policy_.listings.prefetch(key.low);
-      claim(OwnerKind::consumer, key, caller.name);
+      claim(OwnerKind::consumer, Key::of(KeyKind::consumer, caller.name), caller.name);
     }
   }
 
@@ -131,7 +190,6 @@ class Judge {
     const Account& account = policy_.accounts[listing.account];
     const Standing& standing = policy_.standings[listing.standing];
     if (!standing.is_enough) {
-      charge_.claims.clear();
       claim(OwnerKind::consumer, account.key, account.id);
       return recognise(account);
     }
@@ -140,6 +198,7 @@ class Judge {
   }
 
   void claim(OwnerKind kind, Key key, std::string_view id) {
+    if (kind != OwnerKind::channel) charge_.claims.clear();
     Claim& added = charge_.claims.emplace_back();
     added.owner.kind = kind;
     added.owner.key = key;
@@ -164,7 +223,7 @@ class Judge {
     return follow(account.plan, account.source);
   }
 
-  [[gnu::noinline]] bool recognise_unlisted(const Caller& caller) {
+  bool recognise_unlisted(const Caller& caller) {
     if (caller.name.size() > kMaxNameSize) {
       return turn_away("The consumer's name is longer than 255 bytes.");
     }
@@ -180,10 +239,9 @@ class Judge {
     return follow(plan, plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules);
   }
 
-  [[gnu::noinline]] Key anonymous_key(const Caller& caller) const {
+  [[gnu::noinline]] static Key anonymous_key(const Caller& caller, const Anonymous& anonymous) {
     if (!caller.session.empty()) return Key::of(KeyKind::session, caller.session);
     if (!caller.address) return Key::of(KeyKind::address, "");
-    const Anonymous& anonymous = policy_.definition.anonymous;
     const int bits = caller.address->is_v4() ? anonymous.ipv4_prefix : anonymous.ipv6_prefix;
     const Address::Bytes bytes = caller.address->prefix(bits).bytes();
     return Key::of(KeyKind::address, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
@@ -210,21 +268,30 @@ class Judge {
     }
   }
 
-  bool find_limits(const Caller& caller, const Facts& facts) {
+  void apply_own(const Grant& grant, UnixSeconds now) {
+    decision_.grant_ = &grant;
+    Claim& own = charge_.claims[0];
+    const Period month = policy_.calendar.period(PeriodUnit::month, now);
+    if (own.owner.kind == OwnerKind::consumer) charge_.meter = std::optional(month_of(month));
+    if (!grant.is_monthly) return apply(grant, own, now);
+    own.counters = &grant.counters;
+    own.period_ends.clear();
+    own.period_ends.push_back(month.end);
+  }
+
+  bool find_limits(const Caller& caller) {
     const UnixSeconds now = charge_.now.unix_seconds();
     const Grant& own = grant_of(decision_.plan_, caller, now);
     decision_.grant_ = &own;
     if (own.disallowed) return forbid(own, Scope::consumer);
-    apply(own, charge_.claims[0], now);
-    if (charge_.claims[0].owner.kind == OwnerKind::consumer) {
-      charge_.meter = policy_.calendar.month(now);
-    }
+    apply_own(own, now);
 
-    if (facts.channel == nullptr) return true;
-    const Grant& shared = grant_of(facts.channel->plan, caller, now);
+    const ResolvedChannel* const channel = decision_.channel_;
+    if (channel == nullptr) return true;
+    const Grant& shared = grant_of(channel->plan, caller, now);
     if (shared.disallowed) return forbid(shared, Scope::channel);
     if (shared.counters.allowance.unlimited()) return true;
-    claim(OwnerKind::channel, facts.channel->key, facts.channel->definition->name);
+    claim(OwnerKind::channel, channel->key, channel->definition->name);
     apply(shared, charge_.claims[1], now);
     shared_ = &shared;
     return true;
@@ -273,19 +340,22 @@ class Judge {
                               "The request costs more than its limits can ever hold.", scope);
   }
 
-  [[gnu::noinline]] void explain_shortage() {
-    const Balance* cause = nullptr;
-    Micros wait = std::max<Micros>(decision_.receipt_.retry_after, 1);
-    const Balances balances = decision_.balances();
-    for (const Balance& balance : balances) {
-      if (balance.wait == 0) continue;
-      wait = std::max(wait, balance.wait);
-      // The list has the caller before the channel, and each one's quotas after its bucket.
-      if (cause == nullptr || cause->scope == balance.scope) cause = &balance;
+  /// Blames the caller before the channel, and a quota before its bucket.
+  void explain_shortage() {
+    const Receipt& receipt = decision_.receipt_;
+    Micros wait = std::max<Micros>(receipt.retry_after, 1);
+    Scope scope = Scope::consumer;
+    bool by_quota = false;
+    for (std::size_t i = receipt.states.size(); i-- > 0;) {
+      const Shortage shortage =
+          shortage_of(charge_.claims[i].allowance(), receipt.states[i], charge_);
+      if (shortage.wait == 0) continue;
+      wait = std::max(wait, shortage.wait);
+      scope = i == 0 ? Scope::consumer : Scope::channel;
+      by_quota = shortage.of_quota;
     }
     decision_.wait_ = wait;
-    const Scope scope = cause != nullptr ? cause->scope : Scope::consumer;
-    if (cause != nullptr && cause->kind == LimitKind::quota) {
+    if (by_quota) {
       refuse_if_enforced(Outcome::quota_exhausted, "The quota for this period is used up.", scope);
     } else {
       refuse_if_enforced(Outcome::rate_limited, "Requests come faster than the limit allows.",

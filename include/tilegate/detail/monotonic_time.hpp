@@ -26,14 +26,14 @@ class CycleClock {
   std::uint64_t now(Cycles cycles, Read read) {
     const std::uint64_t before = cycles();
     const std::uint64_t passed = before - after_reading_;
-    if (passed < span_) return reading_ + (passed * pace_ >> 32);
-    const std::uint64_t reading = read();
-    learn(before, reading, cycles());
-    return reading;
+    return passed < span_ ? reading_ + (passed * pace_ >> 32) : learn(before, cycles, read);
   }
 
  private:
-  [[gnu::noinline]] void learn(std::uint64_t before, std::uint64_t reading, std::uint64_t after) {
+  template <typename Cycles, typename Read>
+  [[gnu::noinline, gnu::cold]] std::uint64_t learn(std::uint64_t before, Cycles count, Read read) {
+    const std::uint64_t reading = read();
+    const std::uint64_t after = count();
     const std::uint64_t cycles = after - before_reading_;
     const std::uint64_t time = reading - reading_;
     // A counter that is slower than 1 GHz has jumped, or would make the span too long.
@@ -43,6 +43,7 @@ class CycleClock {
     before_reading_ = before;
     reading_ = reading;
     after_reading_ = after;
+    return reading;
   }
 
   std::uint64_t before_reading_ = 0;

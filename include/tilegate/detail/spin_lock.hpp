@@ -10,11 +10,15 @@ namespace tilegate::detail {
 class SpinLock {
  public:
   void lock() noexcept {
-    while (held_.exchange(true, std::memory_order_acquire)) wait();
+    if (held_.exchange(true, std::memory_order_acquire)) lock_when_free();
   }
   void unlock() noexcept { held_.store(false, std::memory_order_release); }
 
  private:
+  [[gnu::noinline, gnu::cold]] void lock_when_free() noexcept {
+    while (held_.exchange(true, std::memory_order_acquire)) wait();
+  }
+
   void wait() const noexcept {
     // A holder that takes longer than this has lost its core, and needs ours.
     constexpr int kSpins = 1000;

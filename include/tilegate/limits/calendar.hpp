@@ -19,6 +19,13 @@ struct Period {
   UnixSeconds end = 0;
 };
 
+/// The month that a period is, in any time zone.
+constexpr Month month_of(Period month) {
+  // A month's middle is never a fortnight away from where months of equal length would put it.
+  const auto middle = static_cast<std::uint32_t>(month.start + kMeanMonth / 2);
+  return {static_cast<std::int32_t>(middle / std::uint32_t{kMeanMonth})};
+}
+
 /// The periods of one time zone, for times from 1970 to 2100.
 ///
 /// Thread-safe, and never blocks. It remembers the last period of each unit, so the usual call is
@@ -37,11 +44,7 @@ class Calendar {
     return learn_period(memo, unit, time);
   }
 
-  Month month(UnixSeconds time) const {
-    // A month's middle is never a fortnight away from where months of equal length would put it.
-    const UnixSeconds middle = period(PeriodUnit::month, time).start + kMeanMonth / 2;
-    return {static_cast<std::int32_t>(middle / kMeanMonth)};
-  }
+  Month month(UnixSeconds time) const { return month_of(period(PeriodUnit::month, time)); }
 
   /// Minutes since local midnight on the wall clock: 0 to 1439.
   int minute_of_day(UnixSeconds time) const {

@@ -2,6 +2,8 @@
 
 // The token bucket, as pure functions of limits, state and time.
 
+#include <absl/base/optimization.h>
+
 #include <algorithm>
 #include <numeric>
 
@@ -91,12 +93,22 @@ struct Accrued {
 /// The tokens that `fraction` of one grows to in the time `elapsed`.
 constexpr Accrued accrue(const Rate& rate, Micros elapsed, std::int64_t fraction) {
   // A 128-bit division takes as long as the rest of a charge, and one by a constant is no division.
-  std::uint64_t parts = 0;
-  if (rate.period() != kDay || __builtin_mul_overflow(elapsed, rate.units(), &parts) ||
-      __builtin_add_overflow(parts, fraction, &parts)) {
+  Units parts = 0;
+  if (ABSL_PREDICT_FALSE(rate.period() != kDay ||
+                         __builtin_mul_overflow(elapsed, rate.units(), &parts) ||
+                         __builtin_add_overflow(parts, fraction, &parts))) {
     return accrue_widely(rate, elapsed, fraction);
   }
-  return {static_cast<Units>(parts / kDay), static_cast<std::int64_t>(parts % kDay)};
+  const auto whole = static_cast<Units>(static_cast<std::uint64_t>(parts) / kDay);
+  return {whole, parts - whole * kDay};
+}
+
+/// How long `fraction` of a token takes to grow to `whole` of them, up to 2^62 microseconds.
+constexpr Micros time_to_accrue(const Rate& rate, Units whole, std::int64_t fraction) {
+  constexpr Micros kLongest = Micros{1} << 62;
+  const Int128 parts = Int128{whole} * rate.period() - fraction + rate.units() - 1;
+  if (ABSL_PREDICT_TRUE(parts < kLongest)) return static_cast<Micros>(parts) / rate.units();
+  return static_cast<Micros>(std::min<Int128>(parts / rate.units(), kLongest));
 }
 
 }  // namespace detail
@@ -132,9 +144,9 @@ constexpr bool fits(const Bucket& bucket, const BucketState& state, Units cost) 
 constexpr Micros wait_for(const Bucket& bucket, const BucketState& state, Units cost, Micros now) {
   if (fits(bucket, state, cost)) return 0;
   const Units short_by = std::min(cost, bucket.burst) - state.tokens;
-  const detail::Int128 missing = detail::Int128{short_by} * bucket.rate.period() - state.fraction;
-  const detail::Int128 wait = (missing + bucket.rate.units() - 1) / bucket.rate.units();
-  return static_cast<Micros>(std::min<detail::Int128>(wait + state.updated - now, kLongestWait));
+  return std::min(
+      detail::time_to_accrue(bucket.rate, short_by, state.fraction) + state.updated - now,
+      kLongestWait);
 }
 
 /// A refilled bucket after `units` are given back.

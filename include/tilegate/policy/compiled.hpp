@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tilegate/detail/short_text.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
 #include "tilegate/policy/plan.hpp"
@@ -66,6 +67,17 @@ struct Pricing {
   std::shared_ptr<const CostModel> model;
   PricingBasis basis = PricingBasis::formulas;
   CostSettings settings;  ///< Merged. `max_cost` and `cache_hit` hold on any basis.
+  /// By zoom, the price of a tile that is enforced and fails as any read does.
+  std::array<Price, kMaxZoom + 1> usual_tiles = {};
+
+  /// Above every ceiling, so that it is never charged.
+  static constexpr Price kUnusual = {INT64_MAX, INT64_MAX};
+
+  Price usual_price(const Tile& tile) const {
+    const auto zoom = static_cast<unsigned>(tile.z);
+    const bool is_plain = zoom < usual_tiles.size() && tile.scale == 1 && tile.resolution == 0;
+    return ABSL_PREDICT_TRUE(is_plain) ? usual_tiles[zoom] : kUnusual;
+  }
 };
 
 struct ResolvedDomain {
@@ -116,7 +128,7 @@ struct CompiledPolicy {
     if (definition.domains.empty()) return &domains.front();
     // Comparing with a few names is quicker than hashing one.
     for (const ResolvedDomain* domain : first_domains) {
-      if (domain != nullptr && domain->name == name) return domain;
+      if (domain != nullptr && same_short(domain->name, name)) return domain;
     }
     return look_up_domain(name);
   }
@@ -127,7 +139,7 @@ struct CompiledPolicy {
   }
 
   /// Null if the tier is unknown or has no rules.
-  const Plan* find_tier(std::string_view name) const {
+  [[gnu::noinline]] const Plan* find_tier(std::string_view name) const {
     const auto found = tiers.find(name);
     return found != tiers.end() ? found->second : nullptr;
   }

@@ -28,11 +28,13 @@ static_assert(kMaxCapacity <= std::uint64_t{kMaxShards} * kMaxRows * kSlotsPerBl
 
 inline constexpr std::uint32_t kChainsPerBlock = 128;
 
+using Chains = std::array<std::atomic<Link>, kChainsPerBlock>;  // Atomic for a prefetch's sake.
+
+/// One shard's share of a row. A row keeps like parts together, in the order of these members, so
+/// that the chains which every charge reads lie on few pages.
 struct Block {
-  /// The chains of counters, then those of meters and labels. Atomic, so that a prefetch needs no
-  /// lock.
-  std::array<std::array<std::atomic<Link>, kChainsPerBlock>, 2> chains;
-  /// Makes a block an odd number of cache lines, so that like slots fall on all sets of a cache.
+  std::array<Chains, 2> chains;  ///< Those of counters, then those of meters and labels.
+  /// Makes the rest an odd number of cache lines, so that like slots fall on all sets of a cache.
   std::array<char, 64> unused;
   std::array<Slot, kSlotsPerBlock> slots;
 };

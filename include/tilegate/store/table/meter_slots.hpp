@@ -106,15 +106,23 @@ class Bill {
  public:
   Bill(Shard<Guard>& shard, const Charge& charge) : shard_(shard), charge_(charge) {}
 
-  /// Returns whether there is room. `main` may be null.
+  /// Whether `add` may be called without `prepare`. Changes no slot. `main` may be null.
+  bool is_prepared(Slot* main) {
+    if constexpr (Guard::kShared) {
+      meter_ = shard_.find(meter_key(charge_));
+      return meter_ != nullptr && meter_->meter.may_lack_label == 0;
+    }
+    const Units units = charge_.price.quota;
+    if (main == nullptr || units > UINT32_MAX) return false;
+    tab_ = &main->counter.tab;
+    return tab_->meter != 0 && tab_->month == charge_.meter->index &&
+           units <= UINT32_MAX - tab_->units;
+  }
+
+  /// Returns whether there is room.
   template <typename IsPinned>
   bool prepare(Slot* main, Instant now, IsPinned is_pinned) {
-    const Units units = charge_.price.quota;
-    if (!Guard::kShared && main != nullptr && units <= UINT32_MAX) tab_ = &main->counter.tab;
-    if (tab_ != nullptr && tab_->meter != 0 && tab_->month == charge_.meter->index &&
-        units <= UINT32_MAX - tab_->units) {
-      return true;
-    }
+    if (is_prepared(main)) return true;
     meter_ = find_meter(shard_, charge_, now, is_pinned);
     if (meter_ != nullptr && tab_ != nullptr) {
       shard_.pay_tab(*main);

@@ -21,7 +21,9 @@ class Shard {
   Shard(TableHead<Guard>& table, Block* blocks, PartitionIndex partition, std::uint32_t number)
       : head_(&table.shards[partition][number]),
         partition_(&table.partitions[partition]),
-        blocks_(blocks + number),
+        first_chains_(reinterpret_cast<char*>(blocks) + number * sizeof(Chains)),
+        first_slots_(reinterpret_cast<char*>(blocks) + partition_->shards * sizeof(Block::chains) +
+                     number * (sizeof(Block) - sizeof(Block::chains)) + sizeof(Block::unused)),
         secret_(table.secret),
         evicts_(partition == anonymous_partition) {}
 
@@ -38,14 +40,15 @@ class Shard {
   void unlock() { head_->guard.unlock(); }
 
   Slot& slot(std::uint32_t index) const {
-    return blocks_[partition_->rows[index / kSlotsPerBlock]].slots[index % kSlotsPerBlock];
+    return reinterpret_cast<Slot*>(first_slots_ +
+                                   row(index / kSlotsPerBlock))[index % kSlotsPerBlock];
   }
   Slot* slot_at(Link link) const { return leads_to_slot(link) ? &slot(link - 1U) : nullptr; }
 
   /// Starts to load the slot that `find` will read first.
   void prefetch(SlotKey key) const {
-    const Link link = chain_of(key).load(std::memory_order_acquire);
-    if (link != 0 && link <= kMaxRows * kSlotsPerBlock) __builtin_prefetch(&slot(link - 1U), 1);
+    const std::uint32_t index = chain_of(key).load(std::memory_order_acquire) - 1U;
+    if (index < kMaxRows * kSlotsPerBlock) __builtin_prefetch(&slot(index), 1);
   }
 
   Slot* find(SlotKey key) const { return search(key).slot; }
@@ -144,6 +147,9 @@ class Shard {
     return {};
   }
 
+  /// Where a row begins, in bytes.
+  std::size_t row(std::uint32_t number) const { return partition_->rows[number] * sizeof(Block); }
+
   bool leads_to_slot(Link link) const { return link - 1U < head_->count; }
 
   std::uint32_t chain_room() const {
@@ -155,7 +161,8 @@ class Shard {
   }
 
   std::atomic<Link>& chain(std::uint32_t kind, std::uint32_t index) const {
-    return blocks_[partition_->rows[index / kChainsPerBlock]].chains[kind][index % kChainsPerBlock];
+    auto* const chains = reinterpret_cast<Chains*>(first_chains_ + row(index / kChainsPerBlock));
+    return chains[std::size_t{kind} * partition_->shards][index % kChainsPerBlock];
   }
 
   std::atomic<Link>& chain_of(SlotKey key) const {
@@ -265,7 +272,8 @@ class Shard {
 
   ShardHead<Guard>* head_;
   const Partition* partition_;
-  Block* blocks_;
+  char* first_chains_;  // Where they would be in a row that began the table.
+  char* first_slots_;
   std::uint64_t secret_;
   bool evicts_;
 };

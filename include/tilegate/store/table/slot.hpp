@@ -125,7 +125,8 @@ struct alignas(64) Slot {
     counter.updated = state.updated;
     // Only eviction reads this, and it allows a minute's grace, so it need not be exact.
     const auto missing = static_cast<double>(limits.burst - state.tokens);
-    refill_seconds = clamp_seconds(missing * limits.rate.seconds_a_unit() + 1);
+    const double seconds = missing * limits.rate.seconds_a_unit() + 1;
+    refill_seconds = static_cast<std::uint32_t>(seconds < UINT32_MAX ? seconds : UINT32_MAX);
   }
   void set_quota(const QuotaState& state) {
     counter.used = state.used;

@@ -47,22 +47,12 @@ class ShardLocks {
 template <typename Guard>
 class TableStore : public CounterStore, private StoreAdmin {
  public:
-  [[gnu::flatten]] Receipt charge(const Charge& charge) noexcept override {
+  [[gnu::flatten, gnu::hot]] Receipt charge(const Charge& charge) noexcept override {
     Receipt receipt;
-    const Owner& caller = charge.claims[0].owner;
-    if (charge.claims.size() == 1 && caller.kind != OwnerKind::anonymous) {
-      Shard<Guard> shard = shard_of(caller.kind, caller.key);
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      if (!locks.held()) return receipt;
-      if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
-      if (!try_usual_charge(shard, charge, table_time(charge.now), receipt)) {
-        apply_one(charge, shard, caller.key, receipt);
-      }
-    } else if (!try_charge(charge, caller.kind, caller.key, receipt) &&
-               caller.kind == OwnerKind::anonymous) {
-      receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+    if (ABSL_PREDICT_FALSE(!is_usual(charge) || !charge_usual(charge, receipt))) {
+      charge_any(charge, receipt);
     }
-    if (time_offset_ != 0) {
+    if (Guard::kShared) {
       for (AllowanceState& state : receipt.states) state.bucket.updated -= time_offset_;
     }
     return receipt;
@@ -86,7 +76,10 @@ class TableStore : public CounterStore, private StoreAdmin {
   }
 
   void anticipate(OwnerKind kind, Key owner, Key domain) const noexcept final {
-    shard_of(kind, owner).prefetch(SlotKey::of_counter(owner + domain));
+    const SlotKey key = SlotKey::of_counter(owner + domain);
+    // Twice, so that each partition's addresses are constants.
+    if (kind == OwnerKind::anonymous) return shard_of(OwnerKind::anonymous, owner).prefetch(key);
+    shard_of(OwnerKind::consumer, owner).prefetch(key);
   }
 
   StoreAdmin* admin() noexcept final { return this; }
@@ -155,7 +148,9 @@ class TableStore : public CounterStore, private StoreAdmin {
     return taken;
   }
 
-  Instant table_time(Instant now) const { return {now.wall, now.monotonic + time_offset_}; }
+  Instant table_time(Instant now) const {
+    return {now.wall, now.monotonic + (Guard::kShared ? time_offset_ : 0)};
+  }
 
   Shard<Guard> shard_of(OwnerKind kind, Key owner) const {
     const auto index = kind == OwnerKind::anonymous ? anonymous_partition : named_partition;
@@ -163,9 +158,26 @@ class TableStore : public CounterStore, private StoreAdmin {
     return {*head_, blocks_, index, mixed & (head_->partitions[index].shards - 1)};
   }
 
+  /// Returns whether that has dealt with the charge.
+  bool charge_usual(const Charge& charge, Receipt& receipt) {
+    Shard<Guard> shard = shard_of(OwnerKind::consumer, charge.claims[0].owner.key);
+    if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
+    if (!shard.lock(patience_)) return true;
+    const bool done = try_usual_charge(shard, charge, table_time(charge.now).monotonic, receipt);
+    shard.unlock();
+    return done;
+  }
+
+  [[gnu::noinline]] void charge_any(const Charge& charge, Receipt& receipt) {
+    const Owner& caller = charge.claims[0].owner;
+    if (!try_charge(charge, caller.kind, caller.key, receipt) &&
+        caller.kind == OwnerKind::anonymous) {
+      receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+    }
+  }
+
   /// Charges the first claim to `caller`. Returns false if that owner found no room.
-  [[gnu::noinline]] bool try_charge(const Charge& charge, OwnerKind kind, Key caller,
-                                    Receipt& receipt) {
+  bool try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
     Shard<Guard> shard = shard_of(kind, caller);
     if (charge.claims.size() == 1) {
       const ShardLocks<Guard> locks(shard, nullptr, patience_);

@@ -2,64 +2,76 @@
 
 // The short way through the table, for the charges that need little of `ClaimSlots`.
 
+#include <absl/base/optimization.h>
+
 #include "tilegate/store/table/meter_slots.hpp"
 
 namespace tilegate::detail {
 
-/// Returns false if the slot has no bucket yet, or one that must be re-dated.
-inline bool load_usual(const Slot& slot, const Bucket& bucket, Instant now, BucketState& tokens) {
-  if (!slot.has_bucket()) return false;
-  tokens = refill(bucket, slot.bucket(), now.monotonic);
-  return tokens.updated >= slot.counter.updated;
+/// Whether it spends from a named owner's only claim, which has one quota at most.
+inline bool is_usual(const Charge& charge) {
+  return charge.intent == Intent::spend && charge.claims.size() == 1 &&
+         charge.claims[0].owner.kind != OwnerKind::anonymous &&
+         charge.claims[0].period_ends.size() <= 1;
 }
 
-/// Returns false if the slot does not hold this quota, or it must be re-dated.
-inline bool load_usual(const Slot& slot, const Quota& quota, Instant now, UnixSeconds period_end,
-                       QuotaState& count) {
-  if (quota.scope != QuotaScope::domain || slot.quota_tag != quota_tag(quota.unit)) return false;
-  count = roll_over(quota, slot.quota(), now.unix_seconds(), period_end);
-  return count.period_end >= slot.expires;
+/// Whether the slot has a bucket that is not dated after `now`.
+inline bool holds_usual_bucket(const Slot& slot, Micros now) {
+  return slot.has_bucket() && slot.counter.updated <= now;
 }
 
-/// Spends or refuses a named owner's only claim, if all its counters already share a slot. For any
-/// other charge it returns false and has counted nothing. Needs the shard's lock.
-template <typename Guard>
-bool try_usual_charge(Shard<Guard>& shard, const Charge& charge, Instant now, Receipt& receipt) {
+/// Whether the slot counts this quota, in the period that ends at `period_end`.
+inline bool holds_usual_quota(const Slot& slot, const Quota& quota, UnixSeconds period_end) {
+  return quota.scope == QuotaScope::domain && slot.quota_tag == quota_tag(quota.unit) &&
+         slot.expires == period_end;
+}
+
+/// Spends or refuses a usual charge, if all its counters already share a slot. Otherwise it returns
+/// false and has changed nothing. Needs the shard's lock.
+template <bool kHasBucket, bool kHasQuota, typename Guard>
+bool try_usual_charge(Shard<Guard>& shard, const Charge& charge, Micros now, Receipt& receipt) {
   const Claim& claim = charge.claims[0];
   const Allowance& allowance = claim.allowance();
-  if (charge.intent != Intent::spend || claim.period_ends.size() > 1) return false;
   Slot* const slot =
       shard.find(SlotKey::of_counter(claim.owner.key + charge.domain_key, claim.counters->key));
-  if (slot == nullptr) return false;
+  Bill<Guard> bill(shard, charge);
+  if (ABSL_PREDICT_FALSE(
+          slot == nullptr || (kHasBucket && !holds_usual_bucket(*slot, now)) ||
+          (kHasQuota && !holds_usual_quota(*slot, allowance.quotas[0], claim.period_ends[0])) ||
+          (charge.meter && !bill.is_prepared(slot)))) {
+    return false;
+  }
 
   const Price price = charge.price;
-  const Bucket* const bucket = allowance.bucket ? &*allowance.bucket : nullptr;
-  const Quota* const quota = claim.period_ends.empty() ? nullptr : allowance.quotas.data();
-  BucketState tokens;
-  QuotaState count;
-  if (bucket && !load_usual(*slot, *bucket, now, tokens)) return false;
-  if (quota && !load_usual(*slot, *quota, now, claim.period_ends[0], count)) return false;
-
-  const bool fit = (!bucket || fits(*bucket, tokens, price.bucket)) &&
-                   (!quota || fits(*quota, count, price.quota));
-  const auto store = [&](Slot& written) {
-    if (bucket) written.set_bucket(*bucket, tokens);
-    if (quota) written.set_quota(count);
-  };
+  BucketState tokens = kHasBucket ? refill(*allowance.bucket, slot->bucket(), now) : BucketState{};
+  QuotaState count = slot->quota();
+  const bool fit = (!kHasBucket || fits(*allowance.bucket, tokens, price.bucket)) &&
+                   (!kHasQuota || fits(allowance.quotas[0], count, price.quota));
   if (fit) {
-    Bill<Guard> bill(shard, charge);
-    const auto is_pinned = [slot](const Slot& other) { return &other == slot; };
-    if (charge.meter && !bill.prepare(slot, now, is_pinned)) return false;
-    tokens.tokens -= price.bucket;
-    count.used = add_to_total(count.used, price.quota);
-    shard.write(*slot, store);
+    if (kHasBucket) tokens.tokens -= price.bucket;
+    count.used = std::min(count.used + price.quota, kMaxTotal);
+    shard.write(*slot, [&](Slot& written) {
+      if (kHasBucket) written.set_bucket(*allowance.bucket, tokens);
+      if (kHasQuota) written.counter.used = count.used;
+    });
     if (charge.meter) bill.add();
   }
   receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
+  receipt.states.clear();  // It is empty, which the lock has hidden from the compiler.
   AllowanceState& state = receipt.states.emplace_back();
   state.bucket = tokens;
-  if (quota) state.quotas.push_back(count);
+  if (kHasQuota) state.quotas.push_back(count);
   return true;
+}
+
+template <typename Guard>
+bool try_usual_charge(Shard<Guard>& shard, const Charge& charge, Micros now, Receipt& receipt) {
+  const bool has_quota = !charge.claims[0].period_ends.empty();
+  if (charge.claims[0].allowance().bucket) {
+    return has_quota ? try_usual_charge<true, true>(shard, charge, now, receipt)
+                     : try_usual_charge<true, false>(shard, charge, now, receipt);
+  }
+  return has_quota && try_usual_charge<false, true>(shard, charge, now, receipt);
 }
 
 }  // namespace tilegate::detail
