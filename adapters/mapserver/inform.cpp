@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "map_facts.hpp"
-#include "tilegate/cost/merge.hpp"
-#include "tilegate/policy/compiled.hpp"
+#include "tilegate/cost/detail/merge.hpp"
+#include "tilegate/policy/detail/compiled.hpp"
 
 namespace tilegate::mapserver {
 namespace {
@@ -66,7 +66,7 @@ class Entries {
   CostSettings under(const CostSettings& cost) const {
     CostSettings learnt;
     learnt.layers = entries_;
-    return merge(std::move(learnt), with_unlisted(cost));
+    return detail::merge(std::move(learnt), with_unlisted(cost));
   }
 
   /// Spells out what the `*` of `cost` says of the layers that it does not list, and that the
@@ -128,14 +128,14 @@ void inform(PolicyDefinition& policy, const std::vector<LayerFacts>& layers, Uni
   list_default_domain(policy);
   CostSettings of_tiers;
   for (const Tier& tier : policy.tiers) {
-    if (tier.cost) of_tiers = merge(std::move(of_tiers), *tier.cost);
+    if (tier.cost) of_tiers = detail::merge(std::move(of_tiers), *tier.cost);
   }
   const CostSettings defaults = policy.defaults.cost.value_or(CostSettings{});
-  CostSettings of_all = merge(defaults, of_tiers);
+  CostSettings of_all = detail::merge(defaults, of_tiers);
   for (Domain& domain : policy.domains) {
-    const CostSettings own = merge(defaults, domain.settings.cost.value_or(CostSettings{}));
-    of_all = merge(std::move(of_all), own);
-    domain.settings.cost = Entries(layers, merge(own, of_tiers).layers).under(own);
+    const CostSettings own = detail::merge(defaults, domain.settings.cost.value_or(CostSettings{}));
+    of_all = detail::merge(std::move(of_all), own);
+    domain.settings.cost = Entries(layers, detail::merge(own, of_tiers).layers).under(own);
     if (!own.max_features && max_features > 0) domain.settings.cost->max_features = max_features;
   }
   const Entries anywhere(layers, std::move(of_all.layers));

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cgi_request.hpp"
+#include "tilegate/detail/gate_internals.hpp"
 
 namespace tilegate::mapserver {
 namespace {
@@ -100,13 +101,13 @@ std::optional<http::Filter> MapFilters::make_filter(const Map& map, Units max_fe
   warn("prices leave out what the mapfile says", policy.status());
   if (!policy.ok()) return std::nullopt;
 
-  const std::shared_ptr<const detail::Services> shared = main_.gate().snapshot()->services.lock();
+  const detail::Services& shared = detail::GateInternals(main_.gate()).services();
   GateOptions gate;
-  gate.clock = shared->clock;
-  for (const auto& observer : *shared->observers) {
+  gate.clock = shared.clock;
+  for (const auto& observer : *shared.observers) {
     gate.observers.push_back(std::make_shared<RequestsOnly>(observer));
   }
-  return http::Filter(std::make_shared<Gate>(*std::move(policy), shared->store, std::move(gate)),
+  return http::Filter(std::make_shared<Gate>(*std::move(policy), shared.store, std::move(gate)),
                       options_.filter);
 }
 

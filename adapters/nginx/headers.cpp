@@ -19,7 +19,7 @@ bool is_named(const ngx_table_elt_t& field, std::string_view name) {
 void add_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
   ngx_table_elt_t field = {};
   field.hash = 1;
-  field.key = copy(r->pool, name);
+  field.key = borrow(name);
   field.value = copy(r->pool, value);
   *static_cast<ngx_table_elt_t*>(allocated(ngx_list_push(&r->headers_out.headers))) = field;
 }
@@ -48,6 +48,15 @@ std::string private_cache_control(ngx_http_request_t* r) {
   return merged;
 }
 
+/// Whether the response has a header that one of ours may have to replace. Most have none.
+bool has_rival(ngx_http_request_t* r) {
+  bool found = false;
+  for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
+    found = found || !(is_named(field, "ETag") || is_named(field, "Accept-Ranges"));
+  });
+  return found;
+}
+
 void set_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
   if (name == "Content-Type") return;  // nginx keeps it apart, and has it already.
   std::string merged;
@@ -67,8 +76,9 @@ ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
   if (admission == nullptr) return next_header_filter(r);
   const bool done = guarded(r->connection->log, false, [&] {
     settle_at_head(r, *admission);
+    const auto put = admission->answered() || has_rival(r) ? set_field : add_field;
     admission->for_each_header(
-        [r](std::string_view name, std::string_view value) { set_field(r, name, value); });
+        [&](std::string_view name, std::string_view value) { put(r, name, value); });
     return true;
   });
   return done ? next_header_filter(r) : NGX_ERROR;

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "tilegate/detail/inline_list.hpp"
+#include "tilegate/inline_list.hpp"
 #include "tilegate/store/charge.hpp"
 
 namespace tilegate {
@@ -33,7 +33,7 @@ struct Balance {
 };
 
 /// The caller's bucket and quotas, then the channel's.
-using Balances = detail::InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
+using Balances = InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
 
 namespace detail {
 

@@ -33,8 +33,9 @@ constexpr std::string_view to_string(Outcome outcome) {
 }
 
 namespace detail {
+class Identifier;
 class Judge;
-}
+}  // namespace detail
 
 /// What a gate decided, and why.
 ///
@@ -142,6 +143,7 @@ class Decision {
  private:
   friend class Admission;
   friend class Gate;
+  friend class detail::Identifier;
   friend class detail::Judge;
 
   Outcome outcome_ = Outcome::allowed;

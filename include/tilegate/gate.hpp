@@ -18,6 +18,11 @@
 
 namespace tilegate {
 
+namespace detail {
+class GateInternals;
+}
+
+/// Members may be added at the end.
 struct GateOptions {
   std::shared_ptr<const Clock> clock = {};  ///< Default: the system's.
   std::vector<std::shared_ptr<Observer>> observers = {};
@@ -86,10 +91,19 @@ class Gate {
   CounterStore& store() const { return *services_->store; }
   const Clock& clock() const { return *services_->clock; }
 
-  // The rest is for the HTTP filter, which routes and decides by one snapshot of the policy. It is
-  // no part of the stable interface.
+ private:
+  friend class detail::GateInternals;
 
   using Held = std::shared_ptr<const detail::Snapshot>;
+
+  struct Pending {
+    Admission admission;
+    Callback done;
+    // The rest is set only if it is observed.
+    std::shared_ptr<const detail::Observers> observers = {};
+    std::shared_ptr<const Clock> clock = {};
+    std::unique_ptr<const detail::KeptCall> call = {};
+  };
 
   Held snapshot() const noexcept { return snapshots_.get(); }
 
@@ -110,16 +124,6 @@ class Gate {
     if (is_observed(inquiry)) observe(admission, inquiry.caller, inquiry.request, needs_store);
     done(std::move(admission));
   }
-
- private:
-  struct Pending {
-    Admission admission;
-    Callback done;
-    // The rest is set only if it is observed.
-    std::shared_ptr<const detail::Observers> observers = {};
-    std::shared_ptr<const Clock> clock = {};
-    std::unique_ptr<const detail::KeptCall> call = {};
-  };
 
   static detail::Facts facts_of(const detail::Snapshot& snapshot, std::string_view domain,
                                 const MapRequest* request) {

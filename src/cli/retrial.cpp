@@ -10,6 +10,7 @@
 #include "observe/request_json.hpp"
 #include "policy/files.hpp"
 #include "policy/write.hpp"
+#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/gate.hpp"
 
 namespace tilegate::cli {
@@ -118,7 +119,8 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
   }
   const Gate gate(policy, std::make_shared<RecordedStore>(record),
                   {std::make_shared<FakeClock>(found.time)});
-  return gate.decide(gate.snapshot(), inquiry);
+  const detail::GateInternals internals(gate);
+  return internals.decide(internals.snapshot(), inquiry);
 }
 
 Price price_in(const Json& record) {

@@ -9,7 +9,7 @@ namespace tilegate::decorators {
 Key terms_of(const Charge& charge, std::size_t claim) {
   const Claim& terms = charge.claims[claim];
   const Allowance& allowance = terms.allowance();
-  detail::InlineList<std::int64_t, 5 + 3 * kMaxQuotas> numbers;
+  InlineList<std::int64_t, 5 + 3 * kMaxQuotas> numbers;
   numbers.push_back(claim == 0 && charge.meter ? charge.meter->index : -1);
   if (const std::optional<Bucket>& bucket = allowance.bucket) {
     numbers.push_back(bucket->rate.units());

@@ -26,8 +26,8 @@ struct JournalEntry {
   static_assert(std::has_unique_object_representations_v<Counter>, "its bytes are hashed");
 
   Counter counter;
-  detail::InlineText<kMaxNameSize> id;
-  detail::InlineText<kMaxNameSize> domain;
+  InlineText<kMaxNameSize> id;
+  InlineText<kMaxNameSize> domain;
 
   /// Needs `charge.meter`.
   static JournalEntry meter_of(const Charge& charge);

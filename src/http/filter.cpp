@@ -6,6 +6,7 @@
 #include "http/quote.hpp"
 #include "http/routed_request.hpp"
 #include "observe/operations.hpp"
+#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/http/headers.hpp"
 
 namespace tilegate::http {
@@ -47,7 +48,7 @@ Filter::~Filter() = default;
 
 bool Filter::needs_body(const Request& request) const noexcept {
   if (!RoutedRequest::may_have_body(request)) return false;
-  const Gate::Held held = state_->gate->snapshot();
+  const auto held = detail::GateInternals(*state_->gate).snapshot();
   return RoutedRequest(request, *held->policy, state_->options).needs_body();
 }
 

@@ -119,7 +119,7 @@ class Passage::PriceList {
 Passage::Passage(const Gate& gate, const Request& request, const FilterOptions& options) noexcept
     : gate_(gate),
       request_(request),
-      held_(gate.snapshot()),
+      held_(gate_.snapshot()),
       routed_(request, *held_->policy, options) {
   routed_.read();
 }
@@ -131,15 +131,19 @@ Admission Passage::admit() noexcept {
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   }
-  const detail::Inquiry inquiry = traced_inquiry();
-  const std::string_view origin = routed_.allowed_origin();
-  tilegate::Admission core = gate_.decide(std::move(held_), inquiry);
-  if (core.allowed()) return {std::move(core), origin, {}};
-  return concluded(std::move(core), origin, refusal_context());
+  return admit_service();
+}
+
+Admission Passage::admit_service() {
+  Admission admission([&] { return gate_.decide(std::move(held_), traced_inquiry()); },
+                      routed_.allowed_origin());
+  if (!admission.core_.allowed()) admission.answer_ = refusal(admission.core_, refusal_context());
+  return admission;
 }
 
 void Passage::admit(Callback done) noexcept {
-  if (!gate_.store().may_wait() || (routed_.is_free() && !asks_for_prices())) return done(admit());
+  if (!gate_.services().store->may_wait() || (routed_.is_free() && !asks_for_prices()))
+    return done(admit());
   Pending* pending = nullptr;
   try {
     if (asks_for_prices()) return admit_prices(done);

@@ -5,6 +5,7 @@
 
 #include "http/refusal.hpp"
 #include "http/routed_request.hpp"
+#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::http {
@@ -29,14 +30,15 @@ class Passage {
   detail::Inquiry traced_inquiry() const;
   bool asks_for_prices() const;
   RefusalContext refusal_context();
+  Admission admit_service();
   Admission admit_preflight();
   Admission admit_prices();
   void admit_prices(Callback& done);
   Admission out_of_memory() noexcept;
 
-  const Gate& gate_;
+  detail::GateInternals gate_;
   const Request& request_;
-  Gate::Held held_;
+  detail::GateInternals::Held held_;
   RoutedRequest routed_;
 };
 

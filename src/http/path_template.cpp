@@ -22,9 +22,11 @@ using detail::Placeholder;
 std::int64_t captured_number(const detail::RouteMatch& match, Placeholder which,
                              std::string_view name, Reading& reading) {
   const std::string_view digits = match.captures[which];
-  const int base = match.route->url.notation(which) == detail::Notation::hex ? 16 : 10;
+  const char* const end = digits.data() + digits.size();
   std::int64_t number = 0;
-  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  const auto result = match.route->url.notation(which) == detail::Notation::hex
+                          ? std::from_chars(digits.data(), end, number, 16)
+                          : std::from_chars(digits.data(), end, number);
   if (result.ec == std::errc::result_out_of_range) {
     reading.refuse(name, fmt::format("{} is out of range.", name));
   }
@@ -108,6 +110,7 @@ void read_path_template(const detail::RouteMatch& match, const Channel& channel,
 
 void refuse_ows(const detail::UrlTemplate& url, const Parameters& parameters, std::string_view xml,
                 Reading& reading) {
+  if (parameters.empty() && xml.empty()) return;
   for (const std::string_view name : {"REQUEST", "mode"}) {
     if (parameters.has(name) && !url.names_parameter(name)) {
       reading.refuse(name, fmt::format("This path takes no {} parameter.", name));

@@ -6,7 +6,7 @@
 
 #include "http/parameters.hpp"
 #include "http/reading.hpp"
-#include "tilegate/policy/routes.hpp"
+#include "tilegate/policy/detail/routes.hpp"
 
 namespace tilegate {
 class Policy;

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "http/json.hpp"
-#include "tilegate/cost/merge.hpp"
-#include "tilegate/http/header_values.hpp"
+#include "tilegate/cost/detail/merge.hpp"
+#include "tilegate/http/detail/header_values.hpp"
 
 namespace tilegate::http {
 namespace {
@@ -61,7 +61,7 @@ Json layer_json(const LayerCost& layer) {
 Json cost_json(const detail::Pricing& pricing) {
   Json json;
   if (pricing.basis == detail::PricingBasis::formulas) {
-    const CostSettings settings = with_defaults(pricing.settings);
+    const CostSettings settings = detail::with_defaults(pricing.settings);
     json = tariff_json(settings);
     json["metadata"] = plain_number(settings.metadata);
     json["other"] = plain_number(settings.other);

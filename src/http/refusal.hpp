@@ -12,7 +12,7 @@ struct RefusalContext {
   std::optional<Flaw> flaw;
   bool speaks_ows = false;
   OgcService service = OgcService::unknown;
-  detail::InlineText<15> version;
+  InlineText<15> version;
 };
 
 /// The status and body of a refused decision: an OGC exception report, or else RFC 9457's JSON.

@@ -14,12 +14,6 @@
 namespace tilegate::http {
 namespace {
 
-bool is_prices_path(const detail::Segments& path, std::string_view prices_path) {
-  detail::Segments wanted;
-  detail::split_path(prices_path, wanted);
-  return !prices_path.empty() && path == wanted;
-}
-
 /// The authority of a target in the form that clients send to proxies, which it removes.
 std::string_view take_authority(std::string_view& path) {
   const std::size_t scheme = detail::starts_with(path, "/") ? path.npos : path.find("://");
@@ -34,6 +28,7 @@ std::string_view take_authority(std::string_view& path) {
 RoutedRequest::RoutedRequest(const Request& request, const Policy& policy,
                              const FilterOptions& options) noexcept
     : request_(request), policy_(policy), options_(options), parameters_(reading_) {
+  anticipate_key();
   try {
     read_target(request.target);
     route();
@@ -87,8 +82,8 @@ void RoutedRequest::route() {
     named_domain = last_header(request_, definition.domain_header);
   }
 
-  if ((destination_.method == "GET" || destination_.method == "HEAD") &&
-      is_prices_path(destination_.path, definition.prices_path)) {
+  if (destination_.path == policy.prices_path && !definition.prices_path.empty() &&
+      (destination_.method == "GET" || destination_.method == "HEAD")) {
     return route_prices(named_domain);
   }
   match_ = policy.routes.find(destination_, parameters_);
@@ -163,6 +158,10 @@ bool RoutedRequest::needs_body() const {
 }
 
 void RoutedRequest::read() noexcept {
+  if (header_key_) {
+    header_account_ = policy_.compiled().find_account(*header_key_);
+    __builtin_prefetch(header_account_);
+  }
   if (purpose_ != Purpose::service || channel_ == nullptr) return;
   try {
     read_channel();
@@ -191,10 +190,18 @@ void RoutedRequest::read_channel() {
   read_path_template(match_, *channel(), policy_, reading_);
 }
 
-std::string_view RoutedRequest::api_key() const {
+void RoutedRequest::anticipate_key() {
+  const std::string& name = policy_.definition().identity.header;
+  const std::string_view key =
+      name.empty() || !request_.consumer.empty() ? "" : header(request_, name);
+  if (key.empty()) return;
+  policy_.compiled().accounts_by_api_key.prefetch(header_key_.emplace(digest_api_key(key)));
+}
+
+std::string_view RoutedRequest::key_in_target() const {
   const Identity& places = policy_.definition().identity;
-  std::string_view key = places.header.empty() ? "" : header(request_, places.header);
-  if (key.empty() && !places.parameter.empty()) {
+  std::string_view key;
+  if (!places.parameter.empty()) {
     if (const Parameter* given = parameters_.find(places.parameter))
       key = detail::trim(given->value);
   }
@@ -206,10 +213,15 @@ detail::Inquiry RoutedRequest::identity() const {
   inquiry.caller = {request_.consumer,
                     client_address(request_, policy_.definition().trusted_proxies), request_.tier,
                     request_.session};
-  if (const std::string_view key = request_.consumer.empty() ? api_key() : ""; !key.empty()) {
+  if (header_key_) {
+    inquiry.account = header_account_;
+  } else if (const std::string_view key = request_.consumer.empty() ? key_in_target() : "";
+             !key.empty()) {
     inquiry.account = policy_.compiled().find_account(digest_api_key(key));
-    inquiry.wrong_key = inquiry.account == nullptr;
+  } else {
+    return inquiry;
   }
+  inquiry.wrong_key = inquiry.account == nullptr;
   return inquiry;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "http/parameters.hpp"
@@ -65,7 +66,9 @@ class RoutedRequest {
   bool guards_against_ows() const;
   bool reads_body() const;
   void read_channel();
-  std::string_view api_key() const;
+  /// A key's account is two cache misses away, which pass while the request is routed and read.
+  void anticipate_key();
+  std::string_view key_in_target() const;
 
   const Request& request_;
   const Policy& policy_;
@@ -74,6 +77,8 @@ class RoutedRequest {
   Parameters parameters_;
   detail::Destination destination_;
   detail::RouteMatch match_;
+  std::optional<ApiKeyDigest> header_key_;
+  const detail::Account* header_account_ = nullptr;  // Set by `read`.
   Purpose purpose_ = Purpose::service;
   const detail::ResolvedChannel* channel_ = nullptr;
   const detail::ResolvedDomain* domain_ = nullptr;

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "observe/audit_folder.hpp"
+#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace tilegate::detail {
@@ -181,7 +182,8 @@ absl::Status Operations::load_and_replace(Diagnostics& diagnostics) {
 
 void Operations::report(const absl::Status& status, const Diagnostics& diagnostics) const {
   if (!status.ok()) {
-    for (const auto& observer : gate_->observers()) observer->on_reload_failure(status);
+    for (const auto& observer : GateInternals(*gate_).observers())
+      observer->on_reload_failure(status);
   }
   if (options_.on_reload) options_.on_reload(status, diagnostics);
 }

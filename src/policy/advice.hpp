@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "policy/report.hpp"
-#include "tilegate/policy/compiled.hpp"
+#include "tilegate/policy/detail/compiled.hpp"
 
 namespace tilegate::policy_file {
 

@@ -5,7 +5,7 @@
 
 #include "policy/advice.hpp"
 #include "policy/value.hpp"
-#include "tilegate/policy/routes.hpp"
+#include "tilegate/policy/detail/routes.hpp"
 
 namespace tilegate::policy_file {
 namespace {

@@ -60,8 +60,8 @@ Offer offer_of(const Domain& domain) {
 }
 
 CostSettings cost_of(const PolicyDefinition& policy, const Domain& domain) {
-  return merge(policy.defaults.cost.value_or(CostSettings{}),
-               domain.settings.cost.value_or(CostSettings{}));
+  return detail::merge(policy.defaults.cost.value_or(CostSettings{}),
+                       domain.settings.cost.value_or(CostSettings{}));
 }
 
 /// The most that an image of one layer costs the bucket, short of being refused outright.
@@ -100,7 +100,7 @@ void add_demands(const PolicyDefinition& policy, const Domain& domain, const Tie
   offer.tiles |= domain.channels.empty() && !counts_requests;
 
   CostSettings cost = cost_of(policy, domain);
-  if (tier != nullptr && tier->cost) cost = merge(cost, *tier->cost);
+  if (tier != nullptr && tier->cost) cost = detail::merge(cost, *tier->cost);
   const StandardCostModel standard(cost);
   const auto& own =
       domain.settings.cost_model ? domain.settings.cost_model : policy.defaults.cost_model;

@@ -48,7 +48,7 @@ struct Answer {
   Verdict verdict = Verdict::unknown;
   /// Those of the step's claims, if it was decided: after a record or a lease, but before a
   /// price is spent. What is only lent is left out of the quotas' counts.
-  detail::InlineList<AllowanceState, kMaxClaims> states;
+  InlineList<AllowanceState, kMaxClaims> states;
   bool short_of_leased = false;  ///< A quota would fit the price but for what it has lent.
 };
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <utility>
 
+#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/store/conformance/charges.hpp"
 #include "tilegate/tilegate.hpp"
 
@@ -78,10 +79,11 @@ struct World {
 
   /// Through the policy's first channel, as the HTTP filter asks.
   Admission admit_on_channel(Units cost, const Caller& caller = {"acme"}) const {
-    const Gate::Held held = gate.snapshot();
+    const detail::GateInternals internals(gate);
+    const auto held = internals.snapshot();
     const detail::ResolvedChannel& channel = held->policy->compiled().channels.at(0);
     const MapRequest request = costing(cost);
-    return gate.decide(held, {{channel.domain, &channel, nullptr, &request}, caller});
+    return internals.decide(held, {{channel.domain, &channel, nullptr, &request}, caller});
   }
 
   Units metered(Month month = Month::of(2026, 6)) const {

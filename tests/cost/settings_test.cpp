@@ -30,7 +30,7 @@ TEST(CostSettings, MergeKeyByKeyWithinLayersToo) {
   tier.write = 0;
   tier.layers["roads"].join_factor = 9;
 
-  const CostSettings merged = merge(domain, tier);
+  const CostSettings merged = detail::merge(domain, tier);
   EXPECT_EQ(merged.write, 0);
   EXPECT_EQ(merged.max_features, 100);
   ASSERT_EQ(merged.layers.size(), 1U);
@@ -42,12 +42,12 @@ TEST(CostSettings, WithDefaultsFillsEveryLayer) {
   CostSettings settings;
   settings.max_features = 100;
   settings.layers["base"].members = Names{"roads"};
-  const CostSettings full = with_defaults(settings);
+  const CostSettings full = detail::with_defaults(settings);
   EXPECT_EQ(full.unknown, 64);
   EXPECT_EQ(full.bucket_weights, area_weights());
   EXPECT_EQ(full.layers.at("roads").max_features, 100);
   EXPECT_EQ(full.layers.at("roads").factor, 1);
-  EXPECT_TRUE(find_problems(full).empty());
+  EXPECT_TRUE(detail::find_problems(full).empty());
 }
 
 TEST(CostSettings, ProblemsNameTheirKey) {
@@ -69,7 +69,7 @@ TEST(CostSettings, ProblemsNameTheirKey) {
        "'members' of layer 'a' stands beside"},
   };
   for (const auto& [edit, cause] : cases) {
-    const std::vector<CostProblem> problems = find_problems(edited(edit));
+    const std::vector<detail::CostProblem> problems = detail::find_problems(edited(edit));
     ASSERT_EQ(problems.size(), 1U) << cause;
     EXPECT_EQ(problems[0].cause.substr(0, cause.size()), cause);
     EXPECT_GE(cost_of(of_layers(Tile{3}, {"a"}), edited(edit)), 0) << cause;
@@ -81,7 +81,7 @@ TEST(CostSettings, ALongCycleIsAProblem) {
   settings.layers["a"].members = Names{"roads", "b"};
   settings.layers["b"].members = Names{"c"};
   settings.layers["c"].members = Names{"ms:a"};
-  EXPECT_EQ(find_problems(settings).size(), 3U);
+  EXPECT_EQ(detail::find_problems(settings).size(), 3U);
 }
 
 TEST(CostSettings, CanonicalTextFollowsMeaning) {
@@ -91,8 +91,9 @@ TEST(CostSettings, CanonicalTextFollowsMeaning) {
   spelled_out.write = 10;
   spelled_out.layers["Base"].members = Names{"b", "A"};
   spelled_out.layers["a"].factor = 1;
-  EXPECT_EQ(canonical_text(spelled_out),
-            canonical_text(edited([](auto& s) { s.layers["base"].members = Names{"a", "b"}; })));
+  EXPECT_EQ(
+      detail::canonical_text(spelled_out),
+      detail::canonical_text(edited([](auto& s) { s.layers["base"].members = Names{"a", "b"}; })));
 
   const std::vector<Edit> edits = {
       [](auto&) {},
@@ -106,7 +107,7 @@ TEST(CostSettings, CanonicalTextFollowsMeaning) {
       [](auto& s) { s.layers["a"].extent = GeoBox{}; },
   };
   std::set<std::string> texts;
-  for (const Edit& edit : edits) texts.insert(canonical_text(edited(edit)));
+  for (const Edit& edit : edits) texts.insert(detail::canonical_text(edited(edit)));
   EXPECT_EQ(texts.size(), edits.size());
 }
 

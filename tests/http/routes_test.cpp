@@ -1,4 +1,4 @@
-#include "tilegate/policy/routes.hpp"
+#include "tilegate/policy/detail/routes.hpp"
 
 #include <fmt/format.h>
 #include <gtest/gtest.h>

@@ -3,12 +3,12 @@
 #include <array>
 #include <string_view>
 
-#include "tilegate/cost/canonical_text.hpp"
 #include "tilegate/cost/cost_model.hpp"
 #include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/canonical_text.hpp"
 #include "tilegate/cost/detail/layer_table.hpp"
-#include "tilegate/cost/merge.hpp"
-#include "tilegate/cost/problems.hpp"
+#include "tilegate/cost/detail/merge.hpp"
+#include "tilegate/cost/detail/problems.hpp"
 
 namespace tilegate {
 
@@ -16,9 +16,9 @@ namespace tilegate {
 /// estimate allocates nothing. `max_cost` and `cache_hit` are left to the gate.
 class StandardCostModel final : public CostModel {
  public:
-  /// Any settings are safe, but prices mean something only if `find_problems` finds none.
+  /// Any settings are safe, but prices mean something only if `Policy::build` would take them.
   explicit StandardCostModel(const CostSettings& settings = {})
-      : settings_(with_defaults(settings)), layers_(settings_) {
+      : settings_(detail::with_defaults(settings)), layers_(settings_) {
     for (int zoom = 0; zoom <= kMaxZoom; ++zoom) {
       plain_tiles_[detail::zoom_index(zoom)] = calculate(Tile{zoom}).price;
     }
@@ -29,7 +29,7 @@ class StandardCostModel final : public CostModel {
     return calculate(request);
   }
 
-  /// The settings as `with_defaults` gives them.
+  /// The settings as they take effect, with every default filled in.
   const CostSettings& settings() const { return settings_; }
 
  private:

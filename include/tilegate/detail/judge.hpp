@@ -9,26 +9,11 @@
 
 #include "tilegate/caller.hpp"
 #include "tilegate/decision.hpp"
+#include "tilegate/detail/facts.hpp"
+#include "tilegate/detail/identifier.hpp"
 #include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::detail {
-
-/// What is known of a request, apart from what the host says of its caller. Its pointers are into
-/// one policy.
-struct Facts {
-  const ResolvedDomain* domain = nullptr;  ///< Null is `no_route`.
-  const ResolvedChannel* channel = nullptr;
-  const Account* account = nullptr;     ///< The holder of an API key; it beats `caller.name`.
-  const MapRequest* request = nullptr;  ///< Null asks for the balance and charges nothing.
-  bool free = false;                    ///< Allowed unless `unreadable`, even with no domain.
-  bool wrong_key = false;               ///< `unauthenticated`.
-  bool unreadable = false;              ///< `bad_request`, once the caller is known.
-  bool oversized = false;               ///< `bad_request` at once: too large to look at.
-};
-
-struct Inquiry : Facts {
-  Caller caller;
-};
 
 /// Fills in one decision, whose policy is set.
 class Judge {
@@ -81,11 +66,10 @@ class Judge {
   }
 
   bool check_in(const Caller& caller, const Facts& facts, const CounterStore& store) {
+    Identifier identifier(decision_, policy_);
     // First, so that the caller's counters are on their way to the cache during all the rest.
     if (facts.domain != nullptr && !facts.free && !facts.oversized) {
-      claim_caller(caller, facts);
-      store.anticipate(charge_.claims[0].owner.kind, charge_.claims[0].owner.key,
-                       facts.domain->key);
+      identifier.claim_caller(caller, facts, store);
     }
     decision_.domain_ = facts.domain != nullptr ? facts.domain : &policy_.no_domain;
     decision_.channel_ = facts.channel;
@@ -95,7 +79,7 @@ class Judge {
       return false;
     }
     if (facts.domain == nullptr) return refuse(Outcome::no_route, "Nothing is served here.");
-    if (!identify(caller, facts)) return false;
+    if (!identifier.identify(caller, facts)) return false;
     if (facts.unreadable) return refuse(Outcome::bad_request, "The request cannot be read.");
     charge_.domain = facts.domain->name;
     charge_.domain_key = facts.domain->key;
@@ -167,86 +151,6 @@ class Judge {
     return true;
   }
 
-  /// Opens the caller's claim with the key that it will most likely have.
-  void claim_caller(const Caller& caller, const Facts& facts) {
-    if (facts.account != nullptr) {
-      claim(OwnerKind::consumer, facts.account->key, facts.account->id);
-    } else if (caller.name.empty()) {
-      claim(OwnerKind::anonymous, anonymous_key(caller, policy_.definition.anonymous), {});
-    } else {
-      claim(OwnerKind::consumer, Key::of(KeyKind::consumer, caller.name), caller.name);
-    }
-  }
-
-  bool identify(const Caller& caller, const Facts& facts) {
-    if (facts.wrong_key) return turn_away("The API key is not known.");
-    if (facts.account != nullptr) return recognise(*facts.account);
-    if (caller.name.empty()) return recognise_anonymous();
-
-    const auto found = policy_.listings.find(charge_.claims[0].owner.key.low);
-    if (found == policy_.listings.end()) return recognise_unlisted(caller);
-    const Listing listing = found->second;
-    if (listing.account == Listing::kNobody) return turn_away("The consumer is not known.");
-    const Account& account = policy_.accounts[listing.account];
-    const Standing& standing = policy_.standings[listing.standing];
-    if (!standing.is_enough) {
-      claim(OwnerKind::consumer, account.key, account.id);
-      return recognise(account);
-    }
-    decision_.account_ = &account;
-    return follow(standing.plan, standing.source);
-  }
-
-  void claim(OwnerKind kind, Key key, std::string_view id) {
-    if (kind != OwnerKind::channel) charge_.claims.clear();
-    Claim& added = charge_.claims.emplace_back();
-    added.owner.kind = kind;
-    added.owner.key = key;
-    added.owner.id = id;
-  }
-
-  /// For a caller who is nobody: the decision keeps no name.
-  bool turn_away(std::string_view reason) {
-    charge_.claims.clear();
-    return refuse(Outcome::unauthenticated, reason);
-  }
-
-  bool follow(const Plan* plan, PlanSource source) {
-    decision_.plan_ = plan;
-    decision_.source_ = source;
-    return true;
-  }
-
-  bool recognise(const Account& account) {
-    decision_.account_ = &account;
-    if (!account.active) return refuse(Outcome::unauthenticated, "The consumer is not active.");
-    return follow(account.plan, account.source);
-  }
-
-  bool recognise_unlisted(const Caller& caller) {
-    if (caller.name.size() > kMaxNameSize) {
-      return turn_away("The consumer's name is longer than 255 bytes.");
-    }
-    const Plan* passed = caller.tier.empty() ? nullptr : policy_.find_tier(caller.tier);
-    if (passed != nullptr) return follow(passed, PlanSource::host_tier);
-    if (policy_.default_plan == nullptr) return turn_away("The consumer is not known.");
-    return follow(policy_.default_plan, PlanSource::default_tier);
-  }
-
-  bool recognise_anonymous() {
-    const Plan* plan = policy_.anonymous_plan;
-    if (plan == nullptr) return turn_away("An API key is required.");
-    return follow(plan, plan->tier() != nullptr ? PlanSource::own_tier : PlanSource::own_rules);
-  }
-
-  [[gnu::noinline]] static Key anonymous_key(const Caller& caller, const Anonymous& anonymous) {
-    if (!caller.session.empty()) return Key::of(KeyKind::session, caller.session);
-    if (!caller.address) return Key::of(KeyKind::address, "");
-    const int bits = caller.address->is_v4() ? anonymous.ipv4_prefix : anonymous.ipv6_prefix;
-    const Address::Bytes bytes = caller.address->prefix(bits).bytes();
-    return Key::of(KeyKind::address, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-  }
-
   const Grant& grant_of(const Plan* plan, const Caller& caller, UnixSeconds now) const {
     if (plan == nullptr) return policy_.unlimited;
     const Grant* found = plan->find(caller.address, decision_.domain_->name, policy_.calendar, now);
@@ -291,7 +195,7 @@ class Judge {
     const Grant& shared = grant_of(channel->plan, caller, now);
     if (shared.disallowed) return forbid(shared, Scope::channel);
     if (shared.counters.allowance.unlimited()) return true;
-    claim(OwnerKind::channel, channel->key, channel->definition->name);
+    add_claim(charge_, OwnerKind::channel, channel->key, channel->definition->name);
     apply(shared, charge_.claims[1], now);
     shared_ = &shared;
     return true;

@@ -17,8 +17,9 @@ struct Decoded {
 };
 
 inline bool needs_decoding(std::string_view text) {
-  return std::any_of(text.begin(), text.end(),
-                     [](char c) { return c == '%' || c == '+' || c == '\0'; });
+  return std::any_of(text.begin(), text.end(), [](unsigned char c) {
+    return c <= '+' && (c == '%' || c == '+' || c == '\0');
+  });
 }
 
 /// Decodes into `room`, which must hold `text.size()` bytes.

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <string>
 #include <string_view>
 
 namespace tilegate::detail {
@@ -17,13 +18,13 @@ bool is_two_ends(std::string_view text) {
 template <std::size_t kSize>
 void copy_ends(std::string_view text, char* target) {
   std::memcpy(target, text.data(), kSize);
-  std::memcpy(target + text.size() - kSize, text.end() - kSize, kSize);
+  std::memcpy(target + text.size() - kSize, &text[text.size() - kSize], kSize);
 }
 
 template <std::size_t kSize>
 bool same_ends(std::string_view a, std::string_view b) {
   return std::memcmp(a.data(), b.data(), kSize) == 0 &&
-         std::memcmp(a.end() - kSize, b.end() - kSize, kSize) == 0;
+         std::memcmp(&a[a.size() - kSize], &b[a.size() - kSize], kSize) == 0;
 }
 
 inline void copy_short(std::string_view text, char* target) {
@@ -37,7 +38,8 @@ inline void copy_short(std::string_view text, char* target) {
 inline bool same_short(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   if (is_two_ends<4>(a)) return same_ends<4>(a, b);
-  return is_two_ends<8>(a) ? same_ends<8>(a, b) : a == b;
+  if (is_two_ends<8>(a)) return same_ends<8>(a, b);
+  return std::char_traits<char>::compare(a.data(), b.data(), a.size()) == 0;
 }
 
 }  // namespace tilegate::detail

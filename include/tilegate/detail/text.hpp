@@ -9,6 +9,8 @@
 #include <cstddef>
 #include <string_view>
 
+#include "tilegate/detail/short_text.hpp"
+
 namespace tilegate::detail {
 
 inline absl::string_view to_absl(std::string_view text) { return {text.data(), text.size()}; }
@@ -16,7 +18,8 @@ inline std::string_view from_absl(absl::string_view text) { return {text.data(),
 
 /// Of ASCII letters only.
 inline bool equals_ignoring_case(std::string_view a, std::string_view b) {
-  return a.size() == b.size() && absl::EqualsIgnoreCase(to_absl(a), to_absl(b));
+  return a.size() == b.size() &&
+         (same_short(a, b) || absl::EqualsIgnoreCase(to_absl(a), to_absl(b)));
 }
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {

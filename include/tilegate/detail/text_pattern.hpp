@@ -15,6 +15,7 @@
 #include <utility>
 #include <vector>
 
+#include "tilegate/detail/short_text.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
@@ -45,7 +46,27 @@ class ByPlaceholder {
 };
 
 /// The text that each placeholder matched; empty for those that the template lacks.
-using Captures = ByPlaceholder<std::string_view>;
+class Captures {
+ public:
+  Captures() {}  // `= default` would let `Captures{}` zero the room.
+
+  std::string_view operator[](Placeholder which) const {
+    const auto i = static_cast<std::size_t>(which);
+    return is_set_[i] ? std::string_view(starts_[i], sizes_[i]) : std::string_view();
+  }
+
+  void set(Placeholder which, std::string_view text) {
+    const auto i = static_cast<std::size_t>(which);
+    is_set_[i] = true;
+    starts_[i] = text.data();
+    sizes_[i] = text.size();
+  }
+
+ private:
+  std::array<bool, kPlaceholderCount> is_set_ = {};
+  std::array<const char*, kPlaceholderCount> starts_;
+  std::array<std::size_t, kPlaceholderCount> sizes_;
+};
 
 /// How a template uses a placeholder.
 enum class Notation : std::uint8_t { absent, plain, hex };
@@ -81,8 +102,7 @@ class TextPattern {
 
   /// Whether all of `text` matches. A failed match may leave anything in its own `captures`.
   bool match(std::string_view text, bool ignore_case, Captures& captures) const {
-    Attempt attempt{text, ignore_case, captures, {}};
-    std::fill_n(attempt.hopeless_from.begin(), parts_.size(), text.size() + 1);
+    Attempt attempt(text, ignore_case, captures);
     return match_from(0, 0, attempt);
   }
 
@@ -107,12 +127,22 @@ class TextPattern {
   };
 
   struct Attempt {
+    Attempt(std::string_view whole, bool any_case, Captures& found)
+        : text(whole), ignore_case(any_case), captures(found) {}
+
+    std::size_t& hopeless_from(std::size_t part) {
+      if (!std::exchange(is_tried[part], true)) first_hopeless[part] = text.size() + 1;
+      return first_hopeless[part];
+    }
+
     std::string_view text;
     bool ignore_case;
     Captures& captures;
     /// For each part of no fixed length, the position from which no end of it leads to a match.
     /// Not trying those again keeps a hostile text from taking exponential time.
-    std::array<std::size_t, kMaxParts> hopeless_from;
+    std::array<std::size_t, kMaxParts> first_hopeless;
+    std::array<bool, kMaxParts> is_tried =
+        {};  ///< Zeroing the above would take longer than a match.
   };
 
   static Part part_named(std::string_view name) {
@@ -163,7 +193,7 @@ class TextPattern {
       const std::string_view rest = attempt.text.substr(at);
       const std::size_t size = leading_size(part, rest, attempt.ignore_case);
       if (size == 0 && part.shape != Shape::scale) return false;
-      attempt.captures[part.placeholder] = rest.substr(0, size);
+      attempt.captures.set(part.placeholder, rest.substr(0, size));
       at += size;
     }
     return at == attempt.text.size();
@@ -173,11 +203,11 @@ class TextPattern {
   bool match_any_length(std::size_t index, std::size_t at, Attempt& attempt) const {
     const Part& part = parts_[index];
     const auto ends_at = [&](std::size_t end) {
-      attempt.captures[part.placeholder] = attempt.text.substr(at, end - at);
+      attempt.captures.set(part.placeholder, attempt.text.substr(at, end - at));
       return match_from(index + 1, end, attempt);
     };
     if (part.shape != Shape::text && ends_at(at)) return true;
-    std::size_t& hopeless = attempt.hopeless_from[index];
+    std::size_t& hopeless = attempt.hopeless_from(index);
     for (std::size_t end = at + 1; end < hopeless; ++end) {
       if ((part.shape != Shape::matrix_set || attempt.text[end - 1] == ':') && ends_at(end)) {
         return true;
@@ -211,7 +241,8 @@ class TextPattern {
       }
       default: {
         const std::string_view head = text.substr(0, part.text.size());
-        const bool same = ignore_case ? equals_ignoring_case(head, part.text) : head == part.text;
+        const bool same =
+            ignore_case ? equals_ignoring_case(head, part.text) : same_short(head, part.text);
         return same ? head.size() : 0;
       }
     }

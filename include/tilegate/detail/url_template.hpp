@@ -21,12 +21,17 @@ using Segments = absl::InlinedVector<std::string_view, 16>;
 
 /// Appends the segments of a decoded path, with `//`, `.` and `..` resolved.
 inline void split_path(std::string_view path, Segments& segments) {
-  while (!path.empty()) {
-    const std::string_view segment = take_until(path, '/');
-    if (segment == "..") {
-      if (!segments.empty()) segments.pop_back();
-    } else if (!segment.empty() && segment != ".") {
+  // Segments are too short for `find` to pay.
+  const char* const last = path.data() + path.size();
+  for (const char* start = path.data(); start != last;) {
+    const char* const end = std::find(start, last, '/');
+    const std::string_view segment(start, static_cast<std::size_t>(end - start));
+    start = end == last ? end : end + 1;
+    if (segment.empty()) continue;
+    if (segment.front() != '.' || (segment != "." && segment != "..")) {
       segments.push_back(segment);
+    } else if (segment == ".." && !segments.empty()) {
+      segments.pop_back();
     }
   }
 }

@@ -82,8 +82,9 @@ class Admission {
   /// The answer's status; 200 if the host is to serve.
   int status() const { return answered() ? answer_.status : 200; }
 
-  /// Calls `add(name, value)` for each header, `Content-Type` of an answer included. The views
-  /// last for that call only. Never allocates for a request that the host is to serve.
+  /// Calls `add(name, value)` for each header, `Content-Type` of an answer included. A name lasts
+  /// for ever, and a value for that call only. Never allocates for a request that the host is to
+  /// serve.
   void for_each_header(absl::FunctionRef<void(std::string_view, std::string_view)> add) const;
 
   /// The answer's body, valid as long as this admission; empty if the host is to serve.
@@ -101,6 +102,10 @@ class Admission {
 
   Admission(tilegate::Admission&& core, std::string_view origin, detail::Answer answer)
       : core_(std::move(core)), origin_(origin), answer_(std::move(answer)) {}
+
+  /// Has `decide()` make the decision in its place, which saves moving it.
+  template <typename Decide>
+  Admission(Decide decide, std::string_view origin) : core_(decide()), origin_(origin) {}
 
   tilegate::Admission core_;
   std::string_view origin_;  // The entry of the policy's `cors` that admits the request's.

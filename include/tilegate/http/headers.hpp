@@ -9,7 +9,7 @@
 #include <string_view>
 
 #include "tilegate/decision.hpp"
-#include "tilegate/http/header_values.hpp"
+#include "tilegate/http/detail/header_values.hpp"
 
 namespace tilegate::http {
 

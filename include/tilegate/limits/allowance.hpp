@@ -7,7 +7,7 @@
 #include <optional>
 #include <vector>
 
-#include "tilegate/detail/inline_list.hpp"
+#include "tilegate/inline_list.hpp"
 #include "tilegate/limits/quota.hpp"
 #include "tilegate/limits/token_bucket.hpp"
 
@@ -25,8 +25,8 @@ struct Allowance {
 
 /// The state of an allowance's counters at one instant, refilled and rolled over.
 struct AllowanceState {
-  BucketState bucket;                                 ///< Unused where there is no bucket.
-  detail::InlineList<QuotaState, kMaxQuotas> quotas;  ///< In the allowance's order.
+  BucketState bucket;                         ///< Unused where there is no bucket.
+  InlineList<QuotaState, kMaxQuotas> quotas;  ///< In the allowance's order.
 };
 
 inline bool fits(const Allowance& allowance, const AllowanceState& state, Price price) {

@@ -12,9 +12,9 @@
 #include <string_view>
 #include <utility>
 
-#include "tilegate/policy/compile_callers.hpp"
-#include "tilegate/policy/compile_domains.hpp"
-#include "tilegate/policy/version.hpp"
+#include "tilegate/policy/detail/compile_callers.hpp"
+#include "tilegate/policy/detail/compile_domains.hpp"
+#include "tilegate/policy/detail/version.hpp"
 
 namespace tilegate {
 

@@ -10,8 +10,8 @@
 #include <string_view>
 
 #include "tilegate/clock.hpp"
-#include "tilegate/detail/inline_list.hpp"
-#include "tilegate/detail/inline_text.hpp"
+#include "tilegate/inline_list.hpp"
+#include "tilegate/inline_text.hpp"
 #include "tilegate/limits/allowance.hpp"
 #include "tilegate/store/key.hpp"
 
@@ -31,7 +31,7 @@ enum class OwnerKind : std::uint8_t {
 struct Owner {
   OwnerKind kind = OwnerKind::consumer;
   Key key;
-  detail::InlineText<kMaxNameSize> id;  ///< A consumer's or channel's; others have only a key.
+  InlineText<kMaxNameSize> id;  ///< A consumer's or channel's; others have only a key.
 
   static Owner consumer(std::string_view id) {
     return {OwnerKind::consumer, Key::of(KeyKind::consumer, id), id};
@@ -60,7 +60,7 @@ struct Claim {
   Owner owner;
   const Counters* counters = nullptr;  ///< Never null in a charge; may be unlimited.
   /// For each quota, the end of the period that holds the charge's time.
-  detail::InlineList<UnixSeconds, kMaxQuotas> period_ends;
+  InlineList<UnixSeconds, kMaxQuotas> period_ends;
 
   const Allowance& allowance() const { return counters->allowance; }
 };
@@ -95,7 +95,7 @@ struct Charge {
   std::string_view domain;
   Key domain_key;  ///< `Key::of(KeyKind::domain, domain)`.
   /// The caller's claim, then the channel's if it has limits of its own.
-  detail::InlineList<Claim, kMaxClaims> claims;
+  InlineList<Claim, kMaxClaims> claims;
   /// The month for which the first claim's owner is metered in `domain`, if it is a consumer.
   std::optional<Month> meter;
   /// Keeps alive what `domain` and each claim's `counters` point to.
@@ -122,7 +122,7 @@ struct Receipt {
   std::uint64_t token = 0;
   /// For each claim, its counters after the charge; untouched if it was refused or only read.
   /// Bucket times are on the charge's monotonic clock. Empty when no balance is known.
-  detail::InlineList<AllowanceState, kMaxClaims> states;
+  InlineList<AllowanceState, kMaxClaims> states;
 };
 
 /// Whether the meter was charged.

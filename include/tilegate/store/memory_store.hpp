@@ -10,7 +10,7 @@
 #include <new>
 
 #include "tilegate/detail/spin_lock.hpp"
-#include "tilegate/store/table/table_store.hpp"
+#include "tilegate/store/detail/table_store.hpp"
 
 namespace tilegate {
 

@@ -136,14 +136,14 @@ std::optional<Calibration> calibrate_domain(const CalibrateCommand& command, con
   calibration.unit_seconds = command.unit_ms > 0 ? command.unit_ms / 1000 : seconds / units;
   const CostSettings fitted = fitted_settings(calibration, present, command.min_samples);
   if (!fitted.zoom_weights && fitted.layers.empty()) return std::nullopt;
-  calibration.cost = merge(own_cost_block(policy.definition(), domain), fitted);
+  calibration.cost = detail::merge(own_cost_block(policy.definition(), domain), fitted);
 
   std::map<std::string, DomainTimes> by_channel;
   for (const auto& entry : times) by_channel[entry.first.channel].insert(entry);
   for (const auto& [channel, own] : by_channel) {
     calibration.channels[channel] = fit_layers(own, present.layers);
   }
-  const StandardCostModel model(merge(pricing.settings, fitted));
+  const StandardCostModel model(detail::merge(pricing.settings, fitted));
   calibration.fit = assess(times, model, *pricing.model);
   if (validation != nullptr) calibration.validation = assess(*validation, model, *pricing.model);
   return calibration;

@@ -7,7 +7,7 @@
 
 #include "cli/simulate/zoom_profile.hpp"
 #include "policy/yaml_text.hpp"
-#include "tilegate/cost/merge.hpp"
+#include "tilegate/cost/detail/merge.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -37,7 +37,7 @@ TimeSamples::TimeSamples(const Sandbox& sandbox, std::string channel)
     : sandbox_(sandbox), channel_(std::move(channel)) {
   for (const detail::ResolvedDomain& domain : sandbox.policy().compiled().domains) {
     listed_layers_[std::string(domain.name)] =
-        with_defaults(domain.pricing(nullptr).settings).layers;
+        detail::with_defaults(domain.pricing(nullptr).settings).layers;
   }
 }
 

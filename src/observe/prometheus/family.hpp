@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "policy/yaml_text.hpp"
-#include "tilegate/policy/plan.hpp"
+#include "tilegate/policy/detail/plan.hpp"
 
 namespace tilegate::detail {
 

@@ -9,7 +9,7 @@
 
 #include "store/file/table_file.hpp"
 #include "store/process.hpp"
-#include "tilegate/store/table/table_store.hpp"
+#include "tilegate/store/detail/table_store.hpp"
 
 namespace tilegate::detail {
 namespace {

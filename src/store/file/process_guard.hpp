@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
-#include "tilegate/store/table/layout.hpp"
+#include "tilegate/store/detail/layout.hpp"
 
 namespace tilegate::detail {
 

@@ -12,7 +12,7 @@
 #include <system_error>
 #include <thread>
 
-#include "tilegate/store/table/shard.hpp"
+#include "tilegate/store/detail/shard.hpp"
 
 namespace tilegate::detail {
 namespace {

@@ -23,6 +23,8 @@ struct Subject {
   std::string name;  ///< Letters and digits.
   /// Returns an empty store that takes the time from each charge.
   std::function<std::shared_ptr<CounterStore>(const Settings&)> make;
+  /// False skips the cases of a flood, for a store that keeps every anonymous caller's counters.
+  bool bounds_anonymous_callers = true;
 };
 
 inline void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; }

@@ -11,7 +11,7 @@
 #include <string_view>
 
 #include "tilegate/store/counter_store.hpp"
-#include "tilegate/store/table/shard.hpp"
+#include "tilegate/store/detail/shard.hpp"
 
 namespace tilegate::detail {
 

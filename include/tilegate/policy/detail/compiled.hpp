@@ -7,6 +7,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -17,8 +18,8 @@
 #include "tilegate/detail/short_text.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
-#include "tilegate/policy/plan.hpp"
-#include "tilegate/policy/routes.hpp"
+#include "tilegate/policy/detail/plan.hpp"
+#include "tilegate/policy/detail/routes.hpp"
 
 namespace tilegate::detail {
 
@@ -118,10 +119,17 @@ struct ResolvedChannel {
 struct CompiledPolicy {
   struct KeyHash {
     std::size_t operator()(std::uint64_t hashed) const { return hashed; }
+    std::size_t operator()(const ApiKeyDigest& digest) const {
+      std::size_t start = 0;
+      std::memcpy(&start, digest.data(), sizeof start);
+      return start;
+    }
   };
 
   CompiledPolicy(PolicyDefinition source, absl::TimeZone zone)
-      : definition(std::move(source)), calendar(zone) {}
+      : definition(std::move(source)), calendar(zone) {
+    split_path(definition.prices_path, prices_path);
+  }
 
   /// Null if there is no such domain. A policy without domains has only `default`, by any name.
   [[gnu::flatten]] const ResolvedDomain* find_domain(std::string_view name) const {
@@ -152,6 +160,7 @@ struct CompiledPolicy {
   const PolicyDefinition definition;
   const Calendar calendar;
   std::string version;
+  Segments prices_path;
 
   std::deque<Plan> plans;
   absl::flat_hash_map<std::string_view, const Plan*> tiers;
@@ -164,7 +173,7 @@ struct CompiledPolicy {
   /// By the low half of each name's consumer key.
   absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
   std::vector<Standing> standings;
-  absl::flat_hash_map<ApiKeyDigest, const Account*> accounts_by_api_key;
+  absl::flat_hash_map<ApiKeyDigest, const Account*, KeyHash> accounts_by_api_key;
 
   std::deque<ResolvedDomain> domains;
   std::array<const ResolvedDomain*, 4> first_domains = {};

@@ -15,7 +15,7 @@
 #include <vector>
 
 #include "tilegate/cost/detail/grid_names.hpp"
-#include "tilegate/policy/check_rules.hpp"
+#include "tilegate/policy/detail/check_rules.hpp"
 
 namespace tilegate::detail {
 

@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "tilegate/store/counter_store.hpp"
-#include "tilegate/store/table/claim_slots.hpp"
-#include "tilegate/store/table/meter_slots.hpp"
-#include "tilegate/store/table/usual_charge.hpp"
+#include "tilegate/store/detail/claim_slots.hpp"
+#include "tilegate/store/detail/meter_slots.hpp"
+#include "tilegate/store/detail/usual_charge.hpp"
 
 namespace tilegate::detail {
 

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "tilegate/store/charge.hpp"
-#include "tilegate/store/table/shard.hpp"
+#include "tilegate/store/detail/shard.hpp"
 
 namespace tilegate::detail {
 

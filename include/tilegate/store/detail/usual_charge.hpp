@@ -4,7 +4,7 @@
 
 #include <absl/base/optimization.h>
 
-#include "tilegate/store/table/meter_slots.hpp"
+#include "tilegate/store/detail/meter_slots.hpp"
 
 namespace tilegate::detail {
 

@@ -100,7 +100,8 @@ class Routes {
         continue;
       }
       if (Captures captures; route.url.match(destination.path, parameters, captures)) {
-        best = {&route, captures};
+        best.route = &route;
+        best.captures = captures;
         return;
       }
     }

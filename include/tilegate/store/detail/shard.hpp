@@ -7,7 +7,7 @@
 #include <cstdint>
 
 #include "tilegate/limits/quota.hpp"
-#include "tilegate/store/table/layout.hpp"
+#include "tilegate/store/detail/layout.hpp"
 
 namespace tilegate::detail {
 

@@ -11,7 +11,7 @@
 #include <vector>
 
 #include "tilegate/cost/standard_cost_model.hpp"
-#include "tilegate/policy/compiled.hpp"
+#include "tilegate/policy/detail/compiled.hpp"
 
 namespace tilegate::detail {
 

@@ -14,15 +14,13 @@
 #include "tilegate/cost/detail/layer_groups.hpp"
 #include "tilegate/cost/zoom.hpp"
 
-namespace tilegate {
+namespace tilegate::detail {
 
 /// What is wrong with merged settings, and how to mend it.
 struct CostProblem {
   std::string cause;
   std::string remedy;
 };
-
-namespace detail {
 
 /// Checks the keys of one block: the `cost` itself, or a layer's.
 class CostChecker {
@@ -108,12 +106,10 @@ class CostChecker {
   std::string place_;
 };
 
-}  // namespace detail
-
 /// Everything that is wrong with `settings`.
 inline std::vector<CostProblem> find_problems(const CostSettings& settings) {
   std::vector<CostProblem> problems;
-  detail::CostChecker top(problems, "");
+  CostChecker top(problems, "");
   top.tariff(settings);
   top.amount("metadata", settings.metadata);
   top.amount("other", settings.other);
@@ -122,10 +118,10 @@ inline std::vector<CostProblem> find_problems(const CostSettings& settings) {
   top.amount("max_cost", settings.max_cost);
   top.amount("cache_hit", settings.cache_hit);
 
-  const auto opened = detail::open_groups(settings.layers);
-  std::set<std::string_view, detail::CaselessOrder> names;
+  const auto opened = open_groups(settings.layers);
+  std::set<std::string_view, CaselessOrder> names;
   for (const auto& [name, layer] : settings.layers) {
-    detail::CostChecker(problems, fmt::format(" of layer '{}'", name)).layer(layer);
+    CostChecker(problems, fmt::format(" of layer '{}'", name)).layer(layer);
     if (name.empty()) problems.push_back({"a layer has no name", "name it as requests do"});
     if (const auto [first, is_new] = names.insert(name); !is_new) {
       problems.push_back(
@@ -140,4 +136,4 @@ inline std::vector<CostProblem> find_problems(const CostSettings& settings) {
   return problems;
 }
 
-}  // namespace tilegate
+}  // namespace tilegate::detail

@@ -12,7 +12,7 @@
 #include <utility>
 
 #include "tilegate/cost/standard_cost_model.hpp"
-#include "tilegate/policy/check_rules.hpp"
+#include "tilegate/policy/detail/check_rules.hpp"
 
 namespace tilegate::detail {
 

@@ -6,7 +6,7 @@
 #include <type_traits>
 #include <utility>
 
-namespace tilegate::detail {
+namespace tilegate {
 
 /// A list of at most `kCapacity` plain values. It never allocates, and its unused room costs
 /// nothing to construct, which is what keeps a decision off the heap and fast.
@@ -47,4 +47,4 @@ class InlineList {
   };
 };
 
-}  // namespace tilegate::detail
+}  // namespace tilegate

@@ -15,7 +15,7 @@
 #include <cstdint>
 #include <random>
 
-#include "tilegate/store/table/slot.hpp"
+#include "tilegate/store/detail/slot.hpp"
 
 namespace tilegate::detail {
 

@@ -7,7 +7,7 @@
 
 #include "tilegate/detail/short_text.hpp"
 
-namespace tilegate::detail {
+namespace tilegate {
 
 /// Text of at most `kCapacity` bytes that is kept by value, without the heap.
 template <std::size_t kCapacity>
@@ -22,7 +22,7 @@ class InlineText {
   InlineText& operator=(std::string_view text) {
     text = text.substr(0, kCapacity);
     size_ = static_cast<std::uint8_t>(text.size());
-    copy_short(text, bytes_.data());
+    detail::copy_short(text, bytes_.data());
     return *this;
   }
 
@@ -33,4 +33,4 @@ class InlineText {
   std::array<char, kCapacity> bytes_;
 };
 
-}  // namespace tilegate::detail
+}  // namespace tilegate

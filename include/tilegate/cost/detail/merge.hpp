@@ -10,8 +10,7 @@
 #include "tilegate/cost/cost_settings.hpp"
 #include "tilegate/cost/detail/layer_groups.hpp"
 
-namespace tilegate {
-namespace detail {
+namespace tilegate::detail {
 
 template <typename T>
 void replace_if_set(std::optional<T>& value, const std::optional<T>& replacement) {
@@ -64,23 +63,21 @@ inline void list_members(LayerCosts& layers) {
   }
 }
 
-}  // namespace detail
-
 /// `base` with every key that `overrides` sets replaced, within each layer too.
 inline CostSettings merge(CostSettings base, const CostSettings& overrides) {
-  detail::merge_tariff(base, overrides);
-  detail::replace_if_set(base.metadata, overrides.metadata);
-  detail::replace_if_set(base.other, overrides.other);
-  detail::replace_if_set(base.write, overrides.write);
-  detail::replace_if_set(base.unknown, overrides.unknown);
-  detail::replace_if_set(base.max_cost, overrides.max_cost);
-  detail::replace_if_set(base.cache_hit, overrides.cache_hit);
+  merge_tariff(base, overrides);
+  replace_if_set(base.metadata, overrides.metadata);
+  replace_if_set(base.other, overrides.other);
+  replace_if_set(base.write, overrides.write);
+  replace_if_set(base.unknown, overrides.unknown);
+  replace_if_set(base.max_cost, overrides.max_cost);
+  replace_if_set(base.cache_hit, overrides.cache_hit);
 
-  std::map<std::string, std::string, detail::CaselessOrder> spellings;
+  std::map<std::string, std::string, CaselessOrder> spellings;
   for (const auto& entry : base.layers) spellings.emplace(entry.first, entry.first);
   for (const auto& [name, layer] : overrides.layers) {
     const auto known = spellings.find(name);
-    detail::merge_layer(base.layers[known != spellings.end() ? known->second : name], layer);
+    merge_layer(base.layers[known != spellings.end() ? known->second : name], layer);
   }
   return base;
 }
@@ -89,8 +86,8 @@ inline CostSettings merge(CostSettings base, const CostSettings& overrides) {
 /// the top and in each layer; a group has only `members` and `factor`; every member has an entry.
 /// The result is for reading: merge first.
 inline CostSettings with_defaults(const CostSettings& settings) {
-  CostSettings full = merge(detail::default_cost_settings(), settings);
-  detail::list_members(full.layers);
+  CostSettings full = merge(default_cost_settings(), settings);
+  list_members(full.layers);
   for (auto& entry : full.layers) {
     LayerCost& layer = entry.second;
     LayerCost filled;
@@ -98,8 +95,8 @@ inline CostSettings with_defaults(const CostSettings& settings) {
     if (layer.members) {
       filled.members = layer.members;
     } else {
-      detail::merge_tariff(filled, full);
-      detail::merge_layer(filled, layer);
+      merge_tariff(filled, full);
+      merge_layer(filled, layer);
       if (!filled.bucket_weights) filled.bucket_weights = filled.zoom_weights;
     }
     layer = std::move(filled);
@@ -108,4 +105,4 @@ inline CostSettings with_defaults(const CostSettings& settings) {
   return full;
 }
 
-}  // namespace tilegate
+}  // namespace tilegate::detail

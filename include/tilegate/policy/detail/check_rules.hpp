@@ -11,7 +11,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tilegate/policy/compiled.hpp"
+#include "tilegate/policy/detail/compiled.hpp"
 
 namespace tilegate::detail {
 

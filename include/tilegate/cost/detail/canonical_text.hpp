@@ -10,11 +10,10 @@
 #include <vector>
 
 #include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/merge.hpp"
 #include "tilegate/cost/detail/weight_table.hpp"
-#include "tilegate/cost/merge.hpp"
 
-namespace tilegate {
-namespace detail {
+namespace tilegate::detail {
 
 template <typename... Numbers>
 std::string numbers_text(const std::optional<Numbers>&... numbers) {
@@ -62,20 +61,18 @@ inline std::string layer_text(const LayerCost& layer, const LayerCosts& layers) 
                      box.east, box.north);
 }
 
-}  // namespace detail
-
 /// The settings with every default filled in, as text that is equal where they mean the same.
 inline std::string canonical_text(const CostSettings& settings) {
   const CostSettings full = with_defaults(settings);
   std::vector<std::string> layers;
   layers.reserve(full.layers.size());
   for (const auto& [name, layer] : full.layers) {
-    layers.push_back("\n" + detail::layer_name_text(name) + detail::layer_text(layer, full.layers));
+    layers.push_back("\n" + layer_name_text(name) + layer_text(layer, full.layers));
   }
-  return detail::tariff_text(full) +
-         detail::numbers_text(full.metadata, full.other, full.write, full.unknown, full.max_cost,
-                              full.cache_hit) +
-         detail::sorted_text(std::move(layers));
+  return tariff_text(full) +
+         numbers_text(full.metadata, full.other, full.write, full.unknown, full.max_cost,
+                      full.cache_hit) +
+         sorted_text(std::move(layers));
 }
 
-}  // namespace tilegate
+}  // namespace tilegate::detail

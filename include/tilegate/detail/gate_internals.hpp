@@ -1,0 +1,32 @@
+#pragma once
+
+#include <utility>
+
+#include "tilegate/gate.hpp"
+
+namespace tilegate::detail {
+
+/// A gate as the HTTP filter uses it, which routes and decides by one snapshot of the policy.
+class GateInternals {
+ public:
+  using Held = Gate::Held;
+
+  explicit GateInternals(const Gate& gate) : gate_(gate) {}
+
+  Held snapshot() const noexcept { return gate_.snapshot(); }
+  const Services& services() const noexcept { return *gate_.services_; }
+  const Observers& observers() const noexcept { return gate_.observers(); }
+
+  Admission decide(Held held, const Inquiry& inquiry) const noexcept {
+    return gate_.decide(std::move(held), inquiry);
+  }
+
+  void decide(Held held, const Inquiry& inquiry, Gate::Callback done) const noexcept {
+    gate_.decide(std::move(held), inquiry, std::move(done));
+  }
+
+ private:
+  const Gate& gate_;
+};
+
+}  // namespace tilegate::detail
