@@ -1,3 +1,4 @@
+#include "bare_floor.hpp"
 #include "plain_limiter.hpp"
 #include "support/resident_bytes.hpp"
 #include "tiered_gate.hpp"
@@ -9,6 +10,10 @@ namespace {
 
 constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
 
+void ignore_header(std::string_view /*name*/, std::string_view value) {
+  benchmark::DoNotOptimize(value);
+}
+
 Contestant filter_on_tile_urls() {
   return [] {
     PolicyDefinition definition = tiered_policy(kConsumers);
@@ -18,31 +23,22 @@ Contestant filter_on_tile_urls() {
     return over_names(kConsumers, [filter](std::string_view key) {
       const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
       const http::Admission admission = filter->admit({"GET", "/tiles/14/8800/5373.png", headers});
-      admission.for_each_header([](std::string_view /*name*/, std::string_view value) {
-        benchmark::DoNotOptimize(value);
-      });
+      admission.for_each_header(ignore_header);
       return !admission.answered();
     });
   };
 }
 
-/// The least that any exact limiter does: hash the name, read the clock, and update one locked
-/// cache line. It has no keys to compare, limits, tiers, prices or bill.
-Contestant bare_floor() {
-  struct alignas(64) Line {
-    detail::SpinLock lock;
-    Micros updated = 0;
-  };
+/// What the filter cannot do without: the key's digest, the decision and the headers. No routing.
+Contestant filter_floor() {
   return [] {
-    const auto lines = std::make_shared<std::array<Line, 16'384>>();
-    const auto clock = std::make_shared<SystemClock>();
-    return over_names(kConsumers, [lines, clock](std::string_view name) {
-      Line& line = (*lines)[Key::of(KeyKind::consumer, name).low % lines->size()];
-      __builtin_prefetch(&line, 1);
-      const Micros now = clock->now().monotonic;
-      const std::lock_guard guard(line.lock);
-      return std::exchange(line.updated, now) <= now;
-    });
+    return over_names(kConsumers,
+                      [gate = gate_of(tiered_policy(kConsumers))](std::string_view key) {
+                        benchmark::DoNotOptimize(digest_api_key(key));
+                        const Admission admission = gate->admit({key}, "cadastre", kTile);
+                        http::for_each_header(admission, ignore_header);
+                        return admission.allowed();
+                      });
   };
 }
 
@@ -68,10 +64,12 @@ void add_gate_contests(Measurements& all) {
   all.push_back(measurement_of(
       {"Gate::admit, 2 threads / plain", Goal::at_least, 8, admitting, plain, 2, true}));
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
-  all.push_back(
-      measurement_of({"bare floor / plain", Goal::at_least, std::nullopt, bare_floor(), plain}));
+  all.push_back(measurement_of(
+      {"bare floor / plain", Goal::at_least, std::nullopt, bare_floor(kConsumers), plain}));
   all.push_back(measurement_of(
       {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
+  all.push_back(measurement_of(
+      {"HTTP filter's floor / plain", Goal::at_most, std::nullopt, filter_floor(), plain}));
   all.push_back({kMemoryName, measure_anonymous_memory});
 }
 

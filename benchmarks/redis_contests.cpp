@@ -13,16 +13,25 @@ namespace {
 constexpr std::size_t kRedisConsumers = 1000;
 constexpr int kCrowd = 64;
 
-/// A quota alone, one call a request, on a connection for each thread.
+constexpr const char* kQuotaAlone = R"(
+    local used = tonumber(redis.call('GET', KEYS[1]) or 0)
+    if used + ARGV[1] > tonumber(ARGV[2]) then return 0 end
+    redis.call('INCRBY', KEYS[1], ARGV[1])
+    if used == 0 then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
+    return 1)";
+
+/// The commands of our usual charge, with no arithmetic and no balance in the answer.
+constexpr const char* kCommandsAlone = R"(#!lua
+    redis.call('TIME')
+    redis.call('HMGET', KEYS[1], 'bucket', 'quota', 'meter')
+    redis.call('HSET', KEYS[1], 'bucket', ARGV[1], 'quota', ARGV[2], 'meter', ARGV[3])
+    return 1)";
+
+/// One call a request, on a connection for each thread.
 class PlainScript {
  public:
-  explicit PlainScript(int threads) {
-    sha1_ = server_.call({"SCRIPT", "LOAD", R"(
-        local used = tonumber(redis.call('GET', KEYS[1]) or 0)
-        if used + ARGV[1] > tonumber(ARGV[2]) then return 0 end
-        redis.call('INCRBY', KEYS[1], ARGV[1])
-        if used == 0 then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
-        return 1)"});
+  PlainScript(int threads, const char* script) {
+    sha1_ = server_.call({"SCRIPT", "LOAD", script});
     for (int i = 0; i < threads; ++i) {
       connections_.emplace_back(redisConnect("127.0.0.1", server_.port()), redisFree);
     }
@@ -120,9 +129,11 @@ class RedisCaller {
   std::shared_ptr<CounterStore> store_;
 };
 
-Contestant plain_script(int threads) {
-  return [threads]() -> Body {
-    return [script = std::make_shared<PlainScript>(threads)](auto& state) { script->run(state); };
+Contestant plain_script(int threads, const char* source = kQuotaAlone) {
+  return [=]() -> Body {
+    return [script = std::make_shared<PlainScript>(threads, source)](auto& state) {
+      script->run(state);
+    };
   };
 }
 
@@ -139,6 +150,9 @@ Contestant redis_store(void (RedisCaller::*way)(benchmark::State&),
 void add_redis_contests(Measurements& all) {
   all.push_back(measurement_of({"Redis, one caller / plain script", Goal::at_most, 1.15,
                                 redis_store(&RedisCaller::block), plain_script(1), 1, true}));
+  all.push_back(
+      measurement_of({"Redis's floor, one caller / plain script", Goal::at_most, std::nullopt,
+                      plain_script(1, kCommandsAlone), plain_script(1), 1, true}));
   all.push_back(
       measurement_of({"plain script / Redis, 64 threads", Goal::at_least, 1.5,
                       redis_store(&RedisCaller::block), plain_script(kCrowd), kCrowd, true}));

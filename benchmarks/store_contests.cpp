@@ -1,3 +1,4 @@
+#include "bare_floor.hpp"
 #include "folly_peers.hpp"
 #include "support/temp_dir.hpp"
 #include "tilegate/limits/calendar.hpp"
@@ -65,6 +66,9 @@ void add_store_contests(Measurements& all) {
   beside_folly("10k keys", 10'000, true, 1.3);
   beside_folly("1M keys", 1'000'000, true, 2);
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
+    all.push_back(
+        measurement_of({fmt::format("bare floor, {} keys / tuned folly", label), Goal::at_least,
+                        std::nullopt, bare_floor(keys), folly_with(keys, true)}));
     all.push_back(
         measurement_of({fmt::format("file store, {} keys / MemoryStore", label), Goal::at_most, 1.5,
                         store_with(keys, true), store_with(keys, false)}));

@@ -17,11 +17,11 @@ bool is_named(const ngx_table_elt_t& field, std::string_view name) {
 }
 
 void add_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
-  ngx_table_elt_t field = {};
-  field.hash = 1;
-  field.key = borrow(name);
-  field.value = copy(r->pool, value);
-  *static_cast<ngx_table_elt_t*>(allocated(ngx_list_push(&r->headers_out.headers))) = field;
+  const ngx_str_t kept = copy(r->pool, value);
+  auto* const field = new (allocated(ngx_list_push(&r->headers_out.headers))) ngx_table_elt_t();
+  field->hash = 1;
+  field->key = borrow(name);
+  field->value = kept;
 }
 
 void remove_fields(ngx_http_request_t* r, std::string_view name) {

@@ -49,8 +49,12 @@ local function try_usual_request(request, key)
 
   local second = (clock - clock % 1e6) / 1e6
   local bucket_lasts, quota_lasts = (burst - tokens) * period / units / 1e6 + 2, ends - wall + 1
-  local left = math.min(call('TTL', key) - TOLERANCE, LAST_SECOND - second)
-  if left < bucket_lasts or left < quota_lasts or left < meter_expiry - wall then return end
+  -- Whoever wrote the meter made the key last as long as that, so once a second is enough to check.
+  local left = updated >= second * 1e6 and meter_expiry - wall or call('TTL', key) - TOLERANCE
+  if left < bucket_lasts or left < quota_lasts or left < meter_expiry - wall
+    or bucket_lasts > LAST_SECOND - second then
+    return
+  end
   local full_at = second + bucket_lasts - bucket_lasts % 1
   call('HSET', key,
     bucket_field, pack(BUCKET, full_at, 0, 1 - tokens / burst, tokens, fraction, clock),

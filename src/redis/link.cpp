@@ -15,7 +15,9 @@ namespace {
 // A call holds up all of Redis's clients while it runs, and a round must end well within a
 // deadline.
 constexpr std::size_t kMostJobsInCall = 64;
-constexpr std::size_t kMostJobsInRound = 512;
+constexpr std::size_t kMostJobsInRound = 256;
+// Fewer jobs take less time than a call of their own costs.
+constexpr std::size_t kLeastJobsToOverlap = 8;
 
 }  // namespace
 
@@ -43,8 +45,15 @@ std::vector<JobPtr> Link::take_queue() {
   return jobs;
 }
 
+bool Link::may_start_round() const {
+  if (queue_.empty() || failing_) return false;
+  return rounds_.empty() ||
+         (rounds_.size() == 1 && !stale_ &&
+          queue_.size() >= std::max(kLeastJobsToOverlap, rounds_.front().jobs / 2));
+}
+
 void Link::flush() {
-  if (queue_.empty() || in_round() || failing_) return;
+  if (!may_start_round()) return;
   if (std::exchange(stale_, false)) {
     connection_.close();
     established_ = false;
@@ -52,16 +61,24 @@ void Link::flush() {
   if (!connection_.is_open()) connection_.open();
   if (!established_) return;
 
-  gather_round();
-  for (Call& call : round_) send(call, false);
-  connection_.flush();
+  do {
+    Round gathered = gather_round();
+    if (gathered.calls.empty()) return;
+    Round& round = rounds_.emplace_back(std::move(gathered));
+    for (Call& call : round.calls) send(round, call, false);
+    connection_.flush();
+  } while (may_start_round());
 }
 
-void Link::gather_round() {
-  round_.clear();
+Link::Round Link::gather_round() {
+  const std::size_t away = rounds_.empty() ? 0 : rounds_.front().jobs;
+  const std::size_t half = (away + queue_.size() + 1) / 2;
+  const std::size_t most =
+      half < kLeastJobsToOverlap ? queue_.size() : std::min(half, kMostJobsInRound);
+  Round round;
   absl::flat_hash_map<std::pair<std::string_view, bool>, std::size_t> open_calls;
   const TimePoint now = steady_now();
-  for (std::size_t taken = 0; taken < kMostJobsInRound && !queue_.empty();) {
+  while (round.jobs < most && !queue_.empty()) {
     auto [job, asking] = std::move(queue_.front());
     queue_.pop_front();
     if (job->deadline() <= now) job->abandon();
@@ -69,16 +86,17 @@ void Link::gather_round() {
 
     const std::string_view group = one_key_a_call_ ? job->request().keys[0] : std::string_view();
     const auto [entry, is_new] = open_calls.try_emplace({group, asking}, 0);
-    if (is_new || round_[entry->second].jobs.size() == kMostJobsInCall) {
-      entry->second = round_.size();
-      round_.push_back({{}, asking});
+    if (is_new || round.calls[entry->second].jobs.size() == kMostJobsInCall) {
+      entry->second = round.calls.size();
+      round.calls.push_back({{}, asking});
     }
-    round_[entry->second].jobs.push_back(std::move(job));
-    ++taken;
+    round.calls[entry->second].jobs.push_back(std::move(job));
+    ++round.jobs;
   }
+  return round;
 }
 
-void Link::send(Call& call, bool with_source) {
+void Link::send(Round& round, Call& call, bool with_source) {
   Command command = {with_source ? "EVAL" : "EVALSHA", with_source ? kScript : kScriptSha1, ""};
   command.reserve(command.size() + call.jobs.size() * (kMaxClaims + 1));
   for (const JobPtr& job : call.jobs) {
@@ -92,22 +110,24 @@ void Link::send(Call& call, bool with_source) {
   }
 
   if (call.asking) connection_.send({"ASKING"}, [](const Reply&) {});
-  connection_.send(command, [this, &call, with_source](const Reply& reply) {
-    on_reply(call, reply, with_source);
+  connection_.send(command, [this, &round, &call, with_source](const Reply& reply) {
+    on_reply(round, call, reply, with_source);
   });
-  ++calls_away_;
+  ++round.calls_away;
 }
 
-void Link::on_reply(Call& call, const Reply& reply, bool with_source) {
-  --calls_away_;
+void Link::on_reply(Round& round, Call& call, const Reply& reply, bool with_source) {
   failing_ = false;
   std::vector<JobPtr> jobs = std::exchange(call.jobs, {});
-  if (reply.error_code() == "NOSCRIPT" && !with_source) {
+  const bool lacks_script = reply.error_code() == "NOSCRIPT" && !with_source;
+  if (lacks_script) {
     std::copy_if(jobs.begin(), jobs.end(), std::back_inserter(call.jobs),
                  [](const JobPtr& job) { return !job->finished(); });
-    if (!call.jobs.empty()) send(call, true);
-    return;
+    if (!call.jobs.empty()) send(round, call, true);
   }
+  --round.calls_away;
+  rounds_.remove_if([](const Round& each) { return each.calls_away == 0; });
+  if (lacks_script) return;
 
   for (std::size_t i = 0; i < jobs.size(); ++i) {
     const JobPtr& job = jobs[i];
@@ -124,9 +144,10 @@ void Link::on_reply(Call& call, const Reply& reply, bool with_source) {
 
 void Link::on_lost() {
   // What was away may have been carried out, so it is never sent again.
-  calls_away_ = 0;
-  for (const Call& call : std::exchange(round_, {})) {
-    for (const JobPtr& job : call.jobs) job->abandon();
+  for (const Round& round : std::exchange(rounds_, {})) {
+    for (const Call& call : round.calls) {
+      for (const JobPtr& job : call.jobs) job->abandon();
+    }
   }
   // A server closes idle connections in good health. The next job finds out whether it is there.
   if (std::exchange(established_, false) && !failing_) return;

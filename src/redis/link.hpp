@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <deque>
+#include <list>
 #include <vector>
 
 #include "redis/backoff.hpp"
@@ -13,7 +14,8 @@ namespace tilegate::redis {
 /// The way to one primary: a queue of jobs, and a connection that mends itself.
 ///
 /// Jobs leave in rounds. Those that come while a round is away form the next, so calls are merged
-/// exactly when that is free, with no timer, and they are carried out in order.
+/// exactly when that is free, with no timer, and they are carried out in order. A crowd of jobs is
+/// split in two rounds, so that Redis works on one while this process reads and refills the other.
 class Link {
  public:
   /// None of these may destroy the link.
@@ -36,7 +38,7 @@ class Link {
   /// Whether the server is known to be down, so that a job should not wait for it.
   bool failing() const { return failing_; }
   /// Whether answers are awaited.
-  bool in_round() const { return calls_away_ > 0; }
+  bool in_round() const { return !rounds_.empty(); }
   /// Whether the loop must run for it: it awaits answers, or is connecting or about to.
   bool busy() const;
 
@@ -54,14 +56,20 @@ class Link {
     std::vector<JobPtr> jobs;  ///< Empty once it is answered.
     bool asking = false;
   };
+  struct Round {
+    std::vector<Call> calls;
+    std::size_t calls_away = 0;
+    std::size_t jobs = 0;
+  };
   struct Queued {
     JobPtr job;
     bool asking = false;
   };
 
-  void gather_round();
-  void send(Call& call, bool with_source);
-  void on_reply(Call& call, const Reply& reply, bool with_source);
+  bool may_start_round() const;
+  Round gather_round();
+  void send(Round& round, Call& call, bool with_source);
+  void on_reply(Round& round, Call& call, const Reply& reply, bool with_source);
   void on_lost();
   void report_trouble();
 
@@ -71,8 +79,7 @@ class Link {
   Timer retry_;
   Backoff backoff_;
   std::deque<Queued> queue_;
-  std::vector<Call> round_;
-  std::size_t calls_away_ = 0;
+  std::list<Round> rounds_;  ///< Those that are away.
   bool established_ = false;
   bool failing_ = false;
   bool stale_ = false;
