@@ -1,5 +1,6 @@
+#include <semaphore.h>
+
 #include <exception>
-#include <future>
 #include <memory>
 #include <utility>
 
@@ -12,6 +13,29 @@
 namespace tilegate::redis {
 namespace {
 
+/// A `std::promise` costs two allocations and a system call even when nobody has to wait.
+class AwaitedReceipt {
+ public:
+  AwaitedReceipt() { sem_init(&delivered_, 0, 0); }
+  AwaitedReceipt(const AwaitedReceipt&) = delete;
+  AwaitedReceipt& operator=(const AwaitedReceipt&) = delete;
+  ~AwaitedReceipt() { sem_destroy(&delivered_); }
+
+  void deliver(const Receipt& receipt) {
+    receipt_ = receipt;
+    sem_post(&delivered_);
+  }
+
+  Receipt wait() {
+    while (sem_wait(&delivered_) != 0) continue;  // A signal has interrupted it.
+    return receipt_;
+  }
+
+ private:
+  sem_t delivered_;
+  Receipt receipt_;
+};
+
 /// Connects at its first call, and again in each forked child.
 class RedisStore final : public detail::Lessor {
  public:
@@ -22,15 +46,14 @@ class RedisStore final : public detail::Lessor {
   }
 
   Receipt charge(const Charge& charge) noexcept override {
+    AwaitedReceipt awaited;
+    Callback done = [&awaited](const Receipt& receipt) { awaited.deliver(receipt); };
     try {
-      const auto promise = std::make_shared<std::promise<Receipt>>();
-      std::future<Receipt> future = promise->get_future();
-      Callback done = [promise](const Receipt& receipt) { promise->set_value(receipt); };
       client().run_or_post(std::make_shared<Job>(client().context(), charge, done));
-      return future.get();
     } catch (const std::exception&) {
-      return Receipt(ChargeStatus::unavailable);
+      if (done) return Receipt(ChargeStatus::unavailable);
     }
+    return awaited.wait();
   }
 
   void charge_async(const Charge& charge, Callback done) noexcept override {

@@ -33,6 +33,20 @@ TEST_F(RedisFaults, FlushedScriptIsSentAgainAndChargesOnce) {
   EXPECT_EQ(acme_meter(server), "2");
 }
 
+TEST_F(RedisFaults, CrowdInOverlappingRoundsIsChargedOnceThoughTheScriptIsFlushed) {
+  constexpr int kCrowd = 1000;
+  std::atomic<int> answered{0};
+  for (int i = 0; i < kCrowd; ++i) {
+    if (i % 250 == 0) server.must({"SCRIPT", "FLUSH"});
+    store->charge_async(make_charge(mid_june(), acme(), 1), [&](const Receipt& receipt) {
+      EXPECT_EQ(receipt.status, ChargeStatus::charged);
+      ++answered;
+    });
+  }
+  wait_until("all are answered", [&] { return answered == kCrowd; });
+  EXPECT_EQ(acme_meter(server), std::to_string(kCrowd + 1));
+}
+
 TEST_F(RedisFaults, NewProcessRefusesAnExhaustedConsumerAtOnce) {
   EXPECT_EQ(try_charge(*open_bare_redis(server.url()), acme(1)), ChargeStatus::refused);
 }

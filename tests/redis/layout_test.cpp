@@ -66,6 +66,14 @@ TEST_F(RedisLayout, LostExpiryIsRepairedAndTheNextPeriodStartsFresh) {
   EXPECT_GT(ttl(kAcmeKey), kThirteenMonths);
 }
 
+TEST_F(RedisLayout, LostExpiryOfABusyConsumerIsRepairedInTheNextSecond) {
+  const Party busy = consumer("acme", {Bucket{Rate::per_second(10), 10}, {Quota{100}}});
+  ASSERT_EQ(charge_at(utc(2026, 6, 15), busy).status, ChargeStatus::charged);
+  ASSERT_EQ(server.call({"PERSIST", kAcmeKey}), "1");
+  ASSERT_EQ(charge_at(utc(2026, 6, 15) + kSecond, busy).status, ChargeStatus::charged);
+  EXPECT_GT(ttl(kAcmeKey), kThirteenMonths);
+}
+
 TEST_F(RedisLayout, ShortLivedCounterNeverShortensAKeysLife) {
   const std::string key = "tilegate:v1:anonymous:0";
   store = open_bare_redis(server.url() + "&anonymous_capacity=100");
