@@ -16,6 +16,9 @@ if(PROJECT_IS_TOP_LEVEL)
   set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
   set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   enable_testing()
+else()
+  # A host builds what it links, and installs none of it.
+  set_property(DIRECTORY PROPERTY EXCLUDE_FROM_ALL ON)
 endif()
 
 add_library(tilegate_core INTERFACE)
@@ -46,4 +49,7 @@ if(TILEGATE_BUILDS_BENCHMARKS)
 endif()
 
 include(cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/debian_package.cmake)
+endif()
 tilegate_print_parts()

@@ -8,8 +8,15 @@ library_packages=(
   g++ cmake ninja-build pkgconf tzdata libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev
   libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev libasio-dev libcli11-dev zlib1g-dev
 )
-# shellcheck disable=SC2034  # The scripts that source this use it.
 server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet prometheus-cpp-dev)
+# shellcheck disable=SC2034  # The scripts that source this use it.
+test_packages=(
+  "${server_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev redis-server
+  openssl curl git file dpkg-dev gdal-bin python3 python3-gdal python3-selenium chromium
+  chromium-driver fonts-dejavu-core prometheus libcpp-httplib-dev libmicrohttpd-dev nginx nginx-dev
+  libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev python3-grpcio python3-protobuf python3-yaml
+  libmapserver-dev libfcgi-dev libxml2-dev cgi-mapserver fcgiwrap spawn-fcgi python3-owslib
+)
 # shellcheck disable=SC2034
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 
@@ -51,4 +58,9 @@ cores() { getconf _NPROCESSORS_ONLN; }
 # Builds the targets given.
 build() {
   cmake --build "$build_folder" --parallel "$(cores)" --target "$@" >&2
+}
+
+# Arguments go to CTest.
+run_tests() {
+  ctest --test-dir "$build_folder" --parallel "$(cores)" --output-on-failure --no-tests=error "$@"
 }

@@ -26,7 +26,7 @@ endfunction()
 
 # tilegate_python_tests(Prefix ENVIRONMENT NAME=value ... [FIXTURES ...] [TIMEOUT seconds])
 #
-# Each test_<name>.py of the folder, as the test Prefix.<name>.
+# Each test_<name>.py of the folder, as the test Prefix.<name> with the label `programs`.
 function(tilegate_python_tests prefix)
   cmake_parse_arguments(test "" "TIMEOUT" "ENVIRONMENT;FIXTURES" ${ARGN})
   if(NOT test_TIMEOUT)
@@ -40,7 +40,7 @@ function(tilegate_python_tests prefix)
     cmake_path(GET suite STEM name)
     string(REPLACE test_ ${prefix}. name ${name})
     add_test(NAME ${name} COMMAND ${TILEGATE_PYTHON} ${suite} --verbose)
-    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}"
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}" LABELS programs
                          FIXTURES_REQUIRED "${test_FIXTURES}" TIMEOUT ${test_TIMEOUT})
   endforeach()
 endfunction()

@@ -111,7 +111,8 @@ int run(int argc, char** argv) {
                "tilegate-rls");
   app.add_option("--policy", settings.policy, "The policy file")->type_name("FILE")->required();
   app.add_option("--audit", settings.audit, "Where to record refusals and policies")
-      ->type_name("FOLDER");
+      ->type_name("FOLDER")
+      ->envname("TILEGATE_AUDIT");
   app.add_option("--metrics-listen", settings.metrics_listen, "Where to serve /metrics over HTTP")
       ->type_name("HOST:PORT")
       ->check(is_endpoint);
@@ -121,7 +122,9 @@ int run(int argc, char** argv) {
   app.add_flag_callback(
       "--no-watch", [&] { settings.watch = false; }, "Reload the policy only on SIGHUP");
   app.option_defaults()->always_capture_default();
-  app.add_option("--store", settings.store, "Where the counters are kept")->type_name("URL");
+  app.add_option("--store", settings.store, "Where the counters are kept")
+      ->type_name("URL")
+      ->envname("TILEGATE_STORE");
   app.add_option("--listen", settings.listen, "Port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->check(is_endpoint);

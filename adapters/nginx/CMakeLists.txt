@@ -1,5 +1,6 @@
 list(APPEND CMAKE_INCLUDE_PATH /usr/share/nginx/src)  # Debian's nginx-dev
-tilegate_part(NGINX "the nginx module" PARTS LIBRARY HEADERS src/core/nginx.h PROGRAMS bash)
+tilegate_part(NGINX "the nginx module" TOP_LEVEL_ONLY PARTS LIBRARY
+              HEADERS src/core/nginx.h PROGRAMS bash)
 if(NOT TILEGATE_BUILDS_NGINX)
   return()
 endif()

@@ -25,7 +25,7 @@ Key terms_of(const Charge& charge, std::size_t claim) {
                       static_cast<int>(quota.on_exceed));
   }
   const XXH128_hash_t hash = XXH3_128bits(numbers.begin(), numbers.size() * sizeof(std::int64_t));
-  return terms.owner.key + terms.counters->key + charge.domain_key + Key{hash.low64, hash.high64};
+  return bucket_key(terms, charge.domain_key) + Key{hash.low64, hash.high64};
 }
 
 Charge lone_charge(const Claim& claim, std::string_view domain, std::optional<Month> meter) {

@@ -49,14 +49,13 @@ std::string Layout::meter_field(Month month, std::string_view domain) {
 }
 
 void Layout::append_bucket_field(std::string& out, const Claim& claim, Key domain) {
-  append_field(out, 'b', claim.owner.key + claim.counters->key + domain);
+  append_field(out, 'b', bucket_key(claim, domain));
 }
 
 void Layout::append_quota_field(std::string& out, const Claim& claim, Key domain,
                                 const Quota& quota) {
-  const Key scope = quota.scope == QuotaScope::domain ? domain : Key{};
   append_field(out, static_cast<char>('A' + static_cast<int>(quota.unit)),
-               claim.owner.key + claim.counters->key + scope);
+               quota_key(claim, domain, quota));
 }
 
 }  // namespace tilegate::redis

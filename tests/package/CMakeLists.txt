@@ -1,8 +1,12 @@
-add_test(NAME Package.InstalledLibraryBuildsAHost
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/build_against_install ${PROJECT_BINARY_DIR} ${CMAKE_COMMAND})
-set_tests_properties(Package.InstalledLibraryBuildsAHost PROPERTIES
-  ENVIRONMENT "CXX=${CMAKE_CXX_COMPILER};CXXFLAGS=${CMAKE_CXX_FLAGS}" TIMEOUT 300)
+tilegate_part(PACKAGE_TESTS "the tests of packaging" PARTS CLI TILE_SERVER
+              PROGRAMS dpkg-deb dpkg-shlibdeps file git)
+if(NOT TILEGATE_BUILDS_PACKAGE_TESTS)
+  return()
+endif()
 
-# Never built here: this only puts the host's source before the linter.
-add_library(package_host OBJECT EXCLUDE_FROM_ALL host/main.cpp)
-target_link_libraries(package_host PRIVATE tilegate::tilegate)
+tilegate_python_tests(Package ENVIRONMENT
+  BUILD=${PROJECT_BINARY_DIR}
+  CMAKE=${CMAKE_COMMAND}
+  CPACK=${CMAKE_CPACK_COMMAND}
+  CXX=${CMAKE_CXX_COMPILER}
+  CXXFLAGS=${CMAKE_CXX_FLAGS})

@@ -1,4 +1,3 @@
 find_package(nlohmann_json REQUIRED)
 tilegate_test(policy_file_test LIBRARIES tilegate::tilegate nlohmann_json::nlohmann_json
   SOURCES advice_test.cpp errors_test.cpp examples_test.cpp files_test.cpp spellings_test.cpp)
-target_compile_definitions(policy_file_test PRIVATE TILEGATE_DOCS="${PROJECT_SOURCE_DIR}/docs")

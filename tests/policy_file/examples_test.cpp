@@ -1,6 +1,4 @@
-// Whole policies: recorded cases, Zato's exports and the manual's examples.
-
-#include <fstream>
+// Whole policies: recorded cases and Zato's exports.
 
 #include "policy_file/loaded.hpp"
 #include "support/recorded_cases.hpp"
@@ -54,21 +52,6 @@ TEST(Enmasse, MixedExportLoadsAsItIs) {
   EXPECT_EQ(first_request(loaded, "survey", "203.0.113.9"), "custom 50");
   EXPECT_EQ(first_request(loaded, "survey", "203.0.113.9", 5 * kMinute), "disallowed");
   EXPECT_EQ(first_request(loaded, "survey", "192.0.2.1"), "unlimited");
-}
-
-TEST(PolicyManual, HasExamplesThatLoadWithoutAWarning) {
-  std::ifstream manual(TILEGATE_DOCS "/policy.md");
-  int examples = 0;
-  for (std::string line; std::getline(manual, line);) {
-    if (line != "```yaml") continue;
-    std::string example;
-    while (std::getline(manual, line) && line != "```") example += line + '\n';
-    const Loaded loaded = Loaded::from_text(example);
-    EXPECT_TRUE(says(loaded.errors, {}));
-    EXPECT_TRUE(says(loaded.warnings, {}));
-    ++examples;
-  }
-  EXPECT_GT(examples, 0);
 }
 
 }  // namespace

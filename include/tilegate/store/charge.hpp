@@ -51,9 +51,6 @@ struct Counters {
 };
 
 /// One owner's part in a charge.
-///
-/// Its bucket is known by (owner, domain, counters). A quota is known by those and its unit, or,
-/// with `QuotaScope::account`, by (owner, counters, unit).
 struct Claim {
   Claim() {}  // `= default` would let `Claim{}` zero the unused room.
 
@@ -64,6 +61,16 @@ struct Claim {
 
   const Allowance& allowance() const { return counters->allowance; }
 };
+
+/// What a claim's bucket is known by.
+inline Key bucket_key(const Claim& claim, Key domain) {
+  return claim.owner.key + claim.counters->key + domain;
+}
+
+/// What one of a claim's quotas is known by, together with its unit. It may equal the bucket's.
+inline Key quota_key(const Claim& claim, Key domain, const Quota& quota) {
+  return bucket_key(claim, quota.scope == QuotaScope::domain ? domain : Key{});
+}
 
 enum class Intent : std::uint8_t {
   spend,   ///< Charge every counter and the meter if the price fits them all, or else nothing.

@@ -1,0 +1,15 @@
+tilegate_part(FORMAT_TESTS "the tests of stored formats" PARTS CLI REDIS PROGRAMS redis-server)
+if(NOT TILEGATE_BUILDS_FORMAT_TESTS)
+  return()
+endif()
+
+set(libraries tilegate::tilegate tilegate::redis PkgConfig::tilegate_hiredis)
+tilegate_test(formats_test SOURCES stores_test.cpp LIBRARIES ${libraries})
+tilegate_python_tests(Formats ENVIRONMENT TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>)
+
+add_executable(write_formats write_formats.cpp)
+set_target_properties(write_formats PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+target_include_directories(write_formats PRIVATE .. ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(write_formats PRIVATE -O0)
+target_link_libraries(write_formats PRIVATE ${libraries})
+tilegate_strict(write_formats)

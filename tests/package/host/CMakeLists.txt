@@ -1,5 +1,0 @@
-cmake_minimum_required(VERSION 3.22)
-project(host CXX)
-find_package(tilegate 0.1 REQUIRED)
-add_executable(host main.cpp)
-target_link_libraries(host PRIVATE tilegate::tilegate $<TARGET_NAME_IF_EXISTS:tilegate::redis>)
