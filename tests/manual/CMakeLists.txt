@@ -21,7 +21,8 @@ foreach(page IN LISTS pages)
 endforeach()
 
 # These are only compiled, each within the declarations that its page takes for granted.
-add_library(manual_snippets OBJECT adapter_snippets.cpp library_snippets.cpp c_snippets.c)
+# MapServer's header must come before httplib's, whose macro QUERY would break it.
+add_library(manual_snippets OBJECT library_snippets.cpp adapter_snippets.cpp c_snippets.c)
 target_link_libraries(manual_snippets PRIVATE
   tilegate::beast tilegate::c tilegate::httplib tilegate::mapserver PkgConfig::tilegate_cpp-httplib)
 target_compile_options(manual_snippets PRIVATE -O0)

@@ -4,7 +4,6 @@
 
 #include "tilegate/beast.hpp"
 #include "tilegate/httplib.hpp"
-#include "tilegate/mapserver.hpp"
 
 namespace manual {
 
@@ -16,11 +15,6 @@ std::string_view user_of(const httplib::Request& request);
 void with_httplib(httplib::Server& server, const tilegate::http::Filter& filter) {
 #include "snippets/httplib_1.inc"
 #include "snippets/httplib_2.inc"
-}
-
-void with_mapserver(configObj* config, mapservObj* mapserv,
-                    const tilegate::http::Request& request) {
-#include "snippets/mapserver_1.inc"
 }
 
 struct Session : std::enable_shared_from_this<Session> {

@@ -2,6 +2,7 @@
 
 #include "tilegate/gdal.hpp"
 #include "tilegate/http/filter.hpp"
+#include "tilegate/mapserver.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace manual {
@@ -27,6 +28,11 @@ void Exchange::readme() const {
 
 void Exchange::filter() const {
 #include "snippets/filter_1.inc"
+}
+
+void mapserver(configObj* config, mapservObj* mapserv,
+                    const tilegate::http::Request& request) {
+#include "snippets/mapserver_1.inc"
 }
 
 void operations() {

@@ -2,7 +2,7 @@ security:
   - name: acme
     id: id-17
     rate_limiting:
-      max_tokens: 1000
+      max_tokens: 2000
       fill_interval: 316224000s
       quotas:
         - {limit: 1000, limit_unit: month}

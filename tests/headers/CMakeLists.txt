@@ -1,0 +1,28 @@
+# Each public header, as the only line of a file.
+add_library(each_header_alone OBJECT EXCLUDE_FROM_ALL)
+set_target_properties(each_header_alone PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(each_header_alone PRIVATE tilegate::core GTest::gtest)
+target_compile_options(each_header_alone PRIVATE -O0)
+tilegate_strict(each_header_alone)
+
+function(add_headers_alone folder)
+  file(GLOB_RECURSE headers RELATIVE ${folder} CONFIGURE_DEPENDS ${folder}/*.hpp ${folder}/*.h)
+  list(FILTER headers EXCLUDE REGEX "/detail/|/conformance/")
+  if(NOT TILEGATE_BUILDS_PROMETHEUS)
+    list(FILTER headers EXCLUDE REGEX prometheus)
+  endif()
+  foreach(header IN LISTS headers)
+    file(CONFIGURE OUTPUT ${header}.cpp CONTENT "#include <${header}>\n")
+    target_sources(each_header_alone PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.cpp)
+  endforeach()
+endfunction()
+
+add_headers_alone(${PROJECT_SOURCE_DIR}/include)
+foreach(adapter IN ITEMS beast c gdal httplib mapserver)
+  string(TOUPPER ${adapter} part)
+  # cpp-httplib is the host's to bring, so it is there only where its example is built.
+  if(TILEGATE_BUILDS_${part} AND (NOT adapter STREQUAL httplib OR TILEGATE_BUILDS_HTTPLIB_EXAMPLE))
+    add_headers_alone(${PROJECT_SOURCE_DIR}/adapters/${adapter}/include)
+    target_link_libraries(each_header_alone PRIVATE tilegate::${adapter})
+  endif()
+endforeach()
