@@ -320,6 +320,9 @@ Exit run_program(int argc, char** argv) {
   } catch (const Failure& failure) {
     std::cerr << "tilegate: " << failure.what() << '\n';
     return failure.status();
+  } catch (const std::bad_alloc&) {
+    std::cerr << "tilegate: there is not enough memory or address space\n";
+    return Exit::failure;
   } catch (const std::exception& failure) {
     std::cerr << "tilegate: " << failure.what() << '\n';
     return Exit::failure;

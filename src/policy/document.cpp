@@ -8,9 +8,10 @@
 #include <yaml-cpp/parser.h>
 
 #include <algorithm>
-#include <sstream>
+#include <istream>
 #include <utility>
 
+#include "policy/lookahead.hpp"
 #include "policy/yaml_text.hpp"
 
 namespace tilegate::policy_file {
@@ -21,18 +22,22 @@ struct Abandoned : std::exception {};
 
 class TreeBuilder final : public YAML::EventHandler {
  public:
-  TreeBuilder(std::string_view text, Document& document, std::size_t& values_left, Report& report)
+  TreeBuilder(const PreparedText& prepared, Document& document, std::size_t& values_left,
+              Report& report)
       : document_(document),
         values_left_(values_left),
         report_(report),
-        tabbed_lines_(tabbed_lines(text)) {}
+        tabbed_lines_(tabbed_lines(prepared.text)),
+        shifted_line_(prepared.shifted_line),
+        input_(prepared.text) {}
 
+  std::streambuf& input() { return input_; }
   const TreeNode* root() const {
     return root_ != nullptr ? root_ : &document_.nodes.emplace_back();
   }
   Origin last_read() const { return at(last_mark_); }
   Origin at(const YAML::Mark& mark) const {
-    return {document_.file, mark.line + 1, mark.column + 1};
+    return {document_.file, mark.line + 1, column_of(mark)};
   }
 
   void OnDocumentStart(const YAML::Mark& /*mark*/) override {}
@@ -102,6 +107,11 @@ class TreeBuilder final : public YAML::EventHandler {
   };
   using KeyIndex = absl::flat_hash_map<std::string_view, const TreeNode*>;
 
+  int column_of(const YAML::Mark& mark) const {
+    const int shift = mark.line == shifted_line_ ? static_cast<int>(kDocumentStart.size()) : 0;
+    return std::max(mark.column - shift, 0) + 1;
+  }
+
   [[noreturn]] void abandon(const YAML::Mark& mark, std::string cause, std::string remedy) {
     report_.error(at(mark), std::move(cause), std::move(remedy));
     throw Abandoned();
@@ -122,6 +132,7 @@ class TreeBuilder final : public YAML::EventHandler {
               "put shared rules in a tier, and refer to it by name");
     }
     values_left_ -= values;
+    input_.note_progress();
   }
 
   TreeNode& make(TreeNode::Kind kind, const YAML::Mark& mark) {
@@ -130,7 +141,7 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     spend(1, mark);
     last_mark_ = mark;
-    return document_.nodes.emplace_back(TreeNode{kind, mark.line + 1, mark.column + 1, {}, {}});
+    return document_.nodes.emplace_back(TreeNode{kind, mark.line + 1, column_of(mark), {}, {}});
   }
 
   void open(TreeNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
@@ -201,6 +212,8 @@ class TreeBuilder final : public YAML::EventHandler {
   std::size_t& values_left_;
   Report& report_;
   std::vector<int> tabbed_lines_;
+  int shifted_line_;
+  BoundedLookahead input_;
   const TreeNode* root_ = nullptr;
   YAML::Mark last_mark_;
   std::vector<Open> open_;
@@ -224,10 +237,10 @@ void report_syntax(const YAML::Exception& failure, const TreeBuilder& builder,
 
 void parse_document(std::string_view source, Document& document, std::size_t& values_left,
                     Report& report) {
-  const std::string text = prepare_for_parser(source);
-  TreeBuilder builder(text, document, values_left, report);
+  const PreparedText prepared = prepare_for_parser(source);
+  TreeBuilder builder(prepared, document, values_left, report);
   try {
-    std::istringstream input(text);
+    std::istream input(&builder.input());
     YAML::Parser parser(input);
     // After some stray characters the parser yields empty documents for ever.
     for (int documents = 0; parser.HandleNextDocument(builder); ++documents) {
@@ -235,7 +248,13 @@ void parse_document(std::string_view source, Document& document, std::size_t& va
     }
     document.root = builder.root();
   } catch (const YAML::Exception& failure) {
-    report_syntax(failure, builder, text, report);
+    report_syntax(failure, builder, prepared.text, report);
+  } catch (const BoundedLookahead::Exceeded&) {
+    report.error(
+        builder.last_read(),
+        fmt::format("what follows here has more than {} brackets, commas and colons in one piece",
+                    BoundedLookahead::kMaxSigns),
+        "check the brackets; begin a long list on its key's line, or write it with `-`");
   } catch (const Abandoned&) {
     document.root = nullptr;
   }

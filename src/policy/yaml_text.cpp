@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <utility>
 
 namespace tilegate::policy_file {
 namespace {
@@ -39,9 +40,9 @@ std::string_view line_of(std::string_view text, int line) {
 
 }  // namespace
 
-std::string prepare_for_parser(std::string_view source) {
+PreparedText prepare_for_parser(std::string_view source) {
   // UTF-16 has NULs, and cannot be edited by the byte.
-  if (source.find('\0') != source.npos) return std::string(source);
+  if (source.find('\0') != source.npos) return {std::string(source)};
 
   // The parser notices an open quote only if no line break ends the input.
   source = source.substr(0, source.find_last_not_of(" \t\r\n") + 1);
@@ -52,7 +53,12 @@ std::string prepare_for_parser(std::string_view source) {
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
   }
-  return text;
+  if (!is_json) return {std::move(text)};
+
+  const std::string_view before = std::string_view(text).substr(0, first);
+  const auto line = static_cast<int>(std::count(before.begin(), before.end(), '\n'));
+  text.insert(line > 0 ? before.rfind('\n') + 1 : text.find_first_of(" \t{"), kDocumentStart);
+  return {std::move(text), line};
 }
 
 bool is_utf8(const std::string& text) {

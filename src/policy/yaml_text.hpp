@@ -8,8 +8,16 @@
 
 namespace tilegate::policy_file {
 
+struct PreparedText {
+  std::string text;
+  int shifted_line = -1;  ///< Counted from 0: the line before which `kDocumentStart` was put.
+};
+
+/// Tells the parser that a whole JSON document is not one long key, which it would have to keep.
+inline constexpr std::string_view kDocumentStart = "--- ";
+
 /// The same document, in a form that the parser reads rightly.
-std::string prepare_for_parser(std::string_view source);
+PreparedText prepare_for_parser(std::string_view source);
 
 bool is_utf8(const std::string& text);
 

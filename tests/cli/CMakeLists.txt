@@ -6,4 +6,5 @@ if(NOT TILEGATE_BUILDS_CLI_TESTS)
   return()
 endif()
 
-tilegate_python_tests(Cli TIMEOUT 300 ENVIRONMENT TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>)
+tilegate_python_tests(Cli TIMEOUT 300 ENVIRONMENT
+  TILEGATE_CLI=$<TARGET_FILE:tilegate_cli> CXXFLAGS=${CMAKE_CXX_FLAGS})

@@ -50,6 +50,10 @@ class AccessLogs(CliTestCase):
         elsewhere = LOG.replace("12:00:01 +0000", "06:30:01 -0530")
         self.assertEqual(self.decide(elsewhere), self.decide(LOG))
 
+    def test_any_line_ending_gives_the_same_requests(self):
+        for ending in ("\r\n", "\r"):
+            self.assertEqual(self.decide(LOG.replace("\n", ending)), self.decide(LOG))
+
     def test_compares_with_what_was_served(self):
         log = log_line(status=429) + log_line(status=404) + log_line() * 3 + log_line(status=429)
         self.assertEqual(self.as_json(*SIMULATE, "-", stdin=log)["log"],

@@ -6,6 +6,7 @@
 #include <array>
 #include <limits>
 #include <new>
+#include <utility>
 
 #include "tilegate/detail/text.hpp"
 
@@ -81,6 +82,16 @@ Lines::Lines(const std::string& path) : input_(path), buffer_(new char[kMaxSize 
 Lines::~Lines() = default;
 
 bool Lines::advance() {
+  if (unread_.empty() && !read_to_line_feed()) return false;
+  ++number_;
+  line_ = too_long_ ? std::exchange(unread_, {}) : detail::take_until(unread_, '\r');
+
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  if (detail::starts_with(line_, kByteOrderMark)) line_.remove_prefix(kByteOrderMark.size());
+  return true;
+}
+
+bool Lines::read_to_line_feed() {
   if (too_long_) {
     stream_->clear();
     stream_->ignore(std::numeric_limits<std::streamsize>::max(), '\n');
@@ -90,12 +101,8 @@ bool Lines::advance() {
   const auto size = static_cast<std::size_t>(stream_->gcount());
   if (size == 0) return false;
   bytes_ += size;
-  ++number_;
   too_long_ = stream_->fail();
-  line_ = {buffer_.get(), stream_->good() ? size - 1 : size};
-
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (detail::starts_with(line_, kByteOrderMark)) line_.remove_prefix(kByteOrderMark.size());
+  unread_ = {buffer_.get(), stream_->good() ? size - 1 : size};
   return true;
 }
 

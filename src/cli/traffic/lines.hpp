@@ -35,11 +35,14 @@ class Lines {
  private:
   class Gunzip;
 
+  bool read_to_line_feed();
+
   Input input_;
   std::unique_ptr<Gunzip> gunzip_;
   std::istream* stream_ = nullptr;
   std::unique_ptr<char[]> buffer_;
   std::string_view line_;
+  std::string_view unread_;  // Of the buffer: lines that end with a carriage return alone.
   bool too_long_ = false;
   std::uint64_t number_ = 0;
   std::uintmax_t bytes_ = 0;
