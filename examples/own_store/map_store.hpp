@@ -115,7 +115,7 @@ class MapStore final : public tilegate::CounterStore, private tilegate::StoreAdm
   }
 
   void add_to_meter(const Charge& charge, tilegate::Units units) {
-    const std::string consumer(charge.claims[0].owner.id.view());
+    const std::string consumer(charge.claims[0].owner.id);
     tilegate::Units& total = meters_[{charge.meter->index, consumer, std::string(charge.domain)}];
     total = tilegate::add_to_total(total, units);
   }

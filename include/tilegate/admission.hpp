@@ -18,9 +18,9 @@ namespace tilegate {
 struct Result {
   int status = 200;     ///< The response's; 500 and above is the server's failure.
   bool failed = false;  ///< The server failed whatever the status. A client's hang-up is not that.
-  bool work_began = true;               ///< A failure refunds the bucket only if no work began.
-  bool cache_hit = false;               ///< Lowers the price to the policy's `cache_hit`.
-  std::optional<Units> real_cost = {};  ///< Lowers the price to this.
+  bool work_began = true;  ///< Of a failure: if none began, the bucket is refunded too.
+  bool cache_hit = false;  ///< Lowers the price to the policy's `cache_hit`.
+  std::optional<Units> real_cost = {};  ///< Lowers the price to this; 0 makes it free.
 };
 
 namespace detail {

@@ -27,6 +27,7 @@ class InlineText {
   }
 
   std::string_view view() const { return {bytes_.data(), size_}; }
+  operator std::string_view() const { return view(); }
 
  private:
   std::uint8_t size_ = 0;

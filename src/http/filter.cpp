@@ -8,6 +8,7 @@
 #include "observe/operations.hpp"
 #include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/http/headers.hpp"
+#include "tilegate/store/open_store.hpp"
 
 namespace tilegate::http {
 
@@ -29,7 +30,17 @@ struct Filter::State {
 
 absl::StatusOr<Filter> Filter::open(const std::string& policy_path, std::string_view store_url,
                                     FilterOptions options) {
-  auto operations = detail::Operations::open(policy_path, store_url, options);
+  return open_with(policy_path, [&] { return open_store(store_url); }, std::move(options));
+}
+
+absl::StatusOr<Filter> Filter::open(const std::string& policy_path,
+                                    std::shared_ptr<CounterStore> store, FilterOptions options) {
+  return open_with(policy_path, [&] { return store; }, std::move(options));
+}
+
+absl::StatusOr<Filter> Filter::open_with(const std::string& policy_path,
+                                         detail::MakeStore make_store, FilterOptions options) {
+  auto operations = detail::Operations::open(policy_path, make_store, options);
   if (!operations.ok()) return operations.status();
   Filter filter((*operations)->gate(), std::move(options));
   filter.state_->operations = *std::move(operations);

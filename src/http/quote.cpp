@@ -18,9 +18,9 @@ void move_text_into(TextArena& arena, MapRequest& request) {
 
 void set_quoted_price(Quote& quote, const detail::Pricing& pricing) {
   const Estimate estimate = pricing.model->estimate(quote.request);
-  if (!estimate.missing_fact.empty()) {
+  if (!estimate.refusal.empty()) {
     quote.outcome = Outcome::too_expensive;
-    quote.detail = estimate.missing_fact;
+    quote.detail = estimate.refusal;
     return;
   }
   quote.price = {std::clamp<Units>(estimate.price.bucket, 0, kMaxUnits),

@@ -14,7 +14,6 @@
 
 #include "observe/audit_folder.hpp"
 #include "tilegate/detail/gate_internals.hpp"
-#include "tilegate/store/open_store.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -88,10 +87,10 @@ class Operations::Ticker {
 };
 
 absl::StatusOr<std::unique_ptr<Operations>> Operations::open(const std::string& policy_path,
-                                                             std::string_view store_url,
+                                                             MakeStore make_store,
                                                              const http::FilterOptions& options) {
   auto operations = std::make_unique<Operations>(policy_path, options);
-  if (absl::Status status = operations->start(store_url); !status.ok()) return status;
+  if (absl::Status status = operations->start(make_store); !status.ok()) return status;
   return operations;
 }
 
@@ -106,7 +105,7 @@ Operations::~Operations() try {
   return;
 }
 
-absl::Status Operations::start(std::string_view store_url) {
+absl::Status Operations::start(MakeStore make_store) {
   if (options_.fall_back_to_last_policy && !options_.audit) {
     return absl::InvalidArgumentError("falling back to the last policy needs an audit folder");
   }
@@ -114,7 +113,7 @@ absl::Status Operations::start(std::string_view store_url) {
   last_load_ = policy.status();
   if (!policy.ok() && options_.fall_back_to_last_policy) policy = load_last_policy();
   if (!policy.ok()) return last_load_;
-  auto store = open_store(store_url);
+  auto store = make_store();
   if (!store.ok()) return store.status();
   if (absl::Status status = open_observers(); !status.ok()) return status;
 

@@ -19,7 +19,7 @@ namespace tilegate::detail {
 class Operations {
  public:
   static absl::StatusOr<std::unique_ptr<Operations>> open(const std::string& policy_path,
-                                                          std::string_view store_url,
+                                                          MakeStore make_store,
                                                           const http::FilterOptions& options);
 
   Operations(const std::string& policy_path, const http::FilterOptions& options);
@@ -39,7 +39,7 @@ class Operations {
  private:
   class Ticker;
 
-  absl::Status start(std::string_view store_url);
+  absl::Status start(MakeStore make_store);
   absl::Status open_observers();
   absl::StatusOr<std::shared_ptr<const Policy>> load_last_policy() const;
   void start_thread() noexcept;

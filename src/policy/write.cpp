@@ -219,9 +219,12 @@ std::string write_policy(const PolicyDefinition& policy) {
   put_if_any(top, "domain_header", policy.domain_header);
   put_if_any(top, "trusted_proxies", networks_json(policy.trusted_proxies));
   put_settings(top, policy.defaults);
-  if (policy.defaults.cost_model) top[kPricedByHost].push_back(nullptr);
+  const auto is_priced_by_host = [](const DomainSettings& settings) {
+    return settings.cost_model || settings.adjust_estimate;
+  };
+  if (is_priced_by_host(policy.defaults)) top[kPricedByHost].push_back(nullptr);
   for (const Domain& domain : policy.domains) {
-    if (domain.settings.cost_model) top[kPricedByHost].push_back(domain.name);
+    if (is_priced_by_host(domain.settings)) top[kPricedByHost].push_back(domain.name);
   }
   for (const Grid& grid : policy.grids) top["grids"][grid.name] = grid.resolutions;
   put_if_any(top, "quota_tier", list_json(policy.tiers, tier_json));

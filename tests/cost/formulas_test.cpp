@@ -113,7 +113,7 @@ TEST(CoveragePrice, DerivesItsSize) {
 
 TEST(CoveragePrice, NamesTheFactThatIsMissing) {
   const auto missing = [](const MapRequest& request, const CostSettings& settings) {
-    return std::string(StandardCostModel(settings).estimate(request).missing_fact);
+    return std::string(StandardCostModel(settings).estimate(request).refusal);
   };
   const MapRequest whole = of_layers(RequestKind::coverage, {"dem"});
   CostSettings settings = weighted(flat_weights());

@@ -30,9 +30,20 @@ void Exchange::filter() const {
 #include "snippets/filter_1.inc"
 }
 
-void mapserver(configObj* config, mapservObj* mapserv,
-                    const tilegate::http::Request& request) {
+void mapserver(configObj* config, mapservObj* mapserv, const tilegate::http::Request& request) {
 #include "snippets/mapserver_1.inc"
+}
+
+struct Loop {
+  static void post(std::function<void()> task);
+};
+struct Connection {
+  static void go_on(tilegate::http::Admission& admission);
+};
+
+void event_loop(const tilegate::http::Filter* filter, const tilegate::http::Request& request,
+                Loop& loop, Connection* connection) {
+#include "snippets/filter_2.inc"
 }
 
 void operations() {

@@ -65,7 +65,8 @@ TEST_F(StoreFileTest, ForeignTruncatedDamagedAndNewerFilesAreRefusedAndLeftAlone
       {whole.substr(0, whole.size() - 1), "is truncated"},
       {with_byte(offsetof(detail::FileLabel, version), 2), "format version 2"},
       {with_byte(offsetof(detail::FileLabel, state), 0), "is damaged"},
-      {with_byte(shards, 3), "is damaged"}};
+      {with_byte(shards, 3), "is damaged"},
+      {with_byte(shards + offsetof(detail::Partition, rows) + 4, 0), "is damaged"}};
   for (const auto& [content, cause] : cases) {
     std::ofstream(path) << content;
     EXPECT_THAT(error_of_opening(), AllOf(HasSubstr(path), HasSubstr(cause)));

@@ -10,9 +10,9 @@ namespace tilegate {
 /// A price, or the reason why there is none.
 struct Estimate {
   Price price;
-  /// If not empty, the request cannot be priced and is refused as `too_expensive`. The text says
-  /// which fact is missing, and lives as long as the model.
-  std::string_view missing_fact = {};
+  /// If not empty, the request is refused as `too_expensive`, and the client is told this sentence.
+  /// It must live as long as the model.
+  std::string_view refusal = {};
 };
 
 /// Prices a request from the request alone.
@@ -20,8 +20,9 @@ class CostModel {
  public:
   virtual ~CostModel() = default;
 
-  /// Called once a decision, from any thread. Must be deterministic and must not block. The gate
-  /// takes a negative price as 0.
+  /// Called from any thread: once a decision, and with made-up requests to check a policy and to
+  /// publish its prices. Must be deterministic and must not block. The gate takes a negative price
+  /// as 0.
   virtual Estimate estimate(const MapRequest& request) const noexcept = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -9,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tilegate/cost/detail/names.hpp"
 #include "tilegate/cost/region.hpp"
 #include "tilegate/cost/zoom.hpp"
 
@@ -55,6 +57,18 @@ struct MapRequest {
   MapRequest(RequestKind request_kind) : kind(request_kind) {}
   MapRequest(Tile requested) : kind(RequestKind::tile), tile(requested) {}
 
+  /// Whether it names this layer, in any letter case and with any prefix such as `ms:`, or may use
+  /// every layer. It does not know which groups hold the layer.
+  bool may_use_layer(std::string_view name) const {
+    const auto means_it = [&](std::string_view given) {
+      return detail::is_named(detail::without_prefix(given), {detail::without_prefix(name), "all"});
+    };
+    const auto uses_it = [&](const MapRequest& part) { return part.may_use_layer(name); };
+    return every_layer || (kind == RequestKind::map && layers.empty()) ||
+           std::any_of(layers.begin(), layers.end(), means_it) ||
+           std::any_of(parts.begin(), parts.end(), uses_it);
+  }
+
   RequestKind kind = RequestKind::other;
   bool unknown = false;       ///< An `other` operation that nobody recognised.
   bool every_layer = false;   ///< Beside `layers`, it may use any layer that the service has.
@@ -68,7 +82,7 @@ struct MapRequest {
   std::int64_t width = 0;             ///< Pixels, or 0 if the request does not say.
   std::int64_t height = 0;            ///< Pixels, or 0 if the request does not say.
   std::optional<std::int64_t> count;  ///< The most features that it asks for.
-  Region region;
+  Region region;                      ///< Empty for a tile, which has `tile` instead.
   Sampling sampling_x;
   Sampling sampling_y;
 

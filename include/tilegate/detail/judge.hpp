@@ -206,8 +206,8 @@ class Judge {
     const Pricing& pricing = domain.pricing(decision_.plan_);
     const Estimate estimate = pricing.model->estimate(request);
     decision_.kind_ = request.kind;
-    if (!estimate.missing_fact.empty()) {
-      return refuse(Outcome::too_expensive, estimate.missing_fact);
+    if (!estimate.refusal.empty()) {
+      return refuse(Outcome::too_expensive, estimate.refusal);
     }
     charge_.price = {std::clamp<Units>(estimate.price.bucket, 0, kMaxUnits),
                      std::clamp<Units>(estimate.price.quota, 0, kMaxUnits)};

@@ -39,6 +39,9 @@ struct Answer {
   std::string body = {};
 };
 
+/// Called only once the policy is known to be good.
+using MakeStore = absl::FunctionRef<absl::StatusOr<std::shared_ptr<CounterStore>>()>;
+
 }  // namespace detail
 }  // namespace tilegate
 
@@ -135,7 +138,13 @@ class Filter {
                                      std::string_view store_url = "memory:",
                                      FilterOptions options = {});
 
-  /// Over a gate that the host has made, which must not be null.
+  /// The same on a store of the host's own, which must not be null.
+  static absl::StatusOr<Filter> open(const std::string& policy_path,
+                                     std::shared_ptr<CounterStore> store,
+                                     FilterOptions options = {});
+
+  /// Over a gate that the host has made, which must not be null. The options for `open` have no
+  /// effect: give the gate its observers, and replace its policy.
   explicit Filter(std::shared_ptr<Gate> gate, FilterOptions options = {});
 
   Filter(Filter&&) noexcept;
@@ -179,6 +188,10 @@ class Filter {
 
  private:
   struct State;
+
+  static absl::StatusOr<Filter> open_with(const std::string& policy_path,
+                                          detail::MakeStore make_store, FilterOptions options);
+
   std::unique_ptr<State> state_;
 };
 

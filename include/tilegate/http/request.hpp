@@ -25,7 +25,8 @@ struct Request {
   absl::Span<const Field> headers = {};
   /// Read only where `Filter::needs_body` says so.
   std::string_view body = {};
-  /// The other end of the connection, never what a header claims. None for a Unix socket.
+  /// The other end of the connection, never what a header claims. None for a Unix socket. Anonymous
+  /// callers without one all share their counters.
   std::optional<Address> peer = {};
 
   // What the host has resolved by itself. Each is trusted, and empty if there is none.

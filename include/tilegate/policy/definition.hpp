@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -117,10 +118,14 @@ struct HeaderFamilies {
 
 enum class RetryAfterFormat : std::uint8_t { seconds, http_date };
 
+/// Changes what the formulas or a `cost_model` have estimated. Called as `CostModel::estimate` is.
+using AdjustEstimate = std::function<void(const MapRequest&, Estimate&)>;
+
 /// What a domain leaves unset comes from the policy's `defaults`.
 struct DomainSettings {
   std::optional<CostSettings> cost = {};
   std::shared_ptr<const CostModel> cost_model = {};  ///< Prices in place of `cost`'s formulas.
+  AdjustEstimate adjust_estimate = {};               ///< Has the last word on each price.
   std::optional<FailMode> on_read_failure = {};      ///< Default: open.
   std::optional<FailMode> on_write_failure = {};     ///< Default: closed.
   std::optional<Units> closed_above_cost = {};

@@ -60,8 +60,9 @@ class CounterStore {
   /// load its counters while the gate reads the clock and prices. Must be all but free.
   virtual void anticipate(OwnerKind /*kind*/, Key /*owner*/, Key /*domain*/) const noexcept {}
 
-  /// Whether `charge` may wait for another machine. If not, a gate's callback form calls it
-  /// directly, which saves an allocation.
+  /// Whether `charge` may wait longer than an event loop can, as for a network, a disk or a
+  /// database's lock. If so, write `charge_async`. If not, a gate's callback form calls `charge`
+  /// directly.
   virtual bool may_wait() const noexcept { return true; }
 
   /// Gives back part of `charge`, which this store answered with `receipt`. Never waits for the

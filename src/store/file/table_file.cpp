@@ -11,6 +11,7 @@
 #include <fstream>
 #include <system_error>
 #include <thread>
+#include <vector>
 
 #include "tilegate/store/detail/shard.hpp"
 
@@ -61,10 +62,25 @@ bool plausible(const Partition& partition) {
          size_with(partition.end()) <= static_cast<off_t>(kMaxFileSize);
 }
 
+/// Of plausible partitions. Rows that share a block would let one slot count as thousands.
+bool rows_overlap(const std::array<Partition, 2>& partitions) {
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> spans;
+  for (const Partition& partition : partitions) {
+    for (std::uint32_t row = 0; row < Partition::rows_for(partition.shard_slots); ++row) {
+      spans.emplace_back(partition.rows[row],
+                         std::uint64_t{partition.rows[row]} + partition.shards);
+    }
+  }
+  std::sort(spans.begin(), spans.end());
+  const auto overlap = [](const auto& one, const auto& next) { return one.second > next.first; };
+  return std::adjacent_find(spans.begin(), spans.end(), overlap) != spans.end();
+}
+
 bool plausible(const FileHead& head) {
   constexpr Micros kFarthest = 1000 * 365 * kDay;
   return head.time_offset > -kFarthest && head.time_offset < kFarthest && head.synced_at >= 0 &&
-         plausible(head.table.partitions[0]) && plausible(head.table.partitions[1]);
+         plausible(head.table.partitions[0]) && plausible(head.table.partitions[1]) &&
+         !rows_overlap(head.table.partitions);
 }
 
 }  // namespace

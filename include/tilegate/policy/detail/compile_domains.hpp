@@ -21,6 +21,24 @@ class PerRequestCost final : public CostModel {
   Estimate estimate(const MapRequest& /*request*/) const noexcept override { return {{1, 1}}; }
 };
 
+class AdjustedCost final : public CostModel {
+ public:
+  AdjustedCost(std::shared_ptr<const CostModel> model, AdjustEstimate adjust)
+      : model_(std::move(model)), adjust_(std::move(adjust)) {}
+
+  Estimate estimate(const MapRequest& request) const noexcept override try {
+    Estimate estimate = model_->estimate(request);
+    adjust_(request, estimate);
+    return estimate;
+  } catch (...) {
+    return {{}, "The request could not be priced."};
+  }
+
+ private:
+  std::shared_ptr<const CostModel> model_;
+  AdjustEstimate adjust_;
+};
+
 class DomainCompiler {
  public:
   DomainCompiler(CompiledPolicy& policy, Diagnostics& report)
@@ -97,7 +115,14 @@ class DomainCompiler {
       domain.pricings.push_back(
           pricing_of(merge(base, *tier.cost), custom, PricingBasis::formulas, tier.origin));
     }
-    for (Pricing& pricing : domain.pricings) list_usual_tiles(domain, pricing);
+    const auto& adjust = own.adjust_estimate ? own.adjust_estimate : defaults_.adjust_estimate;
+    for (Pricing& pricing : domain.pricings) {
+      if (adjust) {
+        pricing.model = std::make_shared<AdjustedCost>(std::move(pricing.model), adjust);
+        pricing.basis = PricingBasis::custom;
+      }
+      list_usual_tiles(domain, pricing);
+    }
     if (policy_.domains.size() <= policy_.first_domains.size()) {
       policy_.first_domains[policy_.domains.size() - 1] = &domain;
     }
@@ -110,8 +135,8 @@ class DomainCompiler {
     const Units most =
         std::min(pricing.settings.max_cost.value_or(kMaxUnits), domain.closed_above_cost);
     for (std::size_t zoom = 0; zoom < pricing.usual_tiles.size(); ++zoom) {
-      const auto [price, missing_fact] = pricing.model->estimate(Tile{static_cast<int>(zoom)});
-      if (missing_fact.empty() && std::max(price.bucket, price.quota) <= most) {
+      const auto [price, refusal] = pricing.model->estimate(Tile{static_cast<int>(zoom)});
+      if (refusal.empty() && std::max(price.bucket, price.quota) <= most) {
         pricing.usual_tiles[zoom] = price;
       }
     }

@@ -82,6 +82,7 @@ TEST_P(CounterStoreTest, AnyNameIsEnforcedAndListedAsItIs) {
 }
 
 TEST_P(CounterStoreTest, MeterCountsAcrossRulesAndWithoutLimits) {
+  if (store->admin() == nullptr) GTEST_SKIP() << "without `admin`, no case can check a meter";
   ASSERT_TRUE(passes(consumer("acme", {}), 5));
   ASSERT_TRUE(passes({Owner::consumer("acme"), quota_of(9), "office/all-day"}, 2));
   expect_meter("acme", 7);

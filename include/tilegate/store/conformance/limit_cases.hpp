@@ -14,6 +14,15 @@ TEST_P(CounterStoreTest, BucketStartsFullAndNeverHoldsMoreThanItsBurst) {
   EXPECT_EQ(count_passing(acme, 9), 5);
 }
 
+TEST_P(CounterStoreTest, ReceiptDatesABucketByTheChargesMonotonicClock) {
+  clock.step_wall(kDay);
+  const Party acme = consumer("acme", bucket_of(Rate::per_second(1), 5));
+  ASSERT_TRUE(passes(acme, 5));
+  const Receipt refusal = store->charge(charge_of(acme, 1));
+  ASSERT_EQ(refusal.states.size(), 1U);
+  EXPECT_EQ(refusal.states[0].bucket.updated, clock.now().monotonic);
+}
+
 TEST_P(CounterStoreTest, FractionsOfRefillAreKept) {
   const Party acme = consumer("acme", bucket_of(Rate::per_second(1), 2));
   ASSERT_TRUE(passes(acme, 2));
