@@ -12,6 +12,7 @@ namespace {
 
 /// Points along each side of a box, and so how closely its curved outline is followed.
 constexpr int kSteps = 22;
+constexpr int kOutlinePoints = 4 * (kSteps + 1);
 
 struct Points {
   std::vector<double> x;
@@ -97,10 +98,10 @@ std::optional<GeoBox> Projection::transform(const Box& box) {
   Points points = outline(box);
   points.x.push_back((box.min_x + box.max_x) / 2);
   points.y.push_back((box.min_y + box.max_y) / 2);
-  const std::size_t centre = points.x.size() - 1;
+  const std::size_t centre = kOutlinePoints;
   std::vector<int> succeeded(points.x.size());
-  transformation_->Transform(static_cast<int>(points.x.size()), points.x.data(), points.y.data(),
-                             nullptr, succeeded.data());
+  transformation_->Transform(kOutlinePoints + 1, points.x.data(), points.y.data(), nullptr,
+                             succeeded.data());
   for (std::size_t i = 0; i <= centre; ++i) {
     points.x[i] = points.x[i] * degrees_per_unit_ + prime_meridian_;
     points.y[i] *= degrees_per_unit_;
