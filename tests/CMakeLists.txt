@@ -18,10 +18,10 @@ function(tilegate_test name)
   endif()
   if(test_TOGETHER)
     add_test(NAME ${name}.together COMMAND ${name} --gtest_filter=${test_TOGETHER})
-    set_tests_properties(${name}.together PROPERTIES TIMEOUT 300)
+    set_tests_properties(${name}.together PROPERTIES TIMEOUT 300 LABELS ${name})
   endif()
   gtest_discover_tests(${name} TEST_FILTER "*-${test_TOGETHER}" DISCOVERY_MODE PRE_TEST
-                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120)
+                       DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120 LABELS ${name})
 endfunction()
 
 # tilegate_python_tests(Prefix ENVIRONMENT NAME=value ... [FIXTURES ...] [TIMEOUT seconds])

@@ -50,7 +50,8 @@ class Limits(CliTestCase):
             self.assertEqual(result.returncode, 0, result.stderr)
 
     def test_an_error_in_json_has_its_own_column(self):
-        for policy, place in [('{"timezone": "Mars"}', "1:14"), ('\ufeff\n  {"limt": 1,\n}', "2:4")]:
+        places = {'{"timezone": "Mars"}': "1:14", '\ufeff\n  {"limt": 1,\n}': "2:4"}
+        for policy, place in places.items():
             self.assertIn(f"bad.json:{place}: ",
                           self.tilegate("check", "--strict", self.write("bad.json", policy),
                                         status=1).stderr)

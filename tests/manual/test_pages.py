@@ -60,7 +60,8 @@ class Pages(unittest.TestCase):
 
     def test_each_link_leads_somewhere(self):
         for page in manual.PAGES:
-            for path, anchor in re.findall(r"\]\((?!https:)([^#) ]*)#?([^) ]*)\)", page.read_text()):
+            links = re.findall(r"\]\((?!https:)([^#) ]*)#?([^) ]*)\)", page.read_text())
+            for path, anchor in links:
                 with self.subTest(page=page.name, path=path, anchor=anchor):
                     target = page.parent / path if path else page
                     self.assertTrue(target.exists())

@@ -13,7 +13,9 @@ TEST(MemoryStore, TenMillionAddressesFreeNobodyAndTakeBoundedMemory) {
   definition.anonymous.entitlement.tier = definition.default_tier.value = "Public";
   const Gate gate(Policy::build(definition).value(), std::make_shared<MemoryStore>(),
                   {std::make_shared<FakeClock>(utc(2026, 6, 15))});
-  const auto passes = [&](const Caller& caller) { return gate.admit(caller, {}, MapRequest()).allowed(); };
+  const auto passes = [&](const Caller& caller) {
+    return gate.admit(caller, {}, MapRequest()).allowed();
+  };
   const Caller crawler = {{}, Address::v4(0xFFFFFFFF)};
   for (int i = 0; i < 50; ++i) ASSERT_TRUE(passes(crawler));
   ASSERT_TRUE(passes({"acme"}));
