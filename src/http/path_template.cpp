@@ -22,11 +22,12 @@ using detail::Placeholder;
 std::int64_t captured_number(const detail::RouteMatch& match, Placeholder which,
                              std::string_view name, Reading& reading) {
   const std::string_view digits = match.captures[which];
-  const char* const end = digits.data() + digits.size();
+  const char* const begin = digits.data();
+  const char* const end = begin + digits.size();
   std::int64_t number = 0;
   const auto result = match.route->url.notation(which) == detail::Notation::hex
-                          ? std::from_chars(digits.data(), end, number, 16)
-                          : std::from_chars(digits.data(), end, number);
+                          ? std::from_chars(begin, end, number, 16)
+                          : std::from_chars(begin, end, number);
   if (result.ec == std::errc::result_out_of_range) {
     reading.refuse(name, fmt::format("{} is out of range.", name));
   }

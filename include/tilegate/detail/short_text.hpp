@@ -4,7 +4,6 @@
 
 #include <cstddef>
 #include <cstring>
-#include <string>
 #include <string_view>
 
 namespace tilegate::detail {
@@ -39,7 +38,7 @@ inline bool same_short(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   if (is_two_ends<4>(a)) return same_ends<4>(a, b);
   if (is_two_ends<8>(a)) return same_ends<8>(a, b);
-  return std::char_traits<char>::compare(a.data(), b.data(), a.size()) == 0;
+  return a == b;
 }
 
 }  // namespace tilegate::detail
