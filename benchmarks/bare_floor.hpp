@@ -9,7 +9,7 @@
 
 #include "tilegate/clock.hpp"
 #include "tilegate/detail/spin_lock.hpp"
-#include "tilegate/store/key.hpp"
+#include "tilegate/limits/key.hpp"
 #include "workload.hpp"
 
 namespace tilegate::bench {

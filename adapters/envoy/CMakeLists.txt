@@ -27,6 +27,7 @@ target_link_libraries(tilegate_rls_protocol PUBLIC
 set_target_properties(tilegate_rls_protocol PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
 add_executable(tilegate-rls main.cpp metrics_server.cpp server.cpp translation.cpp)
+target_include_directories(tilegate-rls PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tilegate-rls PRIVATE tilegate::tilegate tilegate_rls_protocol CLI11::CLI11
   PkgConfig::tilegate_cpp-httplib $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 if(TILEGATE_BUILDS_REDIS)

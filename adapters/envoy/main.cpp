@@ -13,11 +13,10 @@
 #include "endpoint.hpp"
 #include "metrics_server.hpp"
 #include "server.hpp"
+#include "servers/command_line.hpp"
 
 namespace tilegate::rls {
 namespace {
-
-constexpr int kBadUsage = 2;
 
 struct Settings {
   std::string policy;
@@ -109,34 +108,15 @@ int run(int argc, char** argv) {
   };
   CLI::App app("Envoy's rate limit service, by a policy that it reloads as it changes.",
                "tilegate-rls");
-  app.add_option("--policy", settings.policy, "The policy file")->type_name("FILE")->required();
-  app.add_option("--audit", settings.audit, "Where to record refusals and policies")
-      ->type_name("FOLDER")
-      ->envname("TILEGATE_AUDIT");
+  servers::add_filter_options(app, settings);
+  app.add_option("--listen", settings.listen, "Port 0 takes a free one")
+      ->type_name("HOST:PORT")
+      ->capture_default_str()
+      ->check(is_endpoint);
   app.add_option("--metrics-listen", settings.metrics_listen, "Where to serve /metrics over HTTP")
       ->type_name("HOST:PORT")
       ->check(is_endpoint);
-  app.add_option("--metrics-file", settings.metrics_file,
-                 "Counts shared with this host's other servers")
-      ->type_name("FILE");
-  app.add_flag_callback(
-      "--no-watch", [&] { settings.watch = false; }, "Reload the policy only on SIGHUP");
-  app.option_defaults()->always_capture_default();
-  app.add_option("--store", settings.store, "Where the counters are kept")
-      ->type_name("URL")
-      ->envname("TILEGATE_STORE");
-  app.add_option("--listen", settings.listen, "Port 0 takes a free one")
-      ->type_name("HOST:PORT")
-      ->check(is_endpoint);
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kBadUsage;
-  }
-
-  const absl::Status status = serve(settings);
-  if (!status.ok()) fmt::print(stderr, "{}\n", std::string(status.message()));
-  return status.ok() ? 0 : 1;
+  return servers::parse_and_serve(app, argc, argv, [&] { return serve(settings); });
 }
 
 }  // namespace

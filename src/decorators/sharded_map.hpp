@@ -6,7 +6,7 @@
 #include <mutex>
 #include <unordered_map>
 
-#include "tilegate/store/key.hpp"
+#include "tilegate/limits/key.hpp"
 
 namespace tilegate::decorators {
 

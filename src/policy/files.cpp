@@ -52,6 +52,9 @@ void Files::read_file(const std::filesystem::path& path, const Origin& named_at)
   if (depth_ > kMaxIncludeDepth) {
     fail(named_at, fmt::format("includes are nested more than {} deep", kMaxIncludeDepth),
          "list the files in the first one");
+  } else if (path.native().find("://") != std::string::npos) {
+    fail(named_at, "the policy's path is a URL (not shown, in case it holds a password)",
+         "name a file; a store's URL is a setting of its own");
   } else if (const std::error_code failure = read_bytes(path, bytes_left_, text)) {
     fail(named_at, fmt::format("cannot read '{}': {}", path.string(), failure.message()),
          named_at.file ? "name a file, relative to the one that includes it"

@@ -147,6 +147,15 @@ class Running(rls_case.RlsCase):
                 self.assertEqual(process.wait(), status)
                 self.assertIn(words, process.output)
 
+    def test_a_misplaced_secret_is_not_echoed(self):
+        url = "redis://:sesame@127.0.0.1:1"
+        good = self.policy_file
+        for file, *arguments in [(good, url), (good, "--sotre", url), (url,)]:
+            with Process(rls_case.command(file, *arguments)) as process:
+                self.assertNotEqual(process.wait(), 0)
+                self.assertIn("not shown", process.output)
+                self.assertNotIn("sesame", process.output)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -62,6 +62,12 @@ TEST_F(PolicyFiles, ReportAMissingFileAndNotWhatItWouldHaveDefined) {
       says(Loaded::from_file(main + ".absent").errors, {"main.yaml.absent': No such file"}));
 }
 
+TEST_F(PolicyFiles, DoNotEchoAStoreUrlGivenInPlaceOfThePath) {
+  const std::string message(load_policy("redis://:sesame@cache").status().message());
+  EXPECT_NE(message.find("is a URL"), std::string::npos) << message;
+  EXPECT_EQ(message.find("sesame"), std::string::npos) << message;
+}
+
 TEST_F(PolicyFiles, LimitTheDepthOfIncludes) {
   for (int i = 1; i <= 16; ++i) write(std::to_string(i), fmt::format("include: '{}'", i + 1));
   write("17", "timezone: UTC");

@@ -13,10 +13,9 @@
 
 #include "tilegate/cost/cost_model.hpp"
 #include "tilegate/cost/cost_settings.hpp"
-#include "tilegate/limits/allowance.hpp"
+#include "tilegate/limits/counters.hpp"
 #include "tilegate/policy/address.hpp"
 #include "tilegate/policy/diagnostics.hpp"
-#include "tilegate/store/charge.hpp"
 
 namespace tilegate {
 

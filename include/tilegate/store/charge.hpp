@@ -6,19 +6,14 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "tilegate/clock.hpp"
 #include "tilegate/inline_list.hpp"
 #include "tilegate/inline_text.hpp"
-#include "tilegate/limits/allowance.hpp"
-#include "tilegate/store/key.hpp"
+#include "tilegate/limits/counters.hpp"
 
 namespace tilegate {
-
-/// The longest name of a consumer, tier, rule, channel or domain, in bytes.
-inline constexpr std::size_t kMaxNameSize = 255;
 
 enum class OwnerKind : std::uint8_t {
   consumer,   ///< Never evicted.
@@ -41,13 +36,6 @@ struct Owner {
   }
   static Owner anonymous(Key key) { return {OwnerKind::anonymous, key, {}}; }
   static Owner overflow() { return {OwnerKind::overflow, Key::of(KeyKind::overflow, ""), {}}; }
-};
-
-/// An allowance and the name that its counters go by, which outlasts any change of its numbers.
-struct Counters {
-  std::string name;  ///< Tells an owner's rules and time ranges apart.
-  Key key;           ///< `Key::of(KeyKind::counters, name)`.
-  Allowance allowance;
 };
 
 /// One owner's part in a charge.
@@ -79,13 +67,6 @@ enum class Intent : std::uint8_t {
   /// Count what was served without asking: add to the meter and to each quota that is not yet in a
   /// later period than the claim's, whatever their balance. Buckets are left alone.
   record,
-};
-
-/// What happens to a request when its store cannot be asked.
-enum class FailMode : std::uint8_t {
-  open,    ///< Serve it.
-  local,   ///< Decide on this host's own counters.
-  closed,  ///< Refuse it.
 };
 
 /// A caller's claim, and a channel's.

@@ -11,7 +11,7 @@
 #include <utility>
 
 #include "cli/simulate/load_channel.hpp"
-#include "tilegate/store/key.hpp"
+#include "tilegate/limits/key.hpp"
 
 namespace tilegate::cli {
 namespace {

@@ -9,9 +9,9 @@
 #include <cstdint>
 
 #include "tilegate/clock.hpp"
+#include "tilegate/limits/key.hpp"
 #include "tilegate/limits/quota.hpp"
 #include "tilegate/limits/token_bucket.hpp"
-#include "tilegate/store/key.hpp"
 
 namespace tilegate::detail {
 
