@@ -50,7 +50,6 @@ configure_sanitized() {
   local flags="-fsanitize=$1 -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS"
   configure -DCMAKE_C_COMPILER=clang-19 -DCMAKE_CXX_COMPILER=clang++-19 \
     -DCMAKE_C_FLAGS="$flags" -DCMAKE_CXX_FLAGS="$flags" -DCMAKE_CXX_FLAGS_RELEASE="-O1 -DNDEBUG" \
-    -DCMAKE_EXE_LINKER_FLAGS="-fsanitize-link-c++-runtime -lstdc++" \
     -DTILEGATE_WARNINGS_AS_ERRORS=ON "${@:2}"
 }
 

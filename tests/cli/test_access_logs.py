@@ -2,6 +2,7 @@
 
 import gzip
 import hashlib
+import os
 import pathlib
 import re
 import subprocess
@@ -143,8 +144,10 @@ class AccessLogs(CliTestCase):
     def test_takes_no_more_memory_for_a_longer_log(self):
         options = [*SIMULATE, "-", "--baseline", "policy.yaml", "--html", "r.html"]
         kilobytes = []
+        # AddressSanitizer would hold freed memory back.
+        environment = {**os.environ, "ASAN_OPTIONS": "quarantine_size_mb=0"}
         with subprocess.Popen([PROGRAM, *options], cwd=self.folder, stdin=subprocess.PIPE,
-                              stdout=subprocess.DEVNULL) as run:
+                              stdout=subprocess.DEVNULL, env=environment) as run:
             # Each part is more than a pipe holds, so most of it has been read once it is written.
             for seconds in (range(12_000), range(12_000, 40_000)):
                 run.stdin.writelines(log_line(f"/tiles/18/{i}/0.png", i).encode() for i in seconds)

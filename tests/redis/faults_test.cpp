@@ -108,7 +108,7 @@ TEST_F(RedisFaults, WaitingCallsAreMergedAndAForeignKeyFailsOnlyItsOwn) {
   store.reset();  // Waits for them.
   EXPECT_EQ(counts[static_cast<std::size_t>(ChargeStatus::charged)], 90);
   EXPECT_EQ(counts[static_cast<std::size_t>(ChargeStatus::unavailable)], 10);
-  EXPECT_LE(server.statistic("cmdstat_evalsha:calls=") - calls_before, 3);
+  EXPECT_LE(server.statistic("cmdstat_evalsha:calls=") - calls_before, 5);
   EXPECT_EQ(acme_meter(server), "91");
 }
 

@@ -4,6 +4,7 @@ if(NOT TILEGATE_BUILDS_SOAK_TEST)
 endif()
 
 set(environment
+  ASAN_OPTIONS=quarantine_size_mb=0  # It would hold freed memory back.
   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
