@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/time.h>
+#include <unistd.h>
 
 #include "redis/helpers.hpp"
 #include "redis/load.hpp"
@@ -111,9 +112,11 @@ TEST_F(RedisGuest, RefundIsDeliveredBeforeTheStoreCloses) {
 }
 
 TEST_F(RedisGuest, CallbackTakesNoSignalsCannotDeadlockAndMayDropTheStore) {
-  const std::size_t threads = own("task").size();
+  std::atomic<pid_t> thread = getpid();
   server.freeze();
-  store->charge_async(make_charge(mid_june(), acme(), 1), [last = store](const Receipt& receipt) {
+  const Charge charge = make_charge(mid_june(), acme(), 1);
+  store->charge_async(charge, [&thread, last = store](const Receipt& receipt) {
+    thread = gettid();
     EXPECT_EQ(receipt.status, ChargeStatus::charged);
     EXPECT_EQ(try_charge(*last), ChargeStatus::unavailable);
     sigset_t blocked;
@@ -122,7 +125,8 @@ TEST_F(RedisGuest, CallbackTakesNoSignalsCannotDeadlockAndMayDropTheStore) {
   });
   store.reset();
   server.thaw();
-  wait_until("the store's thread ends", [&] { return own("task").size() <= threads; });
+  wait_until("the store's thread ends",
+             [&] { return !std::filesystem::exists("/proc/self/task/" + std::to_string(thread)); });
   EXPECT_EQ(acme_meter(server), "1");
 }
 
