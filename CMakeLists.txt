@@ -2,6 +2,10 @@ cmake_minimum_required(VERSION 3.22)
 project(tilegate VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Cost-aware rate limits and quotas for map servers")
 
+if(POLICY CMP0167)
+  cmake_policy(SET CMP0167 NEW)  # Boost is found by its own package file.
+endif()
+
 include(GNUInstallDirs)
 include(cmake/parts.cmake)
 include(cmake/targets.cmake)
