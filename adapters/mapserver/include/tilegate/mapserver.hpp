@@ -14,15 +14,7 @@
 #include <string_view>
 
 #include "tilegate/http/filter.hpp"
-
-// MapServer's headers compile as C++ in this order only.
-// clang-format off
-#include <proj.h>
-#include <mapserver.h>
-extern "C" {
-#include <mapserv.h>
-}
-// clang-format on
+#include "tilegate/mapserver/detail/host_headers.hpp"
 
 namespace tilegate::mapserver {
 
