@@ -4,9 +4,6 @@ import threading
 import time
 from collections import Counter, deque
 
-REPLICA_LAG = 0.1
-"""Seconds. What a primary answered this long before its death may not have reached its replica."""
-
 
 class Ledger:
     """Units by consumer. Thread-safe."""
@@ -17,7 +14,7 @@ class Ledger:
         self.unreplicated = Counter[str]()  # Served, but perhaps forgotten.
         self.statuses = Counter[int]()
         self._recent: deque[tuple[float, str, int]] = deque(maxlen=10_000)
-        self._last_death = -REPLICA_LAG
+        self._last_death = 0.0
         self._lock = threading.Lock()
 
     def note(self, consumer: str, price: int, status: int, asked_at: float) -> None:
@@ -33,11 +30,11 @@ class Ledger:
                 else:
                     self._recent.append((time.monotonic(), consumer, price))
 
-    def note_primary_died(self, not_before: float) -> None:
+    def note_primary_died(self, replicated_until: float) -> None:
         with self._lock:
             self._last_death = time.monotonic()
             for answered_at, consumer, price in self._recent:
-                if answered_at > not_before - REPLICA_LAG:
+                if answered_at > replicated_until:
                     self.unreplicated[consumer] += price
             self._recent.clear()
 

@@ -87,9 +87,10 @@ class Soak:
     def cause_a_fault(self) -> None:
         turn = sum(self.faults.values())
         if self.redis and turn % 16 == 2:
-            dying_from = time.monotonic()
+            replicated_until = time.monotonic()
+            self.redis.await_replica()
             self.redis.primary.kill()
-            self.ledger.note_primary_died(dying_from)
+            self.ledger.note_primary_died(replicated_until)
             self.redis.replace_dead_primary()
             self.faults["failovers"] += 1
         elif turn % 2:
@@ -142,6 +143,8 @@ class Soak:
                 wrong.append(f"{name} is billed wrongly")
         if self.ledger.bounds("capped")[0] > CAP * len(self.months):
             wrong.append("a quota was overdrawn")
+        if wrong and self.redis:
+            print(self.redis.history)
         return wrong
 
 
@@ -153,7 +156,8 @@ def main() -> None:
     wrong = []
     for store in ("file", "Redis"):
         print(f"{store}, seed {arguments.seed}", flush=True)
-        with tempfile.TemporaryDirectory() as folder, ExitStack() as running:
+        # In memory: a sentinel that waits for a busy disk takes a live primary for dead.
+        with tempfile.TemporaryDirectory(dir="/dev/shm") as folder, ExitStack() as running:
             soak = Soak(Path(folder), running, store == "Redis", arguments.seed)
             wrong += [f"{store}: {each}" for each in soak.run(arguments.seconds)]
     sys.exit("\n".join(wrong) or 0)

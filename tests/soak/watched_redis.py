@@ -18,11 +18,21 @@ class WatchedRedis:
         settings = folder / "sentinel.conf"
         settings.write_text(f"bind 127.0.0.1\nport {self._sentinel}\ndir {folder}\n"
                             f"sentinel monitor counters 127.0.0.1 {self.primary.port} 1\n"
-                            "sentinel down-after-milliseconds counters 1000\n"
-                            "sentinel failover-timeout counters 2000\n")
-        sentinel = Process([program("REDIS_SERVER"), str(settings), "--sentinel"])
-        running.enter_context(sentinel).wait_for_line("+slave")
+                            "sentinel down-after-milliseconds counters 3000\n"
+                            "sentinel failover-timeout counters 5000\n")
+        self._watcher = Process([program("REDIS_SERVER"), str(settings), "--sentinel"])
+        running.enter_context(self._watcher).wait_for_line("+slave")
         self.url = f"redis+sentinel://127.0.0.1:{self._sentinel}/counters"
+
+    @property
+    def history(self) -> str:
+        """The sentinel's log, which shows a failover that nobody asked for."""
+        return self._watcher.output
+
+    def await_replica(self) -> None:
+        """Returns when the replica has all that the primary has answered so far."""
+        mark = call(self.primary.port, "INCR", "mark")
+        wait_until(lambda: call(self._replica.port, "GET", "mark") == mark, "the replica")
 
     def replace_dead_primary(self) -> None:
         """Waits for the replica to take over, and gives it a replica on the dead one's port."""
@@ -38,10 +48,5 @@ class WatchedRedis:
 
     def _start_replica(self, port: int = 0) -> RedisServer:
         replica = self._start("--replicaof", "127.0.0.1", str(self.primary.port), port=port)
-        call(self.primary.port, "INCR", "replicas")
-        # A new replica is sent no writes until it has first acknowledged.
-        wait_until(lambda: call(replica.port, "GET", "replicas") ==
-                   call(self.primary.port, "GET", "replicas") and
-                   "offset=0," not in call(self.primary.port, "INFO", "replication"),
-                   "the replica")
+        replica.wait_for_line("Finished with success")
         return replica
