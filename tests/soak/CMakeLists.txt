@@ -5,6 +5,7 @@ endif()
 
 set(environment
   ASAN_OPTIONS=quarantine_size_mb=0  # It would hold freed memory back.
+  CXXFLAGS=${CMAKE_CXX_FLAGS}
   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>

@@ -7,6 +7,7 @@ the server that is never killed has not grown since the first half.
 import argparse
 import http.client
 import json
+import os
 import random
 import subprocess
 import sys
@@ -27,7 +28,8 @@ PRICES = {10: 9, 11: 4, 12: 1}  # By zoom.
 CONSUMERS = ("roomy", "throttled", "capped")
 CAP = 2000
 CLIENTS = 4
-MOST_GROWTH = 2 << 20  # Bytes.
+# In bytes. A sanitizer keeps records of its own, which take longer to level off.
+MOST_GROWTH = (16 if "-fsanitize" in os.environ.get("CXXFLAGS", "") else 2) << 20
 
 
 def this_month() -> str:

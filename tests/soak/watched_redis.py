@@ -13,7 +13,7 @@ class WatchedRedis:
     def __init__(self, folder: Path, running: ExitStack) -> None:
         self._folder, self._running = folder, running
         self.primary = self._start()
-        self._replica = self._start_replica()
+        self._start_replica()
         self._sentinel = free_port()
         settings = folder / "sentinel.conf"
         settings.write_text(f"bind 127.0.0.1\nport {self._sentinel}\ndir {folder}\n"
@@ -40,13 +40,12 @@ class WatchedRedis:
             self._sentinel, "SENTINEL", "GET-MASTER-ADDR-BY-NAME", "counters").split(),
             "the failover")
         freed, self.primary = self.primary.port, self._replica
-        self._replica = self._start_replica(freed)
+        self._start_replica(freed)
 
     def _start(self, *options: str, port: int = 0) -> RedisServer:
         return self._running.enter_context(
             RedisServer(self._folder, "--repl-diskless-sync-delay", "0", *options, port=port))
 
-    def _start_replica(self, port: int = 0) -> RedisServer:
-        replica = self._start("--replicaof", "127.0.0.1", str(self.primary.port), port=port)
-        replica.wait_for_line("Finished with success")
-        return replica
+    def _start_replica(self, port: int = 0) -> None:
+        self._replica = self._start("--replicaof", "127.0.0.1", str(self.primary.port), port=port)
+        self.await_replica()
