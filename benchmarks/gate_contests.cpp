@@ -10,13 +10,16 @@ namespace {
 
 constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
 
+// Headers take as long to write as their numbers are.
+const Allowance kEverydayLimits = {Bucket{Rate::per_second(kRate), 100'000}, {{100'000'000}}};
+
 void ignore_header(std::string_view /*name*/, std::string_view value) {
   benchmark::DoNotOptimize(value);
 }
 
 Contestant filter_on_tile_urls() {
   return [] {
-    PolicyDefinition definition = tiered_policy(kConsumers);
+    PolicyDefinition definition = tiered_policy(kConsumers, kEverydayLimits);
     for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
     definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
     const auto filter = std::make_shared<http::Filter>(gate_of(definition));
@@ -32,13 +35,13 @@ Contestant filter_on_tile_urls() {
 /// What the filter cannot do without: the key's digest, the decision and the headers. No routing.
 Contestant filter_floor() {
   return [] {
-    return over_names(kConsumers,
-                      [gate = gate_of(tiered_policy(kConsumers))](std::string_view key) {
-                        benchmark::DoNotOptimize(digest_api_key(key));
-                        const Admission admission = gate->admit({key}, "cadastre", kTile);
-                        http::for_each_header(admission, ignore_header);
-                        return admission.allowed();
-                      });
+    return over_names(kConsumers, [gate = gate_of(tiered_policy(kConsumers, kEverydayLimits))](
+                                      std::string_view key) {
+      benchmark::DoNotOptimize(digest_api_key(key));
+      const Admission admission = gate->admit({key}, "cadastre", kTile);
+      http::for_each_header(admission, ignore_header);
+      return admission.allowed();
+    });
   };
 }
 

@@ -43,23 +43,6 @@ inline Micros quota_wait(const Quota& quota, const QuotaState& count, const Char
   return std::max<Micros>(count.period_end * kSecond - charge.now.wall, 1);
 }
 
-struct Shortage {
-  Micros wait = 0;  ///< Until the price fits.
-  bool of_quota = false;
-};
-
-inline Shortage shortage_of(const Allowance& allowance, const AllowanceState& state,
-                            const Charge& charge) {
-  Micros for_quotas = 0;
-  for (std::size_t q = 0; q < state.quotas.size(); ++q) {
-    for_quotas = std::max(for_quotas, quota_wait(allowance.quotas[q], state.quotas[q], charge));
-  }
-  const Micros for_bucket = allowance.bucket ? wait_for(*allowance.bucket, state.bucket,
-                                                        charge.price.bucket, charge.now.monotonic)
-                                             : 0;
-  return {std::max(for_quotas, for_bucket), for_quotas > 0};
-}
-
 inline Balances balances_of(const Charge& charge, const Receipt& receipt) {
   Balances balances;
   const bool refused = receipt.status == ChargeStatus::refused;

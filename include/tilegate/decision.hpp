@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -62,8 +63,19 @@ class Decision {
 
   /// Whole seconds, at least 1, after which the same request fits; none where no wait helps.
   std::optional<std::int64_t> retry_after() const {
-    if (wait_ == 0) return std::nullopt;
-    return seconds_rounded_up(wait_);
+    if (allowed()) return std::nullopt;
+    const Micros exact = wait();
+    return exact > 0 ? std::optional(seconds_rounded_up(exact)) : std::nullopt;
+  }
+
+  /// The same in microseconds; 0 for none.
+  Micros wait() const {
+    // Longer than a store's longest pause between attempts to reconnect.
+    if (outcome_ == Outcome::store_unavailable) return 3 * kSecond;
+    if (outcome_ != Outcome::rate_limited && outcome_ != Outcome::quota_exhausted) return 0;
+    Micros longest = std::max<Micros>(receipt_.retry_after, 1);
+    for (const Balance& balance : balances()) longest = std::max(longest, balance.wait);
+    return longest;
   }
 
   /// For `too_expensive`, the most that a request may cost; none if it could not be priced.
@@ -129,12 +141,11 @@ class Decision {
     const detail::Grant* grant;            ///< Null if it was refused before rules were read.
     const detail::Account* account;        ///< Null unless the policy lists the caller.
     detail::PlanSource source;
-    Micros wait;  ///< `retry_after()` before rounding.
     const Charge& charge;
     const Receipt& receipt;
   };
   Internals internals() const {
-    return {*domain_, plan_, grant_, account_, source_, wait_, charge_, receipt_};
+    return {*domain_, plan_, grant_, account_, source_, charge_, receipt_};
   }
 
  protected:
@@ -153,7 +164,6 @@ class Decision {
   detail::PlanSource source_ = detail::PlanSource::none;
   std::optional<std::uint8_t> zoom_;
   Micros store_latency_ = -1;
-  Micros wait_ = 0;
   std::optional<Units> ceiling_;
   std::string_view reason_;
   // `charge_.anchor` owns all that these point to.

@@ -12,7 +12,7 @@
 
 namespace tilegate::http {
 
-void Admission::for_each_header(
+[[gnu::flatten]] void Admission::for_each_header(
     absl::FunctionRef<void(std::string_view, std::string_view)> add) const {
   if (answered() && core_.allowed()) {
     detail::add_cors_headers(core_.internals().domain, origin_, true, add);

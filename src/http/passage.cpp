@@ -121,6 +121,7 @@ Passage::Passage(const Gate& gate, const Request& request, const FilterOptions& 
       request_(request),
       held_(gate_.snapshot()),
       routed_(request, *held_->policy, options) {
+  routed_.anticipate_charge(*gate_.services().store);
   routed_.read();
 }
 

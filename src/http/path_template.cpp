@@ -18,19 +18,27 @@ namespace {
 
 using detail::Placeholder;
 
+[[gnu::noinline]] std::int64_t any_number(std::string_view digits, int base, std::string_view name,
+                                          Reading& reading) {
+  std::int64_t number = 0;
+  const auto result = std::from_chars(digits.data(), digits.data() + digits.size(), number, base);
+  if (result.ec == std::errc::result_out_of_range) {
+    reading.refuse(name, fmt::format("{} is out of range.", name));
+  }
+  return number;
+}
+
 /// 0 if the template lacks it.
 std::int64_t captured_number(const detail::RouteMatch& match, Placeholder which,
                              std::string_view name, Reading& reading) {
   const std::string_view digits = match.captures[which];
-  const char* const begin = digits.data();
-  const char* const end = begin + digits.size();
-  std::int64_t number = 0;
-  const auto result = match.route->url.notation(which) == detail::Notation::hex
-                          ? std::from_chars(begin, end, number, 16)
-                          : std::from_chars(begin, end, number);
-  if (result.ec == std::errc::result_out_of_range) {
-    reading.refuse(name, fmt::format("{} is out of range.", name));
+  const bool is_hex = match.route->url.notation(which) == detail::Notation::hex;
+  if (is_hex || digits.size() > 18 || detail::starts_with(digits, "-")) {
+    return any_number(digits, is_hex ? 16 : 10, name, reading);
   }
+  // The template has checked the digits, and so few cannot overflow.
+  std::int64_t number = 0;
+  for (const char digit : digits) number = 10 * number + (digit - '0');
   return number;
 }
 
@@ -55,6 +63,7 @@ void read_quadkey_digits(std::string_view digits, Reading& reading) {
 
 void place_level(std::string_view matrix_set, const Channel& channel, const Policy& policy,
                  Reading& reading) {
+  if (matrix_set.empty() && channel.grid.empty()) return;
   if (!matrix_set.empty()) matrix_set.remove_suffix(1);  // Its colon.
   if (!readers::place_on_grid(reading.request.tile, matrix_set,
                               {nullptr, policy.definition().grids, channel.grid})) {

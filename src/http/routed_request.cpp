@@ -31,6 +31,7 @@ RoutedRequest::RoutedRequest(const Request& request, const Policy& policy,
   anticipate_key();
   try {
     read_target(request.target);
+    find_account();
     route();
   } catch (const std::bad_alloc&) {
     reading_.refuse({}, {}, 414);
@@ -47,7 +48,9 @@ void RoutedRequest::read_target(std::string_view target) {
   std::string_view query = target;
   std::string_view path = detail::take_until(query, '?');
   destination_.host = take_authority(path);
-  if (destination_.host.empty()) destination_.host = header(request_, "host");
+  if (destination_.host.empty() && policy_.compiled().routes.any_has_host()) {
+    destination_.host = header(request_, "host");
+  }
 
   if (path.size() > kMaxPathSize) {
     reading_.refuse({}, fmt::format("The path is longer than {} bytes.", kMaxPathSize), 414);
@@ -58,15 +61,15 @@ void RoutedRequest::read_target(std::string_view target) {
   } else {
     parameters_.parse(query);
   }
-  if (detail::needs_decoding(path)) {
+  if (detail::split_path(path, destination_.path)) {
     const detail::Decoded decoded =
         detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
     if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
-    path = decoded.text;
+    destination_.path.clear();
+    detail::split_path(decoded.text, destination_.path);
   }
   // Some servers drop what follows it, and some do not.
   if (target.find('#') != target.npos) reading_.refuse({}, "The URL has a '#'; write it as %23.");
-  detail::split_path(path, destination_.path);
 }
 
 void RoutedRequest::route() {
@@ -86,7 +89,7 @@ void RoutedRequest::route() {
       (destination_.method == "GET" || destination_.method == "HEAD")) {
     return route_prices(named_domain);
   }
-  match_ = policy.routes.find(destination_, parameters_);
+  policy.routes.find(destination_, parameters_, match_);
   if (match_.route == nullptr) {
     domain_ = domain_without_channel(named_domain);
     return;
@@ -158,10 +161,6 @@ bool RoutedRequest::needs_body() const {
 }
 
 void RoutedRequest::read() noexcept {
-  if (header_key_) {
-    header_account_ = policy_.compiled().find_account(*header_key_);
-    __builtin_prefetch(header_account_);
-  }
   if (purpose_ != Purpose::service || channel_ == nullptr) return;
   try {
     read_channel();
@@ -198,6 +197,18 @@ void RoutedRequest::anticipate_key() {
   policy_.compiled().accounts_by_api_key.prefetch(header_key_.emplace(digest_api_key(key)));
 }
 
+void RoutedRequest::find_account() {
+  if (!header_key_) return;
+  header_account_ = policy_.compiled().find_account(*header_key_);
+  __builtin_prefetch(header_account_);
+}
+
+void RoutedRequest::anticipate_charge(const CounterStore& store) const {
+  if (header_account_ == nullptr || channel_ == nullptr) return;
+  __builtin_prefetch(header_account_->id.data());
+  store.anticipate(OwnerKind::consumer, header_account_->key, domain_->key);
+}
+
 std::string_view RoutedRequest::key_in_target() const {
   const Identity& places = policy_.definition().identity;
   std::string_view key;
@@ -209,10 +220,10 @@ std::string_view RoutedRequest::key_in_target() const {
 }
 
 detail::Inquiry RoutedRequest::identity() const {
-  detail::Inquiry inquiry;
-  inquiry.caller = {request_.consumer,
-                    client_address(request_, policy_.definition().trusted_proxies), request_.tier,
-                    request_.session};
+  detail::Inquiry inquiry = {
+      {},
+      {request_.consumer, client_address(request_, policy_.definition().trusted_proxies),
+       request_.tier, request_.session}};
   if (header_key_) {
     inquiry.account = header_account_;
   } else if (const std::string_view key = request_.consumer.empty() ? key_in_target() : "";
@@ -225,7 +236,7 @@ detail::Inquiry RoutedRequest::identity() const {
   return inquiry;
 }
 
-detail::Inquiry RoutedRequest::inquiry() const {
+[[gnu::flatten]] detail::Inquiry RoutedRequest::inquiry() const {
   detail::Inquiry inquiry = is_free() ? detail::Inquiry() : identity();
   inquiry.domain = domain_;
   inquiry.channel = channel_;

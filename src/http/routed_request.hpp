@@ -29,6 +29,9 @@ class RoutedRequest {
 
   bool needs_body() const;
 
+  /// Has the caller's counters fetched while the request is read.
+  void anticipate_charge(const CounterStore& store) const;
+
   /// Reads the body, if it bears on the price, and what the request asks for. Call it once.
   void read() noexcept;
 
@@ -66,8 +69,9 @@ class RoutedRequest {
   bool guards_against_ows() const;
   bool reads_body() const;
   void read_channel();
-  /// A key's account is two cache misses away, which pass while the request is routed and read.
+  // A key's account is two cache misses away. Each of these starts one, which other work hides.
   void anticipate_key();
+  void find_account();
   std::string_view key_in_target() const;
 
   const Request& request_;
@@ -78,7 +82,7 @@ class RoutedRequest {
   detail::Destination destination_;
   detail::RouteMatch match_;
   std::optional<ApiKeyDigest> header_key_;
-  const detail::Account* header_account_ = nullptr;  // Set by `read`.
+  const detail::Account* header_account_ = nullptr;
   Purpose purpose_ = Purpose::service;
   const detail::ResolvedChannel* channel_ = nullptr;
   const detail::ResolvedDomain* domain_ = nullptr;

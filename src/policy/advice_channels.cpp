@@ -76,8 +76,8 @@ class EarlierChannels {
 
   const Channel* taker_of(const Channel& channel, const detail::Segments& path) const {
     const auto find = [&](std::string_view method) -> const Channel* {
-      const detail::RouteMatch match =
-          routes_.find({method, channel.host, path}, std::array<NoParameter, 0>{});
+      detail::RouteMatch match;
+      routes_.find({method, channel.host, path}, std::array<NoParameter, 0>{}, match);
       return match.route != nullptr ? channels_[match.route->channel] : nullptr;
     };
     if (channel.methods.empty()) return find("");

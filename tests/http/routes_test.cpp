@@ -24,7 +24,8 @@ class RoutesTest : public testing::Test {
   int find(std::string_view path, const std::vector<http::Field>& parameters = {}) {
     Destination destination{method, host, {}};
     split_path(path, destination.path);
-    match_ = routes_.find(destination, parameters);
+    match_ = {};
+    routes_.find(destination, parameters, match_);
     return match_.route != nullptr ? static_cast<int>(match_.route->channel) : kNone;
   }
 

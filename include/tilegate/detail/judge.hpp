@@ -49,14 +49,10 @@ class Judge {
     receipt.states.clear();
     if (charge_.on_failure != FailMode::closed) return;
     decision_.unenforced_.reset();
-    decision_.wait_ = kOutageWait;
     refuse(Outcome::store_unavailable, "The limits cannot be checked at the moment.");
   }
 
  private:
-  // Longer than a store's longest pause between attempts to reconnect.
-  static constexpr Micros kOutageWait = 3 * kSecond;
-
   /// Finds out who asks, and when. Returns false if that decides the request.
   bool receive(const Caller& caller, const Facts& facts, const Clock& clock,
                const CounterStore& store) {
@@ -147,7 +143,6 @@ class Judge {
     if (charge_.intent != Intent::shadow) return false;
     decision_.unenforced_ = outcome;
     decision_.outcome_ = Outcome::allowed;
-    decision_.wait_ = 0;
     return true;
   }
 
@@ -247,18 +242,20 @@ class Judge {
   /// Blames the caller before the channel, and a quota before its bucket.
   void explain_shortage() {
     const Receipt& receipt = decision_.receipt_;
-    Micros wait = std::max<Micros>(receipt.retry_after, 1);
     Scope scope = Scope::consumer;
     bool by_quota = false;
-    for (std::size_t i = receipt.states.size(); i-- > 0;) {
-      const Shortage shortage =
-          shortage_of(charge_.claims[i].allowance(), receipt.states[i], charge_);
-      if (shortage.wait == 0) continue;
-      wait = std::max(wait, shortage.wait);
-      scope = i == 0 ? Scope::consumer : Scope::channel;
-      by_quota = shortage.of_quota;
+    for (std::size_t i = 0; i < receipt.states.size(); ++i) {
+      const Allowance& allowance = charge_.claims[i].allowance();
+      const AllowanceState& state = receipt.states[i];
+      for (std::size_t q = 0; q < state.quotas.size(); ++q) {
+        by_quota = by_quota || !fits(allowance.quotas[q], state.quotas[q], charge_.price.quota);
+      }
+      if (by_quota ||
+          (allowance.bucket && !fits(*allowance.bucket, state.bucket, charge_.price.bucket))) {
+        scope = i == 0 ? Scope::consumer : Scope::channel;
+        break;
+      }
     }
-    decision_.wait_ = wait;
     if (by_quota) {
       refuse_if_enforced(Outcome::quota_exhausted, "The quota for this period is used up.", scope);
     } else {

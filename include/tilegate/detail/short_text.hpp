@@ -36,6 +36,7 @@ inline void copy_short(std::string_view text, char* target) {
 
 inline bool same_short(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
+  if (a.empty()) return true;
   if (is_two_ends<4>(a)) return same_ends<4>(a, b);
   if (is_two_ends<8>(a)) return same_ends<8>(a, b);
   return a == b;

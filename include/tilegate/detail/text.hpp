@@ -23,7 +23,7 @@ inline bool equals_ignoring_case(std::string_view a, std::string_view b) {
 }
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {
-  return text.substr(0, prefix.size()) == prefix;
+  return text.size() >= prefix.size() && std::equal(prefix.begin(), prefix.end(), text.begin());
 }
 
 inline std::string_view trim(std::string_view text) {

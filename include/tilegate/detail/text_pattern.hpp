@@ -62,6 +62,8 @@ class Captures {
     sizes_[i] = text.size();
   }
 
+  void clear() { is_set_ = {}; }
+
  private:
   std::array<bool, kPlaceholderCount> is_set_ = {};
   std::array<const char*, kPlaceholderCount> starts_;
@@ -91,6 +93,7 @@ class TextPattern {
       text.remove_prefix(close + 1);
     }
     if (parts_.size() > kMaxParts) return "one segment or value has too many placeholders";
+    outline_ = outline_of(parts_);
     return std::nullopt;
   }
 
@@ -102,8 +105,7 @@ class TextPattern {
 
   /// Whether all of `text` matches. A failed match may leave anything in its own `captures`.
   bool match(std::string_view text, bool ignore_case, Captures& captures) const {
-    Attempt attempt(text, ignore_case, captures);
-    return match_from(0, 0, attempt);
+    return fits_outline(text, captures) || match_in_any_way(text, ignore_case, captures);
   }
 
  private:
@@ -124,6 +126,12 @@ class TextPattern {
     Shape shape;
     Placeholder placeholder;
     std::string text = {};
+  };
+
+  /// What most segments of a tile's path come to: perhaps a number, then fixed text.
+  struct Outline {
+    std::optional<Placeholder> number;
+    std::string text;
   };
 
   struct Attempt {
@@ -184,6 +192,43 @@ class TextPattern {
     }
     parts_.push_back(std::move(part));
     return std::nullopt;
+  }
+
+  static std::optional<Outline> outline_of(const std::vector<Part>& parts) {
+    Outline outline;
+    for (const Part& part : parts) {
+      if (part.shape == Shape::literal) {
+        outline.text += part.text;
+      } else if (part.shape == Shape::decimal && !outline.number && outline.text.empty()) {
+        outline.number = part.placeholder;
+      } else if (part.shape != Shape::matrix_set &&
+                 (part.shape != Shape::scale || !outline.number ||
+                  starts_with(parts.back().text, "@"))) {
+        return std::nullopt;
+      }
+    }
+    return outline;
+  }
+
+  bool fits_outline(std::string_view text, Captures& captures) const {
+    if (!outline_) return false;
+    std::size_t digits = 0;
+    if (outline_->number) {
+      while (digits < text.size() &&
+             absl::ascii_isdigit(static_cast<unsigned char>(text[digits]))) {
+        ++digits;
+      }
+      if (digits == 0) return false;
+      captures.set(*outline_->number, {text.data(), digits});
+    }
+    text.remove_prefix(digits);
+    return same_short(text, outline_->text);
+  }
+
+  [[gnu::noinline]] bool match_in_any_way(std::string_view text, bool ignore_case,
+                                          Captures& captures) const {
+    Attempt attempt(text, ignore_case, captures);
+    return match_from(0, 0, attempt);
   }
 
   bool match_from(std::size_t index, std::size_t at, Attempt& attempt) const {
@@ -249,6 +294,7 @@ class TextPattern {
   }
 
   std::vector<Part> parts_;
+  std::optional<Outline> outline_;
 };
 
 }  // namespace tilegate::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <absl/base/optimization.h>
 #include <absl/container/inlined_vector.h>
 #include <fmt/format.h>
 
@@ -19,21 +20,26 @@ namespace tilegate::detail {
 
 using Segments = absl::InlinedVector<std::string_view, 16>;
 
-/// Appends the segments of a decoded path, with `//`, `.` and `..` resolved.
-inline void split_path(std::string_view path, Segments& segments) {
-  // Segments are too short for `find` to pay.
-  const char* const last = path.data() + path.size();
-  for (const char* start = path.data(); start != last;) {
-    const char* const end = std::find(start, last, '/');
-    const std::string_view segment(start, static_cast<std::size_t>(end - start));
-    start = end == last ? end : end + 1;
-    if (segment.empty()) continue;
-    if (segment.front() != '.' || (segment != "." && segment != "..")) {
-      segments.push_back(segment);
-    } else if (segment == ".." && !segments.empty()) {
+/// Appends the segments of a path, with `//`, `.` and `..` resolved. Returns whether it has a `%`
+/// or a NUL: a path that is not yet decoded must then be, and split again.
+inline bool split_path(std::string_view path, Segments& segments) {
+  const auto add = [&](const char* start, const char* end) {
+    const auto size = static_cast<std::size_t>(end - start);
+    if (size > 2 || (size > 0 && (start[0] != '.' || end[-1] != '.'))) {
+      segments.emplace_back(start, size);
+    } else if (size == 2 && !segments.empty()) {
       segments.pop_back();
     }
+  };
+  bool escaped = false;
+  const char* start = path.data();
+  for (const char& c : path) {
+    if (ABSL_PREDICT_TRUE(c > '/')) continue;
+    escaped = escaped || c == '%' || c == '\0';
+    if (c == '/') add(std::exchange(start, &c + 1), &c);
   }
+  add(start, path.data() + path.size());
+  return escaped;
 }
 
 /// A channel's `url_path`, compiled.
@@ -73,11 +79,9 @@ class UrlTemplate {
   bool match(const Segments& path, const Parameters& parameters, Captures& captures) const {
     const std::size_t fixed = head_.size() + tail_.size();
     if (has_rest_ ? path.size() < fixed : path.size() != fixed) return false;
-    for (std::size_t i = 0; i < head_.size(); ++i) {
-      if (!head_[i].match(path[i], false, captures)) return false;
-    }
-    for (std::size_t i = 0; i < tail_.size(); ++i) {
-      if (!tail_[i].match(path[path.size() - tail_.size() + i], false, captures)) return false;
+    if (!match_each(head_, path.data(), captures) ||
+        !match_each(tail_, path.data() + (path.size() - tail_.size()), captures)) {
+      return false;
     }
     return std::all_of(parameters_.begin(), parameters_.end(), [&](const NamedParameter& wanted) {
       bool present = false;
@@ -104,6 +108,14 @@ class UrlTemplate {
   }
 
  private:
+  static bool match_each(const std::vector<TextPattern>& patterns, const std::string_view* segment,
+                         Captures& captures) {
+    for (const TextPattern& pattern : patterns) {
+      if (!pattern.match(*segment++, false, captures)) return false;
+    }
+    return true;
+  }
+
   static std::string decoded(std::string_view text, Plus plus) {
     std::string room(text.size(), '\0');
     room.resize(percent_decode(text, plus, room.data()).text.size());

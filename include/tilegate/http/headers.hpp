@@ -100,7 +100,7 @@ void add_retry_after(const Decision& decision, std::int64_t seconds, Add& add) {
   if (decision.internals().domain.retry_after == RetryAfterFormat::seconds) {
     add_number(add, "Retry-After", seconds);
   } else {
-    const UnixSeconds date = seconds_rounded_up(decision.time() + decision.internals().wait);
+    const UnixSeconds date = seconds_rounded_up(decision.time() + decision.wait());
     add(std::string_view("Retry-After"), http_date(date).view());
   }
 }

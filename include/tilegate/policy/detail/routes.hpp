@@ -46,15 +46,17 @@ class Routes {
     if (auto problem = route.url.parse(trim(channel.url_path))) return problem;
     nodes_[make_node(route.url.head())].routes.push_back(routes_.size());
     routes_.push_back(std::move(route));
+    any_has_host_ = any_has_host_ || !channel.host.empty();
     return std::nullopt;
   }
 
-  /// The first route that matches. `parameters` is a range of decoded `name` and `value`.
+  bool any_has_host() const { return any_has_host_; }
+
+  /// Sets `found`, which must be new, to the first route that matches. `parameters` is a range of
+  /// decoded `name` and `value`.
   template <typename Parameters>
-  RouteMatch find(const Destination& destination, const Parameters& parameters) const {
-    RouteMatch best;
-    search(nodes_.front(), 0, destination, parameters, best);
-    return best;
+  void find(const Destination& destination, const Parameters& parameters, RouteMatch& found) const {
+    search(nodes_.front(), 0, destination, parameters, found);
   }
 
  private:
@@ -99,12 +101,23 @@ class Routes {
       if (!takes_host(route.host, destination.host) || !takes_method(route, destination.method)) {
         continue;
       }
-      if (Captures captures; route.url.match(destination.path, parameters, captures)) {
-        best.route = &route;
-        best.captures = captures;
-        return;
-      }
+      if (try_route(route, destination, parameters, best)) return;
     }
+  }
+
+  template <typename Parameters>
+  static bool try_route(const Route& route, const Destination& destination,
+                        const Parameters& parameters, RouteMatch& best) {
+    // The first match is made in place: captures that were just written are slow to copy.
+    Captures spare;
+    Captures& captures = best.route == nullptr ? best.captures : spare;
+    if (!route.url.match(destination.path, parameters, captures)) {
+      captures.clear();
+      return false;
+    }
+    if (best.route != nullptr) best.captures = spare;
+    best.route = &route;
+    return true;
   }
 
   /// A server draws for `HEAD` what it draws for `GET`.
@@ -137,6 +150,7 @@ class Routes {
 
   std::vector<Route> routes_;
   std::vector<Node> nodes_ = std::vector<Node>(1);
+  bool any_has_host_ = false;
 };
 
 }  // namespace tilegate::detail
