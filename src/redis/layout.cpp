@@ -1,8 +1,10 @@
 #include "redis/layout.hpp"
 
-#include <fmt/format.h>
+#include <absl/strings/str_cat.h>
 
 #include <algorithm>
+
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::redis {
 namespace {
@@ -29,9 +31,9 @@ Layout::Layout(const Options& options)
 std::string Layout::key_of(const Owner& owner) const {
   switch (owner.kind) {
     case OwnerKind::consumer:
-      return consumer_prefix().append(owner.id.view());
+      return absl::StrCat(prefix_, "consumer:", detail::to_absl(owner.id.view()));
     case OwnerKind::channel:
-      return (prefix_ + "channel:").append(owner.id.view());
+      return absl::StrCat(prefix_, "channel:", detail::to_absl(owner.id.view()));
     case OwnerKind::anonymous:
       return shard_key(owner.key.high % shard_count_);
     case OwnerKind::overflow:
@@ -41,11 +43,12 @@ std::string Layout::key_of(const Owner& owner) const {
 }
 
 std::string Layout::shard_key(std::uint64_t shard) const {
-  return fmt::format("{}anonymous:{}", prefix_, shard);
+  return absl::StrCat(prefix_, "anonymous:", shard);
 }
 
 std::string Layout::meter_field(Month month, std::string_view domain) {
-  return fmt::format("{}-{:02}:{}", month.year(), month.month(), domain);
+  return absl::StrCat(month.year(), month.month() < 10 ? "-0" : "-", month.month(), ":",
+                      detail::to_absl(domain));
 }
 
 void Layout::append_bucket_field(std::string& out, const Claim& claim, Key domain) {

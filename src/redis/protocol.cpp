@@ -1,6 +1,6 @@
 #include "redis/protocol.hpp"
 
-#include <absl/container/inlined_vector.h>
+#include <fmt/format.h>
 #include <hiredis.h>
 
 #include <new>
@@ -23,18 +23,16 @@ Reply copy_reply(const redisReply& source) {
 }  // namespace
 
 void append_command(std::string& out, const Command& command) {
-  absl::InlinedVector<const char*, 8> words;
-  absl::InlinedVector<std::size_t, 8> sizes;
+  // hiredis would call `snprintf` for each length, which takes longer than the rest of a charge.
+  const auto append_length = [&](char kind, std::size_t length) {
+    const fmt::format_int digits(length);
+    out.append(1, kind).append(digits.data(), digits.size()).append("\r\n");
+  };
+  append_length('*', command.size());
   for (const std::string_view word : command) {
-    words.push_back(word.empty() ? "" : word.data());
-    sizes.push_back(word.size());
+    append_length('$', word.size());
+    out.append(word).append("\r\n");
   }
-  char* bytes = nullptr;
-  const auto size =
-      redisFormatCommandArgv(&bytes, static_cast<int>(words.size()), words.data(), sizes.data());
-  if (size < 0) throw std::bad_alloc();
-  const std::unique_ptr<char, void (*)(char*)> owner(bytes, redisFreeCommand);
-  out.append(bytes, static_cast<std::size_t>(size));
 }
 
 const Reply& Reply::operator[](std::size_t index) const {
