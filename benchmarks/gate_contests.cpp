@@ -1,4 +1,4 @@
-#include "bare_floor.hpp"
+#include "flat_floor.hpp"
 #include "plain_limiter.hpp"
 #include "support/resident_bytes.hpp"
 #include "tiered_gate.hpp"
@@ -68,7 +68,7 @@ void add_gate_contests(Measurements& all) {
       {"Gate::admit, 2 threads / plain", Goal::at_least, 8, admitting, plain, 2, true}));
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
   all.push_back(measurement_of(
-      {"bare floor / plain", Goal::at_least, std::nullopt, bare_floor(kConsumers), plain}));
+      {"flat floor / plain", Goal::at_least, std::nullopt, flat_floor(kConsumers), plain}));
   all.push_back(measurement_of(
       {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
   all.push_back(measurement_of(

@@ -3,61 +3,14 @@
 #include <atomic>
 #include <future>
 
-#include "support/redis_server.hpp"
+#include "redis_peers.hpp"
 #include "tilegate/store/conformance/charges.hpp"
 #include "workload.hpp"
 
 namespace tilegate::bench {
 namespace {
 
-constexpr std::size_t kRedisConsumers = 1000;
 constexpr int kCrowd = 64;
-
-constexpr const char* kQuotaAlone = R"(
-    local used = tonumber(redis.call('GET', KEYS[1]) or 0)
-    if used + ARGV[1] > tonumber(ARGV[2]) then return 0 end
-    redis.call('INCRBY', KEYS[1], ARGV[1])
-    if used == 0 then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
-    return 1)";
-
-/// The commands of our usual charge, with no arithmetic and no balance in the answer.
-constexpr const char* kCommandsAlone = R"(#!lua
-    redis.call('TIME')
-    redis.call('HMGET', KEYS[1], 'bucket', 'quota', 'meter')
-    redis.call('HSET', KEYS[1], 'bucket', ARGV[1], 'quota', ARGV[2], 'meter', ARGV[3])
-    return 1)";
-
-/// One call a request, on a connection for each thread.
-class PlainScript {
- public:
-  PlainScript(int threads, const char* script) {
-    sha1_ = server_.call({"SCRIPT", "LOAD", script});
-    for (int i = 0; i < threads; ++i) {
-      connections_.emplace_back(redisConnect("127.0.0.1", server_.port()), redisFree);
-    }
-  }
-
-  void run(benchmark::State& state) const {
-    const auto thread = static_cast<std::size_t>(state.thread_index());
-    std::size_t next = thread * kRedisConsumers / connections_.size();
-    for ([[maybe_unused]] auto iteration : state) {
-      const std::string name = name_of(next++ % kRedisConsumers);
-      const std::unique_ptr<void, void (*)(void*)> reply(
-          redisCommand(connections_[thread].get(), "EVALSHA %s 1 2026-06:%b 4 %s 2678400",
-                       sha1_.c_str(), name.data(), name.size(), limit_.c_str()),
-          freeReplyObject);
-      if (!reply || static_cast<const redisReply*>(reply.get())->integer != 1) {
-        throw std::logic_error("the plain script did not admit");
-      }
-    }
-  }
-
- private:
-  testing_support::RedisServer server_;
-  std::string limit_ = std::to_string(kLimit);
-  std::string sha1_;
-  std::vector<std::unique_ptr<redisContext, void (*)(redisContext*)>> connections_;
-};
 
 /// A bucket, a quota and the meter.
 class RedisCaller {
@@ -129,14 +82,6 @@ class RedisCaller {
   std::shared_ptr<CounterStore> store_;
 };
 
-Contestant plain_script(int threads, const char* source = kQuotaAlone) {
-  return [=]() -> Body {
-    return [script = std::make_shared<PlainScript>(threads, source)](auto& state) {
-      script->run(state);
-    };
-  };
-}
-
 Contestant redis_store(void (RedisCaller::*way)(benchmark::State&),
                        std::size_t consumers = kRedisConsumers, const char* options = "") {
   return [=]() -> Body {
@@ -150,15 +95,18 @@ Contestant redis_store(void (RedisCaller::*way)(benchmark::State&),
 void add_redis_contests(Measurements& all) {
   all.push_back(measurement_of({"Redis, one caller / plain script", Goal::at_most, 1.15,
                                 redis_store(&RedisCaller::block), plain_script(1), 1, true}));
-  all.push_back(
-      measurement_of({"Redis's floor, one caller / plain script", Goal::at_most, std::nullopt,
-                      plain_script(1, kCommandsAlone), plain_script(1), 1, true}));
+  all.push_back(measurement_of({"lean script, one caller / plain script", Goal::at_most,
+                                std::nullopt, lean_script(1, 1), plain_script(1), 1, true}));
   all.push_back(
       measurement_of({"plain script / Redis, 64 threads", Goal::at_least, 1.5,
                       redis_store(&RedisCaller::block), plain_script(kCrowd), kCrowd, true}));
   all.push_back(measurement_of({"plain script / Redis, 64 callbacks", Goal::at_least, 2.5,
                                 redis_store(&RedisCaller::chain_callbacks), plain_script(kCrowd),
                                 kCrowd, true}));
+  // With 64 in flight, one half is with Redis while the other is refilled.
+  all.push_back(
+      measurement_of({"plain script / lean script, 32 a call", Goal::at_least, std::nullopt,
+                      lean_script(kCrowd, kCrowd / 2), plain_script(kCrowd), kCrowd, true}));
   all.push_back(measurement_of({"plain script / Redis with leases, 100 consumers", Goal::at_least,
                                 50, redis_store(&RedisCaller::block_in_time, 100, "&lease=100000"),
                                 plain_script(kCrowd), kCrowd, true}));

@@ -1,4 +1,4 @@
-#include "bare_floor.hpp"
+#include "flat_floor.hpp"
 #include "folly_peers.hpp"
 #include "support/temp_dir.hpp"
 #include "tilegate/limits/calendar.hpp"
@@ -65,10 +65,12 @@ void add_store_contests(Measurements& all) {
   beside_folly("1M keys", 1'000'000, false, 3.5);
   beside_folly("10k keys", 10'000, true, 1.3);
   beside_folly("1M keys", 1'000'000, true, 2);
+  all.push_back(measurement_of({"flat floor, 1M keys / folly", Goal::at_least, std::nullopt,
+                                flat_floor(1'000'000), folly_with(1'000'000, false)}));
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
     all.push_back(
-        measurement_of({fmt::format("bare floor, {} keys / tuned folly", label), Goal::at_least,
-                        std::nullopt, bare_floor(keys), folly_with(keys, true)}));
+        measurement_of({fmt::format("flat floor, {} keys / tuned folly", label), Goal::at_least,
+                        std::nullopt, flat_floor(keys), folly_with(keys, true)}));
     all.push_back(
         measurement_of({fmt::format("file store, {} keys / MemoryStore", label), Goal::at_most, 1.5,
                         store_with(keys, true), store_with(keys, false)}));

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "tilegate/clock.hpp"
+#include "tilegate/detail/spin_lock.hpp"
+#include "tilegate/limits/calendar.hpp"
+#include "tilegate/limits/key.hpp"
+#include "workload.hpp"
+
+namespace tilegate::bench {
+
+/// Zeroed memory, in huge pages where the kernel grants them.
+template <typename T>
+std::shared_ptr<T[]> huge_array(std::size_t count) {
+  const std::size_t size = count * sizeof(T);
+  void* const start =
+      mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) throw std::bad_alloc();
+  madvise(start, size, MADV_HUGEPAGE);
+  return {static_cast<T*>(start), [size](T* items) { munmap(items, size); }};
+}
+
+/// The least that a limiter with a bucket and a quota does, in one function: hash the name, read
+/// the clock, and update one locked cache line. It knows how many keys will come, and has no
+/// growth, eviction, policy, receipt or bill.
+class FlatFloor {
+ public:
+  /// Filled to two thirds, which is 96 bytes a key.
+  explicit FlatFloor(std::size_t keys)
+      : size_(keys + keys / 2 + 1), lines_(huge_array<Line>(size_)) {}
+
+  bool admit(std::string_view name) {
+    const Key key = Key::of(KeyKind::consumer, name);
+    std::size_t index = (key.high >> 32) * size_ >> 32;
+    __builtin_prefetch(&lines_[index], 1);
+    const Instant now = clock_.now();
+    for (;; index = index + 1 == size_ ? 0 : index + 1) {
+      Line& line = lines_[index];
+      const std::lock_guard guard(line.lock);
+      if (line.key == 0) {
+        line.key = key.low;
+        line.bucket = full_bucket(*limits_.bucket, now.monotonic);
+      }
+      if (line.key == key.low) return spend(line, now);
+    }
+  }
+
+ private:
+  struct alignas(64) Line {
+    detail::SpinLock lock;
+    std::uint64_t key;
+    BucketState bucket;
+    QuotaState quota;
+  };
+
+  bool spend(Line& line, Instant now) const {
+    constexpr Units kCost = 4;
+    const UnixSeconds second = now.unix_seconds();
+    line.bucket = refill(*limits_.bucket, line.bucket, now.monotonic);
+    line.quota = roll_over(limits_.quotas[0], line.quota, second,
+                           calendar_.period(PeriodUnit::month, second).end);
+    if (!fits(*limits_.bucket, line.bucket, kCost) || !fits(limits_.quotas[0], line.quota, kCost)) {
+      return false;
+    }
+    line.bucket.tokens -= kCost;
+    line.quota.used += kCost;
+    return true;
+  }
+
+  std::size_t size_;
+  std::shared_ptr<Line[]> lines_;
+  Allowance limits_ = roomy_allowance();
+  SystemClock clock_;
+  Calendar calendar_;
+};
+
+inline Contestant flat_floor(std::size_t keys) {
+  return [keys] {
+    const auto floor = std::make_shared<FlatFloor>(keys);
+    return over_names(keys, [floor](std::string_view name) { return floor->admit(name); });
+  };
+}
+
+}  // namespace tilegate::bench

@@ -1,0 +1,124 @@
+#pragma once
+
+// Scripts that the Redis store is measured beside, each called through hiredis alone.
+
+#include <array>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "support/redis_server.hpp"
+#include "workload.hpp"
+
+namespace tilegate::bench {
+
+inline constexpr std::size_t kRedisConsumers = 1000;
+
+/// A script on a server of its own, and a connection for each thread.
+class LoadedScript {
+ public:
+  LoadedScript(int threads, const char* source) : sha1_(server_.call({"SCRIPT", "LOAD", source})) {
+    for (int i = 0; i < threads; ++i) {
+      connections_.emplace_back(redisConnect("127.0.0.1", server_.port()), redisFree);
+    }
+  }
+
+  const std::string& sha1() const { return sha1_; }
+
+  redisContext* connection(const benchmark::State& state) const {
+    return connections_[static_cast<std::size_t>(state.thread_index())].get();
+  }
+
+  /// The consumer at which this thread begins.
+  std::size_t first_consumer(const benchmark::State& state) const {
+    return static_cast<std::size_t>(state.thread_index()) * kRedisConsumers / connections_.size();
+  }
+
+ private:
+  testing_support::RedisServer server_;
+  std::string sha1_;
+  std::vector<std::unique_ptr<redisContext, void (*)(redisContext*)>> connections_;
+};
+
+using OwnedReply = std::unique_ptr<redisReply, void (*)(void*)>;
+
+inline OwnedReply own(void* reply) {
+  if (reply == nullptr) throw std::logic_error("Redis did not answer a peer");
+  return {static_cast<redisReply*>(reply), freeReplyObject};
+}
+
+/// A quota alone, with one call a request.
+inline Contestant plain_script(int threads) {
+  constexpr const char* kSource = R"(
+      local used = tonumber(redis.call('GET', KEYS[1]) or 0)
+      if used + ARGV[1] > tonumber(ARGV[2]) then return 0 end
+      redis.call('INCRBY', KEYS[1], ARGV[1])
+      if used == 0 then redis.call('EXPIRE', KEYS[1], ARGV[3]) end
+      return 1)";
+  return [=]() -> Body {
+    return [script = std::make_shared<LoadedScript>(threads, kSource),
+            limit = std::to_string(kLimit)](benchmark::State& state) {
+      std::size_t next = script->first_consumer(state);
+      for ([[maybe_unused]] auto iteration : state) {
+        const std::string name = name_of(next++ % kRedisConsumers);
+        const OwnedReply reply =
+            own(redisCommand(script->connection(state), "EVALSHA %s 1 2026-06:%b 4 %s 2678400",
+                             script->sha1().c_str(), name.data(), name.size(), limit.c_str()));
+        if (reply->integer != 1) throw std::logic_error("the plain script did not admit");
+      }
+    };
+  };
+}
+
+/// The least that counts a bucket, a quota and a bill that `HGET` can read, for `batch` requests a
+/// call. It has no periods, expiry, rules or checks, and its client has no deadline and no queue.
+inline Contestant lean_script(int threads, int batch) {
+  constexpr const char* kSource = R"(#!lua
+      local call, answers = redis.call, {}
+      local time = call('TIME')
+      local now = time[1] * 1e6 + time[2]
+      for i = 1, #KEYS do
+        local cost, rate, burst, limit = struct.unpack('dddd', ARGV[i])
+        local tokens, updated, used, stored = burst, now, 0, call('HGET', KEYS[i], 'counters')
+        if stored then tokens, updated, used = struct.unpack('ddd', stored) end
+        tokens = math.min(tokens + (now - updated) * rate / 1e6, burst)
+        if tokens < cost or used + cost > limit then return 0 end
+        answers[i] = struct.pack('ddd', tokens - cost, now, used + cost)
+        call('HSET', KEYS[i], 'counters', answers[i])
+        call('HINCRBY', KEYS[i], '2026-06:maps', '4')
+      end
+      return answers)";
+  return [=]() -> Body {
+    const auto script = std::make_shared<LoadedScript>(threads, kSource);
+    const std::array<double, 4> terms = {4, kRate, kBurst, kLimit};
+    const auto size = static_cast<std::size_t>(batch);
+    std::vector<std::string> commands;  // Written beforehand, one from each consumer on.
+    for (std::size_t first = 0; first < kRedisConsumers; ++first) {
+      std::string& command = commands.emplace_back(fmt::format("*{}\r\n", 3 + 2 * size));
+      const auto add = [&](std::string_view word) {
+        command += fmt::format("${}\r\n{}\r\n", word.size(), word);
+      };
+      for (const std::string& word :
+           {std::string("EVALSHA"), script->sha1(), std::to_string(size)}) {
+        add(word);
+      }
+      for (std::size_t i = 0; i < size; ++i) add(name_of((first + i) % kRedisConsumers));
+      for (std::size_t i = 0; i < size; ++i) {
+        add({reinterpret_cast<const char*>(terms.data()), sizeof terms});
+      }
+    }
+    return [=](benchmark::State& state) {
+      for (std::size_t next = script->first_consumer(state); state.KeepRunningBatch(batch);
+           next += size) {
+        const std::string& command = commands[next % kRedisConsumers];
+        redisAppendFormattedCommand(script->connection(state), command.data(), command.size());
+        void* reply = nullptr;
+        redisGetReply(script->connection(state), &reply);
+        if (own(reply)->elements != size) throw std::logic_error("the lean script did not admit");
+      }
+    };
+  };
+}
+
+}  // namespace tilegate::bench
