@@ -3,9 +3,16 @@
 --
 -- Making a table costs as much as a Redis command, so a request with one claim makes none.
 
-local redis_clock, BUCKET, QUOTA, LAST_SECOND, MAX_TOTAL, TOLERANCE = ...
+local redis_clock, MAX_TOTAL, TOLERANCE = ...
 local call, pack, read = redis.call, struct.pack, struct.unpack
 
+-- A field's value begins with the number of its counters, the second from which they count nothing,
+-- the second until which their anonymous owner is throttled, and the share that it has spent. The
+-- counters follow, each a tag and a state.
+local HEAD, BUCKET, QUOTA = '<BI4I4f', '<Bddd', '<BdI4dI4'
+local HEAD_SIZE, COUNTER_SIZE, BUCKET_TAG = 13, 25, 0
+
+local LAST_SECOND = 2 ^ 32 - 1
 local LOAN_SECONDS = 5
 local MEAN_MONTH = 2629746
 
@@ -30,14 +37,15 @@ local function multiply_divide(a, b, c, divisor)
   return quotient, rest
 end
 
--- Each of the next two takes a counter's stored value, if it has one, and its limits. It returns
--- whether the price fits; the value once it is paid, or nil to leave it alone; for how many seconds
--- that will matter; and the seconds until the price fits (again, if it does now).
+-- Each of the next two takes a field's value, a counter's place in it if it has one, and its limits.
+-- It returns whether the price fits, and the seconds until it does (again, if it does now). Unless
+-- the counter is to be left alone, there follow the counter once it has paid, for how many seconds
+-- that will matter, and the share of it that is spent.
 
-local function step_bucket(stored, units, period, burst, overdraft)
-  local tokens, fraction, updated, throttled_until, _ = burst, 0, clock, 0, nil
-  if stored then
-    _, throttled_until, _, tokens, fraction, updated = read(BUCKET, stored)
+local function step_bucket(stored, place, units, period, burst, overdraft)
+  local tokens, fraction, updated, _ = burst, 0, clock, nil
+  if place then
+    _, tokens, fraction, updated = read(BUCKET, stored, place)
     if updated - clock > TOLERANCE * 1e6 then updated, misdated = clock, true end
     if fraction >= period then fraction = period - 1 end
     if clock > updated then
@@ -63,22 +71,21 @@ local function step_bucket(stored, units, period, burst, overdraft)
 
   -- Only expiry and eviction use these times, so they need not be exact.
   local wait = needed > 0 and ((needed - tokens) * period - fraction) / units / 1e6 or 0
-  if not (pays or bucket_units < 0 or operation == 'redate') then return fits, nil, 0, wait end
+  if not (pays or bucket_units < 0 or operation == 'redate') then return fits, wait end
   local lasts = (burst - tokens) * period / units / 1e6 + 2
   lasts = lasts < LAST_SECOND - second and lasts - lasts % 1 or LAST_SECOND - second
-  return fits, pack(BUCKET, second + lasts, throttled_until, 1 - tokens / burst, tokens, fraction, updated),
-    lasts, wait
+  return fits, wait, pack(BUCKET, BUCKET_TAG, tokens, fraction, updated), lasts, 1 - tokens / burst
 end
 
 -- `period_end` is that of the charge's period. `lent` is the part of `used` that leases hold. From
 -- `lent_until` on it counts as spent, because its holders must have died.
-local function step_quota(stored, limit, refuses, period_end, longest_period)
-  local used, ends, lent, lent_until, throttled_until, _ = 0, 0, 0, 0, 0, nil
-  if stored then _, throttled_until, _, used, ends, lent, lent_until = read(QUOTA, stored) end
+local function step_quota(stored, place, tag, limit, refuses, longest_period, period_end)
+  local used, ends, lent, lent_until, _ = 0, 0, 0, 0, nil
+  if place then _, used, ends, lent, lent_until = read(QUOTA, stored, place) end
   if operation == 'refund' then
-    if ends ~= period_end then return true, nil, 0, 0 end
+    if ends ~= period_end then return true, 0 end
   elseif operation == 'record' and ends > period_end then
-    return true, nil, 0, 0
+    return true, 0
   elseif ends <= wall then
     used, ends, lent = 0, period_end, 0
   elseif ends - wall > longest_period + TOLERANCE then
@@ -91,17 +98,74 @@ local function step_quota(stored, limit, refuses, period_end, longest_period)
   local room = limit > used and limit - used or 0
   local fits = refuses == 0 or limit > 0 and cost <= room
   if operation == 'lease' then
-    if ends ~= period_end or ends <= wall then return false, nil, 0, 0 end
+    if ends ~= period_end or ends <= wall then return false, 0 end
     fits = fits and (refuses == 0 or 4 * cost <= room)
     lent, lent_until = math.max(lent + quota_units - cost - meter_units, 0) + cost, second + LOAN_SECONDS
   end
   local wait = (not fits or refuses == 1 and 2 * cost > room) and ends - wall or 0
-  if operation == 'read' or judged and not fits then return fits, nil, 0, wait end
+  if operation == 'read' or judged and not fits then return fits, wait end
 
   if operation ~= 'redate' then used = used < MAX_TOTAL - cost and used + cost or MAX_TOTAL end
   local lasts = ends > wall and ends - wall + 1 or 1
-  return fits, pack(QUOTA, second + lasts, throttled_until, used / (limit + 1), used, ends, lent, lent_until),
-    lasts, wait
+  if ends > LAST_SECOND then ends = LAST_SECOND end
+  return fits, wait, pack(QUOTA, tag, used, ends, lent, lent_until), lasts, used / (limit + 1)
+end
+
+-- Where the counter with this tag begins, among those from `first` on; nil if there is none.
+local function find_counter(counters, first, tag)
+  for at = first, #counters, COUNTER_SIZE do
+    if counters:byte(at) == tag then return at end
+  end
+end
+
+-- Adds to the counters that have `changed` the others of a stored value.
+local function add_unchanged(changed, stored)
+  for at = HEAD_SIZE + 1, #stored, COUNTER_SIZE do
+    if not find_counter(changed, 1, stored:byte(at)) then changed = changed .. stored:sub(at, at + COUNTER_SIZE - 1) end
+  end
+  return changed
+end
+
+-- Steps the counters of one field, whose limits begin at `start`. Returns where those end, and then
+-- for the whole field what the steps above return for a counter, less the share.
+local function step_field(stored, start)
+  local unchanged, idle_from, throttled_until = 0, 0, 0
+  if stored then
+    unchanged, idle_from, throttled_until = read(HEAD, stored)
+    assert(#stored == HEAD_SIZE + unchanged * COUNTER_SIZE)
+  end
+  local corrects = operation == 'refund' or operation == 'redate'
+  local all_fit, longest_wait, counters, lifetime, bucket_share, quota_share = true, 0, '', 0, nil, nil
+  local at = start + 1
+  for _ = 1, request:byte(start) do
+    local tag = request:byte(at)
+    local place = stored and find_counter(stored, HEAD_SIZE + 1, tag)
+    local fits, wait, paid, lasts, share, a, b, c, d
+    if tag == BUCKET_TAG then
+      a, b, c, d, at = read('<xdddd', request, at)
+      fits, wait, paid, lasts, bucket_share = step_bucket(stored, place, a, b, c, d)
+    else
+      a, b, c, d, at = read('<xdBdd', request, at)
+      fits, wait, paid, lasts, share = step_quota(stored, place, tag, a, b, c, d)
+      if paid and share >= (quota_share or 0) then quota_share = share end
+    end
+    all_fit = all_fit and fits
+    if wait > longest_wait then longest_wait = wait end
+    if paid and (place or not corrects) then
+      counters = counters .. paid
+      if place then unchanged = unchanged - 1 end
+      if lasts > lifetime then lifetime = lasts end
+    end
+  end
+  if counters == '' then return at, all_fit, longest_wait end
+
+  if unchanged > 0 then counters = add_unchanged(counters, stored) end
+  if unchanged == 0 or idle_from < second + lifetime then
+    idle_from = lifetime < LAST_SECOND - second and second + lifetime or LAST_SECOND
+  end
+  -- A bucket soon fills again, so a quota says more about what an eviction would forgive.
+  local head = pack(HEAD, #counters / COUNTER_SIZE, idle_from, throttled_until, quota_share or bucket_share)
+  return at, all_fit, longest_wait, head .. counters, lifetime
 end
 
 -- Fields cannot expire by themselves, so each new one pays for a look at a few others. Returns the
@@ -119,7 +183,7 @@ local function sweep(key, capacity, needed, own_fields)
       local expiry = ((year - 1970) * 12 + month - 1 + 14.25) * MEAN_MONTH
       if expiry <= math.min(wall, redis_clock / 1e6) then doomed[#doomed + 1] = field end
     elseif #field == 17 and not own[field] then
-      local idle_from, throttled_until, share = read('<I4I4f', sample[i + 1])
+      local _, idle_from, throttled_until, share = read(HEAD, sample[i + 1])
       if idle_from + TOLERANCE <= second then
         doomed[#doomed + 1] = field
       elseif throttled_until <= second then
@@ -151,40 +215,38 @@ end
 local function protect(key, wait, ...)
   local throttled_until = math.min(math.ceil(clock / 1e6 + wait), LAST_SECOND)
   for i, value in ipairs(call('HMGET', key, ...)) do
-    if value and read('<I4', value, 5) < throttled_until then
-      write(key, 0, (select(i, ...)), value:sub(1, 4) .. pack('<I4', throttled_until) .. value:sub(9))
+    if value and read('<I4', value, 6) < throttled_until then
+      write(key, 0, (select(i, ...)), value:sub(1, 5) .. pack('<I4', throttled_until) .. value:sub(10))
     end
   end
 end
 
 -- Room that all requests use for their first claim.
-local first_fields, first_writes = { '', '', '', '' }, { '', '', '', '', '', '' }
+local first_fields, first_writes = { '', '', '' }, { '', '', '', '' }
 
 -- Settles the claim that begins at `start`, whose key is KEYS[index], and those after it up to
 -- `last_index`. Each is decided on the way in and written on the way out, because a script cannot
 -- roll back. A verdict is "C" (charged), "R" (refused) or "F" (no room).
 --
--- Takes the verdict so far. Returns the final one, and the values that the counters had before:
--- four zero bytes for one that had none.
+-- Takes the verdict so far. Returns the final one, and the values that the fields had before: a
+-- zero byte for one that had none.
 local function settle(start, index, last_index, verdict, fields, writes)
   local key = KEYS[index]
-  local capacity, count, meter, at = read('<dBHc0', request, start)
+  local capacity, meter, count, at = read('<I4Hc0B', request, start)
   for i = 1, count do fields[i], at = read('c17', request, at) end
   local asked = meter == '' and count or count + 1
   fields[count + 1], fields[count + 2] = meter, nil
   local stored = asked > 0 and call('HMGET', key, unpack(fields, 1, asked))
 
-  local corrects = operation == 'refund' or operation == 'redate'
   local before, written, needed, lifetime, longest_wait = '', 0, 0, 0, 0
   misdated = false
   for i = 1, count do
-    local is_bucket, a, b, c, d
-    is_bucket, a, b, c, d, at = read('<Bdddd', request, at)
-    local fits, value, lasts, wait = (is_bucket == 1 and step_bucket or step_quota)(stored[i], a, b, c, d)
-    before = before .. (stored[i] or '\0\0\0\0')
+    local fits, wait, value, lasts
+    at, fits, wait, value, lasts = step_field(stored[i], at)
+    before = before .. (stored[i] or '\0')
     if judged and not fits then verdict = 'R' end
     if wait > longest_wait then longest_wait = wait end
-    if value and (stored[i] or not corrects) then
+    if value then
       writes[written + 1], writes[written + 2], written = fields[i], value, written + 2
       if lasts > lifetime then lifetime = lasts end
       if not stored[i] then needed = needed + 1 end
@@ -226,7 +288,7 @@ local function settle(start, index, last_index, verdict, fields, writes)
       operation, judged = asked_for, true
     end
   end
-  if capacity > 0 and longest_wait > 0 and verdict ~= 'F' and not corrects then
+  if capacity > 0 and longest_wait > 0 and verdict ~= 'F' and operation ~= 'refund' and operation ~= 'redate' then
     protect(key, longest_wait, unpack(fields, 1, count))
   end
   return verdict, before
@@ -252,7 +314,8 @@ end
 return function(text, index)
   local claims, name, at
   request, has_written = text, false
-  claims, name, clock, wall, bucket_units, quota_units, meter_units, meter_expiry, at = read('<xBBc0dddddd', request)
+  claims, name, clock, wall, bucket_units, quota_units, meter_expiry, meter_units, at = read('<xBBc0dddddBc0', request)
+  meter_units = tonumber(meter_units)
   if clock < 0 then clock = redis_clock end
   second = (clock - clock % 1e6) / 1e6
 

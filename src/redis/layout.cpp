@@ -13,13 +13,6 @@ namespace {
 constexpr std::uint64_t kMostShards = 64;
 constexpr std::uint64_t kSmallestShard = 256;
 
-void append_field(std::string& out, char tag, Key key) {
-  XXH128_canonical_t bytes;
-  XXH128_canonicalFromHash(&bytes, {key.low, key.high});
-  out += tag;
-  out.append(reinterpret_cast<const char*>(bytes.digest), sizeof bytes.digest);
-}
-
 }  // namespace
 
 Layout::Layout(const Options& options)
@@ -51,14 +44,16 @@ std::string Layout::meter_field(Month month, std::string_view domain) {
                       detail::to_absl(domain));
 }
 
-void Layout::append_bucket_field(std::string& out, const Claim& claim, Key domain) {
-  append_field(out, 'b', bucket_key(claim, domain));
-}
-
-void Layout::append_quota_field(std::string& out, const Claim& claim, Key domain,
-                                const Quota& quota) {
-  append_field(out, static_cast<char>('A' + static_cast<int>(quota.unit)),
-               quota_key(claim, domain, quota));
+void Layout::append_counters_field(std::string& out, const Claim& claim, Key domain,
+                                   QuotaScope scope) {
+  const bool of_domain = scope == QuotaScope::domain;
+  const bool shares_hash = claim.owner.kind == OwnerKind::anonymous;
+  const Key key =
+      claim.counters->key + (of_domain ? domain : Key{}) + (shares_hash ? claim.owner.key : Key{});
+  XXH128_canonical_t bytes;
+  XXH128_canonicalFromHash(&bytes, {key.low, key.high});
+  out += of_domain ? 'd' : 'a';
+  out.append(reinterpret_cast<const char*>(bytes.digest), sizeof bytes.digest);
 }
 
 }  // namespace tilegate::redis

@@ -28,9 +28,9 @@ class Layout {
   std::string shard_key(std::uint64_t shard) const;
 
   static std::string meter_field(Month month, std::string_view domain);
-  static void append_bucket_field(std::string& out, const Claim& claim, Key domain);
-  static void append_quota_field(std::string& out, const Claim& claim, Key domain,
-                                 const Quota& quota);
+  /// One field holds all of a claim's counters of one scope. A bucket's scope is the domain.
+  static void append_counters_field(std::string& out, const Claim& claim, Key domain,
+                                    QuotaScope scope);
 
  private:
   std::string prefix_;

@@ -54,14 +54,18 @@ TEST(RedisAccess, ServerThatQuotesTheCommandLeaksNoPassword) {
 TEST(RedisAccess, DocumentedAclIsEnough) {
   const RedisServer server(
       "user maps on >sesame ~tilegate:* +select +asking +cluster|slots +cluster|nodes +eval "
-      "+evalsha +time +hmget +hset +hdel +hlen +hrandfield +ttl +expire +scan +hgetall");
+      "+evalsha +time +hget +hmget +hset +hincrby +hdel +hlen +hrandfield +ttl +expire +scan "
+      "+hgetall");
   const std::string url = "redis://maps:sesame@" + server.address() + "?deadline=30s";
   const auto store = open_bare_redis(url + "&anonymous_capacity=2");
   EXPECT_EQ(try_charge(*store), ChargeStatus::charged);
   for (int i = 0; i < 5; ++i) {
     EXPECT_EQ(try_charge(*store, anonymous(i, quota_of(9))), ChargeStatus::charged);
   }
+  const Party usual = consumer("acme", {Bucket{Rate::per_second(9), 9}, {Quota{9}}});
+  for (int i = 0; i < 2; ++i) EXPECT_EQ(try_charge(*store, usual), ChargeStatus::charged);
   EXPECT_EQ(store->admin()->usage(Month::of(2026, 6)).value().size(), 1U);
+  EXPECT_THAT(server.list({"ACL", "LOG"}), testing::IsEmpty());
   expect_turned_away(url + "&prefix=other:", "NOPERM");
 }
 
