@@ -11,6 +11,19 @@ if(TILEGATE_BUILDS_REDIS)
   target_link_libraries(tilegate-benchmarks PRIVATE tilegate::redis PkgConfig::tilegate_hiredis)
 endif()
 
+if(TILEGATE_BUILDS_NGINX)
+  add_library(ngx_http_floor_module MODULE nginx_floor.cpp)
+  set_target_properties(ngx_http_floor_module PROPERTIES
+    PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  target_include_directories(ngx_http_floor_module PRIVATE ${PROJECT_SOURCE_DIR}/adapters/nginx)
+  target_include_directories(ngx_http_floor_module SYSTEM PRIVATE
+    $<TARGET_PROPERTY:ngx_http_tilegate_module,INCLUDE_DIRECTORIES>)
+  target_link_libraries(ngx_http_floor_module PRIVATE tilegate::tilegate benchmark::benchmark)
+  target_link_options(ngx_http_floor_module PRIVATE
+    LINKER:--version-script=${PROJECT_SOURCE_DIR}/adapters/nginx/exports.map)
+  tilegate_strict(ngx_http_floor_module)
+endif()
+
 set(TILEGATE_FOLLY_PREFIX "" CACHE PATH "An installation of folly for the benchmarks to compare with")
 if(TILEGATE_FOLLY_PREFIX)
   # A library apart: folly needs C++20, and brings its own release of fmt.

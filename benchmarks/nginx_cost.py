@@ -6,6 +6,7 @@ import re
 import statistics
 import subprocess
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 from report import Finding
@@ -43,11 +44,11 @@ TILE = "tiles/14/8800/5373.png"
 class Worker(Process):
     """nginx as one process, serving a static tile."""
 
-    def __init__(self, folder: Path, limiter: str) -> None:
+    def __init__(self, folder: Path, module: str, limiter: str) -> None:
         self.port = free_port()
         name = f"{self.port}.conf"
         (folder / name).write_text(CONFIGURATION.format(
-            module=program("NGINX_MODULE"), port=self.port, limiter=limiter))
+            module=program(module), port=self.port, limiter=limiter))
         super().__init__([program("NGINX_PROGRAM"), "-p", str(folder), "-c", name, "-e", "stderr"])
         self.wait_for_line("getrlimit")
 
@@ -68,14 +69,23 @@ class Worker(Process):
 
 
 def measure(folder: Path, quick: bool) -> Finding:
+    return replace(_beside_limit_req(folder, quick, "NGINX_MODULE", OURS), at_most=1.05)
+
+
+def measure_floor(folder: Path, quick: bool) -> Finding:
+    return _beside_limit_req(folder, quick, "NGINX_FLOOR_MODULE", "")
+
+
+def _beside_limit_req(folder: Path, quick: bool, module: str, directives: str) -> Finding:
     (folder / TILE).parent.mkdir(parents=True)
     (folder / TILE).write_bytes(os.urandom(10_000))
     acme = consumer("acme", rate=1000, burst=10**12, limit=10**14, limit_unit="month")
     (folder / "policy.json").write_text(json.dumps(policy(acme)))
     with ExitStack() as running:
-        workers = [running.enter_context(Worker(folder, limiter)) for limiter in (OURS, PEER)]
+        workers = [running.enter_context(Worker(folder, module, directives)),
+                   running.enter_context(Worker(folder, "NGINX_MODULE", PEER))]
         rounds = [[each.microseconds_a_request() for each in workers]
                   for _ in range(1 if quick else 15)]
     ours, peer = (statistics.median(times) for times in zip(*rounds))
     return Finding(statistics.median(a / b for a, b in rounds),
-                   f"{ours:.1f} us against {peer:.1f}", at_most=1.05)
+                   f"{ours:.1f} us against {peer:.1f}")
