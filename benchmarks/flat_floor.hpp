@@ -17,7 +17,7 @@ namespace tilegate::bench {
 
 /// Zeroed memory, in huge pages where the kernel grants them.
 template <typename T>
-std::shared_ptr<T[]> huge_array(std::size_t count) {
+std::shared_ptr<T> huge_array(std::size_t count) {
   const std::size_t size = count * sizeof(T);
   void* const start =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -38,10 +38,10 @@ class FlatFloor {
   bool admit(std::string_view name) {
     const Key key = Key::of(KeyKind::consumer, name);
     std::size_t index = (key.high >> 32) * size_ >> 32;
-    __builtin_prefetch(&lines_[index], 1);
+    __builtin_prefetch(&lines_.get()[index], 1);
     const Instant now = clock_.now();
     for (;; index = index + 1 == size_ ? 0 : index + 1) {
-      Line& line = lines_[index];
+      Line& line = lines_.get()[index];
       const std::lock_guard guard(line.lock);
       if (line.key == 0) {
         line.key = key.low;
@@ -74,7 +74,7 @@ class FlatFloor {
   }
 
   std::size_t size_;
-  std::shared_ptr<Line[]> lines_;
+  std::shared_ptr<Line> lines_;
   Allowance limits_ = roomy_allowance();
   SystemClock clock_;
   Calendar calendar_;
