@@ -12,14 +12,15 @@ namespace {
 
 constexpr int kCrowd = 64;
 
-/// A bucket, a quota and the meter.
+/// A bucket, a quota and the meter. The consumers are on one tier, and pay different prices.
 class RedisCaller {
  public:
   RedisCaller(std::size_t consumers, const std::string& options)
       : store_(testing_support::must_open(server_.url() + options)) {
     for (std::size_t i = 0; i < consumers; ++i) {
       charges_.push_back(conformance::make_charge(
-          SystemClock().now(), conformance::consumer(name_of(i), roomy_allowance()), 4));
+          SystemClock().now(), conformance::consumer(name_of(i), roomy_allowance()),
+          static_cast<Units>(1 + i % 7)));
       check(store_->charge(charges_.back()));
     }
   }

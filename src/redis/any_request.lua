@@ -307,20 +307,22 @@ local function carry_out(name, at, first, last)
     settle_as(name, false, at, first, last)
   end
   if name == 'record' or name == 'lease' then values = select(2, settle_as('read', true, at, first, last)) end
-  return verdict .. values
+  return pack('<c1Hc0', verdict, #values, values)
 end
 
--- Takes a request and the index of its first key. Returns its answer and how many keys it has.
-return function(text, index)
+-- Takes a request, the index of its first key, and perhaps a price in place of its own. Returns its
+-- answer and how many keys it has.
+return function(text, index, price)
   local claims, name, at
   request, has_written = text, false
-  claims, name, clock, wall, bucket_units, quota_units, meter_expiry, meter_units, at = read('<xBBc0dddddBc0', request)
+  claims, name, bucket_units, quota_units, meter_units, clock, wall, meter_expiry, at = read('<xBBc0ddBc0ddd', request)
   meter_units = tonumber(meter_units)
+  if price then bucket_units, quota_units, meter_units = price, price, price end
   if clock < 0 then clock = redis_clock end
   second = (clock - clock % 1e6) / 1e6
 
   -- One request's failure, on a key that something else wrote for instance, spares the others. "E"
   -- says that it wrote nothing, and "U" that it may have.
   local ok, answer = pcall(carry_out, name, at, index, index + claims - 1)
-  return ok and answer or has_written and 'U' or 'E', claims
+  return ok and answer or has_written and 'U\0\0' or 'E\0\0', claims
 end

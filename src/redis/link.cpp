@@ -19,6 +19,19 @@ constexpr std::size_t kMostJobsInRound = 256;
 // Fewer jobs take less time than a call of their own costs.
 constexpr std::size_t kLeastJobsToOverlap = 8;
 
+/// Puts a job after one that it repeats, if it can without passing another on its key; else last.
+void join(std::vector<JobPtr>& jobs, JobPtr job) {
+  const Request& request = job->request();
+  auto place = jobs.end();
+  if (request.may_repeat()) {
+    const auto met = std::find_if(jobs.rbegin(), jobs.rend(), [&](const JobPtr& other) {
+      return request.repeats(other->request()) || request.keys[0] == other->request().keys[0];
+    });
+    if (met != jobs.rend() && request.repeats((*met)->request())) place = met.base();
+  }
+  jobs.insert(place, std::move(job));
+}
+
 }  // namespace
 
 Link::Link(EventLoop& loop, const Options& options, const Address& address, Owner& owner)
@@ -90,7 +103,7 @@ Link::Round Link::gather_round() {
       entry->second = round.calls.size();
       round.calls.push_back({{}, asking});
     }
-    round.calls[entry->second].jobs.push_back(std::move(job));
+    join(round.calls[entry->second].jobs, std::move(job));
     ++round.jobs;
   }
   return round;
@@ -104,8 +117,12 @@ void Link::send(Round& round, Call& call, bool with_source) {
   }
   const std::string key_count = std::to_string(command.size() - 3);
   command[2] = key_count;
+  const Request* previous = nullptr;
   for (const JobPtr& job : call.jobs) {
-    command.emplace_back(job->request().argument);
+    const Request& request = job->request();
+    const bool repeats = previous != nullptr && request.repeats(*previous);
+    command.push_back(repeats ? request.price() : request.argument);
+    previous = &request;
     job->sent();
   }
 
@@ -129,15 +146,16 @@ void Link::on_reply(Round& round, Call& call, const Reply& reply, bool with_sour
   rounds_.remove_if([](const Round& each) { return each.calls_away == 0; });
   if (lacks_script) return;
 
-  for (std::size_t i = 0; i < jobs.size(); ++i) {
-    const JobPtr& job = jobs[i];
+  Answers answers(reply.text);
+  for (const JobPtr& job : jobs) {
+    const std::string_view answer = answers.next();
     if (job->finished()) continue;
     if (reply.is_error) {
       job->bounced();
       owner_.on_rejected(*this, job, reply);
       continue;
     }
-    job->answered(reply[i + 1].text, reply[0].integer);
+    job->answered(answer, answers.redis_clock());
     if (!job->finished()) owner_.on_next_step(job);
   }
 }

@@ -14,7 +14,7 @@ namespace tilegate::redis {
 /// The way to one primary: a queue of jobs, and a connection that mends itself.
 ///
 /// Jobs leave in rounds. Those that come while a round is away form the next, so calls are merged
-/// exactly when that is free, with no timer, and they are carried out in order. A crowd of jobs is
+/// exactly when that is free, with no timer. An owner's jobs keep their order. A crowd of jobs is
 /// split in two rounds, so that Redis works on one while this process reads and refills the other.
 class Link {
  public:

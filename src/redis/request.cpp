@@ -14,6 +14,7 @@ namespace {
 // exactly and costs it no parsing.
 constexpr std::size_t kHeadSize = 12;  // What stands between a field's count and its counters.
 constexpr std::size_t kCounterSize = 25;
+constexpr std::size_t kPreambleSize = 3;  // An answer's code, and the size of its values.
 constexpr char kBucketTag = 0;
 constexpr std::array<QuotaScope, 2> kScopes = {QuotaScope::domain, QuotaScope::account};
 constexpr std::array<std::string_view, 6> kOperationNames = {"spend",  "shadow", "read",
@@ -33,6 +34,17 @@ void append_numbers(std::string& out, std::initializer_list<std::int64_t> number
     append_integer<8>(out, absl::bit_cast<std::uint64_t>(static_cast<double>(number)));
   }
 }
+
+std::uint64_t to_integer(std::string_view bytes) {
+  std::uint64_t bits = 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    bits |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
+  }
+  return bits;
+}
+
+/// The short way spares Redis a copy: where it has charged, it answers with the bare value.
+bool is_bare_value(std::string_view answer) { return static_cast<unsigned char>(answer[0]) < 'A'; }
 
 std::size_t count_counters(const Allowance& allowance, QuotaScope scope) {
   std::size_t count = allowance.bucket && scope == QuotaScope::domain ? 1 : 0;
@@ -120,14 +132,6 @@ class ValueReader {
   bool ended_well() const { return sound_ && bytes_.empty(); }
 
  private:
-  static std::uint64_t to_integer(std::string_view bytes) {
-    std::uint64_t bits = 0;
-    for (std::size_t i = 0; i < bytes.size(); ++i) {
-      bits |= std::uint64_t{static_cast<unsigned char>(bytes[i])} << (8 * i);
-    }
-    return bits;
-  }
-
   std::string_view take(std::string_view& from, std::size_t size) {
     const std::string_view taken = from.substr(0, size);
     sound_ = sound_ && taken.size() == size;
@@ -208,16 +212,21 @@ Request write_request(const Layout& layout, bool callers_clock, const Charge& ch
   Request request;
   std::string& out = request.argument;
   out.reserve(256);
-  out += static_cast<char>(is_usual(charge, step));
+  const bool usual = is_usual(charge, step);
+  out += static_cast<char>(usual);
   out += static_cast<char>(step.end - step.first);
   out += static_cast<char>(operation.size());
   out += operation;
-  append_numbers(
-      out, {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(), step.price.bucket,
-            step.price.quota, charge.meter ? meter_expiry(*charge.meter) : 0});
+  append_numbers(out, {step.price.bucket, step.price.quota});
   const fmt::format_int meter_units(step.meter);  // As `HINCRBY` takes it.
   append_integer<1>(out, meter_units.size());
   out.append(meter_units.data(), meter_units.size());
+  if (usual && step.price.bucket == step.price.quota) {
+    request.price_start = out.size() - meter_units.size();
+    request.price_end = out.size();
+  }
+  append_numbers(out, {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(),
+                       charge.meter ? meter_expiry(*charge.meter) : 0});
   for (std::size_t i = step.first; i < step.end; ++i) {
     request.keys.push_back(layout.key_of(charge.claims[i].owner));
     append_claim(out, layout, charge.claims[i], charge.domain_key,
@@ -226,18 +235,33 @@ Request write_request(const Layout& layout, bool callers_clock, const Charge& ch
   return request;
 }
 
+Answers::Answers(std::string_view reply)
+    : rest_(reply.substr(std::min(reply.size(), sizeof(double)))) {
+  const auto clock = absl::bit_cast<double>(to_integer(reply.substr(0, sizeof(double))));
+  redis_clock_ = clock >= 0 && clock <= 0x1p53 ? static_cast<Micros>(clock) : 0;
+}
+
+std::string_view Answers::next() {
+  if (rest_.empty()) return {};
+  const std::size_t size = is_bare_value(rest_)
+                               ? 1 + kHeadSize + to_integer(rest_.substr(0, 1)) * kCounterSize
+                               : kPreambleSize + to_integer(rest_.substr(1, 2));
+  const std::string_view answer = rest_.substr(0, size);
+  rest_.remove_prefix(answer.size());
+  return answer;
+}
+
 Answer read_answer(std::string_view bytes, Micros script_clock, const Charge& charge,
                    const Step& step) {
   Answer answer;
-  if (bytes.empty()) return answer;
-  // The short way spares Redis a copy: where it has charged, it answers with the bare value.
-  const bool has_code = bytes.front() >= 'A';
+  if (bytes.size() < kPreambleSize) return answer;
+  const bool has_code = !is_bare_value(bytes);
   const char code = has_code ? bytes.front() : 'C';
   if (code == 'F') answer.verdict = Verdict::no_room;
   if (code == 'E') answer.verdict = Verdict::failed;
   if (code != 'C' && code != 'R') return answer;
 
-  ValueReader values(bytes.substr(has_code ? 1 : 0));
+  ValueReader values(bytes.substr(has_code ? kPreambleSize : 0));
   for (std::size_t i = step.first; i < step.end; ++i) {
     read_state(values, charge.claims[i], charge, script_clock, answer);
   }

@@ -31,10 +31,40 @@ struct Step {
 struct Request {
   absl::InlinedVector<std::string, kMaxClaims> keys;  ///< One for each claim.
   std::string argument;
+  /// Where in `argument` the price's digits begin and end. Both are 0 unless it takes the script's
+  /// short way at one price for bucket and quota.
+  std::size_t price_start = 0;
+  std::size_t price_end = 0;
+
+  bool may_repeat() const { return price_end != 0; }
+
+  /// Whether it differs from `other` in key and price alone. Right after that one it is sent as
+  /// `price()`, which spares Redis a fifth of its work.
+  bool repeats(const Request& other) const {
+    return may_repeat() && other.may_repeat() && terms() == other.terms();
+  }
+
+  std::string_view price() const { return {&argument[price_start], price_end - price_start}; }
+  std::string_view terms() const { return std::string_view(argument).substr(price_end); }
 };
 
 Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
                       const Step& step);
+
+/// Splits the script's reply into the answers to its requests.
+class Answers {
+ public:
+  explicit Answers(std::string_view reply);
+
+  /// In microseconds.
+  Micros redis_clock() const { return redis_clock_; }
+  /// Empty past the end.
+  std::string_view next();
+
+ private:
+  std::string_view rest_;
+  Micros redis_clock_;
+};
 
 enum class Verdict : std::uint8_t {
   charged,

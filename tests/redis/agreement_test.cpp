@@ -1,6 +1,7 @@
 // Random histories, out to the largest amounts and rates, get the same answers from every store.
 
 #include <cmath>
+#include <future>
 #include <map>
 #include <random>
 #include <set>
@@ -196,6 +197,50 @@ TEST(StoreAgreement, LuaAnswersAsMemoryDoes) {
   expect_agreement_with_memory(90, [&](std::uint64_t seed) {
     return open_bare_redis(fmt::format("{}&clock=caller&prefix={}:", server.url(), seed));
   });
+}
+
+/// Charges of two tiers at several prices, among others that take the long way or have two keys.
+/// Each consumer has a channel of its own, since only an owner's charges keep their order.
+std::vector<Charge> mixed_crowd() {
+  std::mt19937_64 random(1);
+  std::vector<Charge> charges;
+  for (int i = 0; i < 2000; ++i) {
+    const auto number = static_cast<int>(random() % 40);
+    const std::string name = std::to_string(number);
+    const Allowance tier = {Bucket{Rate::per_second(10), 100 + number % 2 * 900}, {{150}}};
+    const Party caller = random() % 10 == 0 ? anonymous(number, tier) : consumer(name, tier);
+    std::optional<Party> shared;
+    if (random() % 10 == 0 && caller.owner.kind == OwnerKind::consumer) {
+      shared = channel(name, quota_of(20));
+    }
+    const auto cost = static_cast<Units>(1 + random() % 12);
+    Charge& charge = charges.emplace_back(
+        make_charge(mid_june(), caller, cost, random() % 4 == 0 ? "imagery" : "maps", shared));
+    if (random() % 10 == 0) charge.price.quota = 1;
+  }
+  return charges;
+}
+
+TEST(StoreAgreement, MergedCallsAnswerAsMemoryDoes) {
+  const RedisServer server;
+  const std::vector<Charge> charges = mixed_crowd();
+  std::vector<std::promise<Receipt>> receipts(charges.size());
+  const auto redis = open_bare_redis(server.url() + "&clock=caller");
+  // From a callback, so that all are waiting when the store next sends.
+  redis->charge_async(make_charge(mid_june(), acme(), 0), [&](const Receipt& /*unused*/) {
+    for (std::size_t i = 0; i < charges.size(); ++i) {
+      redis->charge_async(charges[i], [&, i](const Receipt& got) { receipts[i].set_value(got); });
+    }
+  });
+
+  const auto memory = must_open("memory:");
+  for (std::size_t i = 0; i < charges.size(); ++i) {
+    ASSERT_EQ(describe(charges[i], receipts[i].get_future().get()),
+              describe(charges[i], memory->charge(charges[i])))
+        << "charge " << i;
+  }
+  EXPECT_EQ(bills(*redis, Month::of(2026, 6)), bills(*memory, Month::of(2026, 6)));
+  EXPECT_LT(server.statistic("cmdstat_evalsha:calls="), 100);
 }
 
 TEST(StoreAgreement, FileAnswersAsMemoryDoes) {
