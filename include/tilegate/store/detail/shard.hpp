@@ -11,6 +11,16 @@
 
 namespace tilegate::detail {
 
+/// Starts to take a cache line from the other cores. On x86 the builtin only shares it, unless the
+/// host compiles with `-mprfchw`, and the write then has to ask again.
+inline void prefetch_to_write(const void* address) {
+#ifdef __x86_64__
+  asm("prefetchw %a0" : : "p"(address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 /// A view of one shard. All but `lock` and `prefetch` need the lock.
 ///
 /// The slots are the truth, and the chains only an index that can be rebuilt from them. A link is
@@ -47,8 +57,9 @@ class Shard {
 
   /// Starts to load the slot that `find` will read first.
   void prefetch(SlotKey key) const {
+    prefetch_to_write(head_);
     const std::uint32_t index = chain_of(key).load(std::memory_order_acquire) - 1U;
-    if (index < kMaxRows * kSlotsPerBlock) __builtin_prefetch(&slot(index), 1);
+    if (index < kMaxRows * kSlotsPerBlock) prefetch_to_write(&slot(index));
   }
 
   Slot* find(SlotKey key) const { return search(key).slot; }
