@@ -29,7 +29,7 @@ inline constexpr std::string_view kDefaultDomain = "default";
 enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
 
 /// A consumer that the policy lists.
-struct Account {
+struct alignas(64) Account {  // One cache line.
   Key key;                     ///< Of `id`.
   const Plan* plan = nullptr;  ///< Null is unlimited.
   bool active = true;
