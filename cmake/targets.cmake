@@ -13,6 +13,8 @@ function(tilegate_strict target)
   endif()
   # Hosts link the static libraries into shared modules.
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  # Without this, GCC inlines none of such a library's own functions.
+  target_compile_options(${target} PRIVATE -fno-semantic-interposition)
 endfunction()
 
 # tilegate_export(target name [PACKAGES ...] [MODULES ...])

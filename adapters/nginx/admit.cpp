@@ -21,6 +21,14 @@ struct Progress {
   std::optional<http::Admission> admission;
 };
 
+/// Lets `emplace` make an admission in its place. Moving one copies more than a kilobyte.
+struct Admitting {
+  operator http::Admission() const { return filter.admit(request); }
+
+  const http::Filter& filter;
+  const http::Request& request;
+};
+
 void resume_with_body(ngx_http_request_t* r) noexcept {
   r->write_event_handler = ngx_http_core_run_phases;
   ngx_http_core_run_phases(r);
@@ -52,7 +60,7 @@ ngx_int_t advance(ngx_http_request_t* r, Progress& progress) {
       if (r->request_body != nullptr) request.add_body(*r->request_body);
     }
     if (!filter.gate().store().may_wait()) {
-      return obey(r, progress.admission.emplace(filter.admit(request.get())));
+      return obey(r, progress.admission.emplace(Admitting{filter, request.get()}));
     }
     const auto remote = std::make_shared<RemoteCharge>();
     filter.admit(request.get(), [remote](http::Admission admission) {

@@ -54,7 +54,7 @@ inline Shown choose_shown(const Balances& balances, Scope scope) {
 }
 
 template <typename Add>
-void add_number(Add& add, std::string_view name, std::int64_t number) {
+[[gnu::noinline]] void add_number(Add& add, std::string_view name, std::int64_t number) {
   const fmt::format_int text(number);
   add(name, std::string_view(text.data(), text.size()));
 }
@@ -96,7 +96,7 @@ inline bool shows_balance(const Decision& decision) {
 }
 
 template <typename Add>
-void add_retry_after(const Decision& decision, std::int64_t seconds, Add& add) {
+[[gnu::noinline]] void add_retry_after(const Decision& decision, std::int64_t seconds, Add& add) {
   if (decision.internals().domain.retry_after == RetryAfterFormat::seconds) {
     add_number(add, "Retry-After", seconds);
   } else {

@@ -10,6 +10,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string_view>
+#include <utility>
 
 #include "tilegate/decision.hpp"
 
@@ -25,21 +26,23 @@ DateText format_date(fmt::format_string<Args...> format, Args&&... args) {
 }
 
 /// `2026-09-01T00:00:00Z`
+[[gnu::noinline]] inline DateText format_iso_date(UnixSeconds time) {
+  const absl::CivilSecond utc = absl::CivilSecond() + time;
+  return format_date("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", utc.year(), utc.month(), utc.day(),
+                     utc.hour(), utc.minute(), utc.second());
+}
+
 inline DateText iso_date(UnixSeconds time) {
   // Formatting takes longer than a decision, and nearly every response has the same period's end.
-  thread_local UnixSeconds known = -1;
-  thread_local DateText text;
-  if (time != known) {
-    const absl::CivilSecond utc = absl::CivilSecond() + time;
-    text = format_date("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", utc.year(), utc.month(), utc.day(),
-                       utc.hour(), utc.minute(), utc.second());
-    known = time;
-  }
+  thread_local std::pair<UnixSeconds, DateText> last = {-1, {}};
+  auto& [known, text] = last;
+  if (time != known) text = format_iso_date(time);
+  known = time;
   return text;
 }
 
 /// `Tue, 01 Sep 2026 00:00:00 GMT`, in English whatever the host's locale.
-inline DateText http_date(UnixSeconds time) {
+[[gnu::noinline]] inline DateText http_date(UnixSeconds time) {
   constexpr std::string_view kDays = "MonTueWedThuFriSatSun";
   constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
   const absl::CivilSecond utc = absl::CivilSecond() + time;
@@ -53,7 +56,7 @@ inline DateText http_date(UnixSeconds time) {
 /// each of the caller's limits.
 class IetfFields {
  public:
-  IetfFields(const Decision& decision, const Balances& balances) {
+  [[gnu::noinline]] IetfFields(const Decision& decision, const Balances& balances) {
     for (const Balance& balance : balances) {
       if (balance.scope != Scope::consumer) continue;
       if (balance.bucket != nullptr) add_bucket(balance);
