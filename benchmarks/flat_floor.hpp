@@ -15,33 +15,43 @@
 
 namespace tilegate::bench {
 
-/// Zeroed memory, in huge pages where the kernel grants them.
+/// What a floor gives up of the best layout.
+enum class Handicap : std::uint8_t {
+  none,
+  index,        ///< A key leads to its line through an index, so that growth moves no line.
+  small_pages,  ///< As a mapped file has.
+};
+
+/// Zeroed memory.
 template <typename T>
-std::shared_ptr<T> huge_array(std::size_t count) {
+std::shared_ptr<T> mapped_array(std::size_t count, bool huge_pages) {
   const std::size_t size = count * sizeof(T);
   void* const start =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  madvise(start, size, MADV_HUGEPAGE);
+  madvise(start, size, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   return {static_cast<T*>(start), [size](T* items) { munmap(items, size); }};
 }
 
 /// The least that a limiter with a bucket and a quota does, in one function: hash the name, read
 /// the clock, and update one locked cache line. It knows how many keys will come, and has no
 /// growth, eviction, policy, receipt or bill.
+template <Handicap kHandicap = Handicap::none>
 class FlatFloor {
  public:
-  /// Filled to two thirds, which is 96 bytes a key.
+  /// Takes 96 bytes a key: lines filled to two thirds, or full ones and a sparse index.
   explicit FlatFloor(std::size_t keys)
-      : size_(keys + keys / 2 + 1), lines_(huge_array<Line>(size_)) {}
+      : size_(kIndexed ? 8 * keys : keys + keys / 2 + 1),
+        lines_(mapped_array<Line>(kIndexed ? keys + 1 : size_, kHandicap != Handicap::small_pages)),
+        index_(kIndexed ? mapped_array<std::uint32_t>(size_, true) : nullptr) {}
 
   bool admit(std::string_view name) {
     const Key key = Key::of(KeyKind::consumer, name);
     std::size_t index = (key.high >> 32) * size_ >> 32;
-    __builtin_prefetch(&lines_.get()[index], 1);
+    __builtin_prefetch(&line_at(index), 1);
     const Instant now = clock_.now();
     for (;; index = index + 1 == size_ ? 0 : index + 1) {
-      Line& line = lines_.get()[index];
+      Line& line = line_at(index);
       const std::lock_guard guard(line.lock);
       if (line.key == 0) {
         line.key = key.low;
@@ -52,12 +62,21 @@ class FlatFloor {
   }
 
  private:
+  static constexpr bool kIndexed = kHandicap == Handicap::index;
+
   struct alignas(64) Line {
     detail::SpinLock lock;
     std::uint64_t key;
     BucketState bucket;
     QuotaState quota;
   };
+
+  Line& line_at(std::size_t place) {
+    if (!kIndexed) return lines_.get()[place];
+    std::uint32_t& number = index_.get()[place];
+    if (number == 0) number = ++lines_taken_;
+    return lines_.get()[number];
+  }
 
   bool spend(Line& line, Instant now) const {
     constexpr Units kCost = 4;
@@ -75,14 +94,17 @@ class FlatFloor {
 
   std::size_t size_;
   std::shared_ptr<Line> lines_;
+  std::shared_ptr<std::uint32_t> index_;
+  std::uint32_t lines_taken_ = 0;
   Allowance limits_ = roomy_allowance();
   SystemClock clock_;
   Calendar calendar_;
 };
 
-inline Contestant flat_floor(std::size_t keys) {
+template <Handicap kHandicap = Handicap::none>
+Contestant flat_floor(std::size_t keys) {
   return [keys] {
-    const auto floor = std::make_shared<FlatFloor>(keys);
+    const auto floor = std::make_shared<FlatFloor<kHandicap>>(keys);
     return over_names(keys, [floor](std::string_view name) { return floor->admit(name); });
   };
 }

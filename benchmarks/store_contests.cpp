@@ -67,6 +67,12 @@ void add_store_contests(Measurements& all) {
   beside_folly("1M keys", 1'000'000, true, 2);
   all.push_back(measurement_of({"flat floor, 1M keys / folly", Goal::at_least, std::nullopt,
                                 flat_floor(1'000'000), folly_with(1'000'000, false)}));
+  all.push_back(
+      measurement_of({"indexed floor, 1M keys / tuned folly", Goal::at_least, std::nullopt,
+                      flat_floor<Handicap::index>(1'000'000), folly_with(1'000'000, true)}));
+  all.push_back(
+      measurement_of({"flat floor, 1M keys, small pages / huge", Goal::at_most, std::nullopt,
+                      flat_floor<Handicap::small_pages>(1'000'000), flat_floor(1'000'000)}));
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
     all.push_back(
         measurement_of({fmt::format("flat floor, {} keys / tuned folly", label), Goal::at_least,
