@@ -1,5 +1,10 @@
-// The least that an nginx module with our duties does: digest the API key, update one locked cache
-// line, and write the balance's headers. It has no route, price, bill, shared file or refusal.
+// The least that an nginx module on a shared file does: digest the API key, update one cache line
+// under a lock that outlives its holder, and write the balance's headers. It keeps a thread, since
+// an event loop must not wait for the disk. It has no route, price, bill or refusal.
+
+#include <pthread.h>
+
+#include <thread>
 
 #include "flat_floor.hpp"
 #include "nginx.hpp"
@@ -9,6 +14,7 @@ namespace tilegate::nginx {
 namespace {
 
 ngx_http_output_header_filter_pt next_filter = nullptr;
+pthread_mutex_t shared_lock;
 
 void add_header(ngx_http_request_t* r, std::string_view name, ngx_str_t value) {
   auto* const field = new (allocated(ngx_list_push(&r->headers_out.headers))) ngx_table_elt_t();
@@ -29,9 +35,10 @@ ngx_int_t charge_and_tell(ngx_http_request_t* r) {
   for_each_field(r->headers_in.headers, [&](const ngx_table_elt_t& field) {
     if (view(field.key) == "X-Api-Key") digest = digest_api_key(view(field.value));
   });
-  if (!limiter.admit({reinterpret_cast<const char*>(digest.data()), digest.size()})) {
-    return NGX_ERROR;
-  }
+  pthread_mutex_lock(&shared_lock);
+  const bool fits = limiter.admit({reinterpret_cast<const char*>(digest.data()), digest.size()});
+  pthread_mutex_unlock(&shared_lock);
+  if (!fits) return NGX_ERROR;
   ++used;
   add_header(r, "X-RateLimit-Limit", borrow("1000000000000"));
   add_number(r, "X-RateLimit-Remaining", bench::kBurst - used);
@@ -51,10 +58,20 @@ ngx_int_t install(ngx_conf_t* /*cf*/) {
   return NGX_OK;
 }
 
+ngx_int_t start_worker(ngx_cycle_t* /*cycle*/) {
+  pthread_mutexattr_t kind;
+  pthread_mutexattr_init(&kind);
+  pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
+  pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
+  pthread_mutex_init(&shared_lock, &kind);
+  std::thread([] { std::this_thread::sleep_for(std::chrono::hours(24)); }).detach();
+  return NGX_OK;
+}
+
 ngx_http_module_t hooks = {nullptr, install, nullptr, nullptr, nullptr, nullptr, nullptr, nullptr};
-ngx_module_t floor_module = {NGX_MODULE_V1, &hooks,  nullptr, NGX_HTTP_MODULE,
-                             nullptr,       nullptr, nullptr, nullptr,
-                             nullptr,       nullptr, nullptr, NGX_MODULE_V1_PADDING};
+ngx_module_t floor_module = {NGX_MODULE_V1, &hooks,  nullptr,      NGX_HTTP_MODULE,
+                             nullptr,       nullptr, start_worker, nullptr,
+                             nullptr,       nullptr, nullptr,      NGX_MODULE_V1_PADDING};
 
 }  // namespace
 }  // namespace tilegate::nginx

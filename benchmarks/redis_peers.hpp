@@ -2,6 +2,8 @@
 
 // Scripts that the Redis store is measured beside, each called through hiredis alone.
 
+#include <poll.h>
+
 #include <array>
 #include <memory>
 #include <stdexcept>
@@ -71,27 +73,40 @@ inline Contestant plain_script(int threads) {
   };
 }
 
-/// The least that counts a bucket, a quota and a bill that `HGET` can read, for `batch` requests a
-/// call. It has no periods, expiry, rules or checks, and its client has no deadline and no queue.
+/// Sends a command that is already written, and waits a second at most.
+inline OwnedReply exchange(redisContext* connection, const std::string& command) {
+  redisAppendFormattedCommand(connection, command.data(), command.size());
+  int written = 0;
+  redisBufferWrite(connection, &written);
+  pollfd answer = {connection->fd, POLLIN, 0};
+  void* reply = nullptr;
+  if (poll(&answer, 1, 1000) == 1) redisGetReply(connection, &reply);
+  return own(reply);
+}
+
+/// The least that counts a bucket, a monthly quota and a bill that `HGET` can read, by a deadline,
+/// for `batch` requests a call. It has no expiry, rules, exact fractions or checks, and no queue.
 inline Contestant lean_script(int threads, int batch) {
   constexpr const char* kSource = R"(#!lua
       local call, answers = redis.call, {}
       local time = call('TIME')
       local now = time[1] * 1e6 + time[2]
       for i = 1, #KEYS do
-        local cost, rate, burst, limit = struct.unpack('dddd', ARGV[i])
-        local tokens, updated, used, stored = burst, now, 0, call('HGET', KEYS[i], 'counters')
-        if stored then tokens, updated, used = struct.unpack('ddd', stored) end
+        local cost, rate, burst, limit, month = struct.unpack('ddddd', ARGV[i])
+        local tokens, updated, used, period = burst, now, 0, 0
+        local stored = call('HGET', KEYS[i], 'counters')
+        if stored then tokens, updated, used, period = struct.unpack('dddd', stored) end
+        if period < month then used = 0 end
         tokens = math.min(tokens + (now - updated) * rate / 1e6, burst)
         if tokens < cost or used + cost > limit then return 0 end
-        answers[i] = struct.pack('ddd', tokens - cost, now, used + cost)
+        answers[i] = struct.pack('dddd', tokens - cost, now, used + cost, month)
         call('HSET', KEYS[i], 'counters', answers[i])
         call('HINCRBY', KEYS[i], '2026-06:maps', '4')
       end
       return answers)";
   return [=]() -> Body {
     const auto script = std::make_shared<LoadedScript>(threads, kSource);
-    const std::array<double, 4> terms = {4, kRate, kBurst, kLimit};
+    const std::array<double, 5> terms = {4, kRate, kBurst, kLimit, 202606};
     const auto size = static_cast<std::size_t>(batch);
     std::vector<std::string> commands;  // Written beforehand, one from each consumer on.
     for (std::size_t first = 0; first < kRedisConsumers; ++first) {
@@ -111,11 +126,9 @@ inline Contestant lean_script(int threads, int batch) {
     return [=](benchmark::State& state) {
       for (std::size_t next = script->first_consumer(state); state.KeepRunningBatch(batch);
            next += size) {
-        const std::string& command = commands[next % kRedisConsumers];
-        redisAppendFormattedCommand(script->connection(state), command.data(), command.size());
-        void* reply = nullptr;
-        redisGetReply(script->connection(state), &reply);
-        if (own(reply)->elements != size) throw std::logic_error("the lean script did not admit");
+        const OwnedReply reply =
+            exchange(script->connection(state), commands[next % kRedisConsumers]);
+        if (reply->elements != size) throw std::logic_error("the lean script did not admit");
       }
     };
   };
