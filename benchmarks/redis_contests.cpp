@@ -17,29 +17,14 @@ class RedisCaller {
  public:
   RedisCaller(std::size_t consumers, const std::string& options)
       : store_(testing_support::must_open(server_.url() + options)) {
-    for (std::size_t i = 0; i < consumers; ++i) {
-      charges_.push_back(conformance::make_charge(
-          SystemClock().now(), conformance::consumer(name_of(i), roomy_allowance()),
-          static_cast<Units>(1 + i % 7)));
-      check(store_->charge(charges_.back()));
-    }
+    for (std::size_t i = 0; i < consumers; ++i) names_.push_back(name_of(i));
+    for (std::size_t i = 0; i < consumers; ++i) check(store_->charge(charge_of(i)));
   }
 
   void block(benchmark::State& state) {
-    auto next = static_cast<std::size_t>(state.thread_index()) * charges_.size() / kCrowd;
+    auto next = static_cast<std::size_t>(state.thread_index()) * names_.size() / kCrowd;
     for ([[maybe_unused]] auto iteration : state) {
-      check(store_->charge(charges_[next++ % charges_.size()]));
-    }
-    if (failed_) throw std::logic_error("the Redis store did not admit");
-  }
-
-  /// Leases go by the time, so these charges read the clock.
-  void block_in_time(benchmark::State& state) {
-    auto next = static_cast<std::size_t>(state.thread_index()) * charges_.size() / kCrowd;
-    for ([[maybe_unused]] auto iteration : state) {
-      Charge charge = charges_[next++ % charges_.size()];
-      charge.now = clock_.now();
-      check(store_->charge(charge));
+      check(store_->charge(charge_of(next++)));
     }
     if (failed_) throw std::logic_error("the Redis store did not admit");
   }
@@ -48,7 +33,7 @@ class RedisCaller {
   void chain_callbacks(benchmark::State& state) {
     while (state.KeepRunningBatch(state.max_iterations)) {
       const auto chain = std::make_shared<Chain>();
-      chain->next = static_cast<std::size_t>(state.thread_index()) * charges_.size() / kCrowd;
+      chain->next = static_cast<std::size_t>(state.thread_index()) * names_.size() / kCrowd;
       chain->left = state.max_iterations;
       go_on(chain);
       chain->ended.get_future().wait();
@@ -63,13 +48,23 @@ class RedisCaller {
     std::promise<void> ended;
   };
 
+  /// Made for each request, as a gate makes it and as the plain script's client makes its key.
+  Charge charge_of(std::size_t turn) const {
+    const std::size_t consumer = turn % names_.size();
+    const auto cost = static_cast<Units>(1 + consumer % 7);
+    Charge charge = terms_;
+    charge.claims[0].owner = Owner::consumer(names_[consumer]);
+    charge.now = clock_.now();
+    charge.price = {cost, cost};
+    return charge;
+  }
+
   void go_on(const std::shared_ptr<Chain>& chain) {
     if (chain->left-- == 0 || failed_) return chain->ended.set_value();
-    store_->charge_async(charges_[chain->next++ % charges_.size()],
-                         [this, chain](const Receipt& receipt) {
-                           check(receipt);
-                           go_on(chain);
-                         });
+    store_->charge_async(charge_of(chain->next++), [this, chain](const Receipt& receipt) {
+      check(receipt);
+      go_on(chain);
+    });
   }
 
   void check(const Receipt& receipt) {
@@ -78,7 +73,9 @@ class RedisCaller {
 
   testing_support::RedisServer server_;
   SystemClock clock_;
-  std::vector<Charge> charges_;
+  const Charge terms_ =
+      conformance::make_charge(clock_.now(), conformance::consumer("", roomy_allowance()), 0);
+  std::vector<std::string> names_;
   std::atomic<bool> failed_{false};
   std::shared_ptr<CounterStore> store_;
 };
@@ -109,7 +106,7 @@ void add_redis_contests(Measurements& all) {
       measurement_of({"plain script / lean script, 32 a call", Goal::at_least, std::nullopt,
                       lean_script(kCrowd, kCrowd / 2), plain_script(kCrowd), kCrowd, true}));
   all.push_back(measurement_of({"plain script / Redis with leases, 100 consumers", Goal::at_least,
-                                50, redis_store(&RedisCaller::block_in_time, 100, "&lease=100000"),
+                                50, redis_store(&RedisCaller::block, 100, "&lease=100000"),
                                 plain_script(kCrowd), kCrowd, true}));
 }
 
