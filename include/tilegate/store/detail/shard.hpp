@@ -15,7 +15,7 @@ namespace tilegate::detail {
 /// host compiles with `-mprfchw`, and the write then has to ask again.
 inline void prefetch_to_write(const void* address) {
 #ifdef __x86_64__
-  asm("prefetchw %a0" : : "p"(address));
+  asm("prefetchw %0" : : "m"(*static_cast<const char*>(address)));
 #else
   __builtin_prefetch(address, 1);
 #endif
