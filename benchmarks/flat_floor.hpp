@@ -15,35 +15,34 @@
 
 namespace tilegate::bench {
 
-/// What a floor gives up of the best layout.
-enum class Handicap : std::uint8_t {
-  none,
-  index,        ///< A key leads to its line through an index, so that growth moves no line.
-  small_pages,  ///< As a mapped file has.
+enum class Pages : std::uint8_t {
+  huge,   ///< Where the kernel grants them.
+  small,  ///< As a mapped file has.
 };
 
 /// Zeroed memory.
 template <typename T>
-std::shared_ptr<T> mapped_array(std::size_t count, bool huge_pages) {
+std::shared_ptr<T> mapped_array(std::size_t count, Pages pages) {
   const std::size_t size = count * sizeof(T);
   void* const start =
       mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  madvise(start, size, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  madvise(start, size, pages == Pages::huge ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
   return {static_cast<T*>(start), [size](T* items) { munmap(items, size); }};
 }
 
 /// The least that a limiter with a bucket and a quota does, in one function: hash the name, read
 /// the clock, and update one locked cache line. It knows how many keys will come, and has no
-/// growth, eviction, policy, receipt or bill.
-template <Handicap kHandicap = Handicap::none>
+/// growth, eviction, policy, receipt or bill. If `kIndexed`, a key leads to its line through an
+/// index, as it must where growth may move no line.
+template <bool kIndexed = false>
 class FlatFloor {
  public:
   /// Takes 96 bytes a key: lines filled to two thirds, or full ones and a sparse index.
-  explicit FlatFloor(std::size_t keys)
+  explicit FlatFloor(std::size_t keys, Pages pages = Pages::huge)
       : size_(kIndexed ? 8 * keys : keys + keys / 2 + 1),
-        lines_(mapped_array<Line>(kIndexed ? keys + 1 : size_, kHandicap != Handicap::small_pages)),
-        index_(kIndexed ? mapped_array<std::uint32_t>(size_, true) : nullptr) {}
+        lines_(mapped_array<Line>(kIndexed ? keys + 1 : size_, pages)),
+        index_(kIndexed ? mapped_array<std::uint32_t>(size_, pages) : nullptr) {}
 
   bool admit(std::string_view name) {
     const Key key = Key::of(KeyKind::consumer, name);
@@ -62,8 +61,6 @@ class FlatFloor {
   }
 
  private:
-  static constexpr bool kIndexed = kHandicap == Handicap::index;
-
   struct alignas(64) Line {
     detail::SpinLock lock;
     std::uint64_t key;
@@ -101,12 +98,16 @@ class FlatFloor {
   Calendar calendar_;
 };
 
-template <Handicap kHandicap = Handicap::none>
-Contestant flat_floor(std::size_t keys) {
-  return [keys] {
-    const auto floor = std::make_shared<FlatFloor<kHandicap>>(keys);
+template <bool kIndexed = false>
+Contestant flat_floor(std::size_t keys, Pages pages = Pages::huge) {
+  return [=] {
+    const auto floor = std::make_shared<FlatFloor<kIndexed>>(keys, pages);
     return over_names(keys, [floor](std::string_view name) { return floor->admit(name); });
   };
+}
+
+inline Contestant indexed_floor(std::size_t keys, Pages pages = Pages::huge) {
+  return flat_floor<true>(keys, pages);
 }
 
 }  // namespace tilegate::bench

@@ -69,10 +69,10 @@ void add_store_contests(Measurements& all) {
                                 flat_floor(1'000'000), folly_with(1'000'000, false)}));
   all.push_back(
       measurement_of({"indexed floor, 1M keys / tuned folly", Goal::at_least, std::nullopt,
-                      flat_floor<Handicap::index>(1'000'000), folly_with(1'000'000, true)}));
+                      indexed_floor(1'000'000), folly_with(1'000'000, true)}));
   all.push_back(
-      measurement_of({"flat floor, 1M keys, small pages / huge", Goal::at_most, std::nullopt,
-                      flat_floor<Handicap::small_pages>(1'000'000), flat_floor(1'000'000)}));
+      measurement_of({"indexed floor, 1M keys, small pages / huge", Goal::at_most, std::nullopt,
+                      indexed_floor(1'000'000, Pages::small), indexed_floor(1'000'000)}));
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
     all.push_back(
         measurement_of({fmt::format("flat floor, {} keys / tuned folly", label), Goal::at_least,
