@@ -28,8 +28,8 @@ inline constexpr std::string_view kDefaultDomain = "default";
 /// Which step of the precedence gave a caller its rules.
 enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
 
-/// A consumer that the policy lists.
-struct alignas(64) Account {  // One cache line.
+/// A consumer that the policy lists, in one cache line.
+struct alignas(64) Account {
   Key key;                     ///< Of `id`.
   const Plan* plan = nullptr;  ///< Null is unlimited.
   bool active = true;
