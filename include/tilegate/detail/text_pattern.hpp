@@ -219,7 +219,7 @@ class TextPattern {
         ++digits;
       }
       if (digits == 0) return false;
-      captures.set(*outline_->number, {text.data(), digits});
+      captures.set(*outline_->number, text.substr(0, digits));
     }
     text.remove_prefix(digits);
     return same_short(text, outline_->text);
