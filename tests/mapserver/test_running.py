@@ -80,10 +80,14 @@ class UnderFastCgi(MapserverCase):
 
     def test_an_edit_of_the_policy_takes_effect_and_keeps_the_counts(self):
         self.start(processes=1)
-        self.ask(get_map("base"))
+        responses = [self.ask(get_map("base"))]
         self.site.write_policy(with_quota(777))
-        wait_until(lambda: self.ask(get_map("base")).headers["X-Quota-Limit"] == "777", "a reload")
-        self.assertEqual(self.balance()[1], 2 * (len(self.server.logged(3)) - 1))
+
+        def has_new_limit():
+            responses.append(self.ask(get_map("base")))
+            return responses[-1].headers["X-Quota-Limit"] == "777"
+        wait_until(has_new_limit, "a reload")
+        self.assertEqual(self.balance()[1], 2 * len(responses))
 
     def test_metrics_and_the_audit_trail_cover_all_processes(self):
         self.site.write_policy(with_quota(8))
