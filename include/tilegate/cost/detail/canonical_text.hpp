@@ -67,7 +67,7 @@ inline std::string canonical_text(const CostSettings& settings) {
   std::vector<std::string> layers;
   layers.reserve(full.layers.size());
   for (const auto& [name, layer] : full.layers) {
-    layers.push_back("\n" + layer_name_text(name) + layer_text(layer, full.layers));
+    layers.push_back(fmt::format("\n{}{}", layer_name_text(name), layer_text(layer, full.layers)));
   }
   return tariff_text(full) +
          numbers_text(full.metadata, full.other, full.write, full.unknown, full.max_cost,
