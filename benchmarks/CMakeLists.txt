@@ -1,12 +1,14 @@
 add_executable(tilegate-benchmarks main.cpp contest.cpp gate_contests.cpp plain_limiter.cpp
                                    scale_contests.cpp store_contests.cpp tail_latency.cpp)
-target_include_directories(tilegate-benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(tilegate-benchmarks PRIVATE
+  ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)
 tilegate_strict(tilegate-benchmarks)
 
 if(TILEGATE_BUILDS_REDIS)
   target_sources(tilegate-benchmarks PRIVATE redis_contests.cpp)
-  target_include_directories(tilegate-benchmarks PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_include_directories(tilegate-benchmarks PRIVATE
+    $<TARGET_PROPERTY:tilegate_redis,INCLUDE_DIRECTORIES>)
   target_compile_definitions(tilegate-benchmarks PRIVATE TILEGATE_REDIS_CONTESTS)
   target_link_libraries(tilegate-benchmarks PRIVATE tilegate::redis PkgConfig::tilegate_hiredis)
 endif()
@@ -15,7 +17,8 @@ if(TILEGATE_BUILDS_NGINX)
   add_library(ngx_http_floor_module MODULE nginx_floor.cpp)
   set_target_properties(ngx_http_floor_module PROPERTIES
     PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  target_include_directories(ngx_http_floor_module PRIVATE ${PROJECT_SOURCE_DIR}/adapters/nginx)
+  target_include_directories(ngx_http_floor_module PRIVATE
+    ${PROJECT_SOURCE_DIR}/adapters/nginx ${PROJECT_SOURCE_DIR}/src)
   target_include_directories(ngx_http_floor_module SYSTEM PRIVATE
     $<TARGET_PROPERTY:ngx_http_tilegate_module,INCLUDE_DIRECTORIES>)
   target_link_libraries(ngx_http_floor_module PRIVATE tilegate::tilegate benchmark::benchmark)

@@ -67,8 +67,8 @@ void add_gate_contests(Measurements& all) {
   all.push_back(measurement_of(
       {"Gate::admit, 2 threads / plain", Goal::at_least, 8, admitting, plain, 2, true}));
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
-  all.push_back(measurement_of(
-      {"flat floor / plain", Goal::at_least, std::nullopt, flat_floor(kConsumers), plain}));
+  all.push_back(measurement_of({"flat floor / plain", Goal::at_least, std::nullopt,
+                                floor_of<Table::flat>(kConsumers), plain}));
   all.push_back(measurement_of(
       {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
   all.push_back(measurement_of(

@@ -29,7 +29,7 @@ void add_number(ngx_http_request_t* r, std::string_view name, Units number) {
 }
 
 ngx_int_t charge_and_tell(ngx_http_request_t* r) {
-  static bench::FlatFloor<> limiter(1);
+  static bench::FlatFloor<bench::Table::flat> limiter(1);
   static Units used = 0;
   ApiKeyDigest digest = {};
   for_each_field(r->headers_in.headers, [&](const ngx_table_elt_t& field) {

@@ -20,7 +20,8 @@ inline constexpr std::size_t kRedisConsumers = 1000;
 /// A script on a server of its own, and a connection for each thread.
 class LoadedScript {
  public:
-  LoadedScript(int threads, const char* source) : sha1_(server_.call({"SCRIPT", "LOAD", source})) {
+  LoadedScript(int threads, std::string_view source)
+      : sha1_(server_.call({"SCRIPT", "LOAD", std::string(source)})) {
     for (int i = 0; i < threads; ++i) {
       connections_.emplace_back(redisConnect("127.0.0.1", server_.port()), redisFree);
     }
@@ -84,6 +85,20 @@ inline OwnedReply exchange(redisContext* connection, const std::string& command)
   return own(reply);
 }
 
+/// Times `commands`, of which the nth charges `batch` consumers from the nth on.
+template <typename Admitted>
+Body written_beforehand(std::shared_ptr<LoadedScript> script, std::vector<std::string> commands,
+                        int batch, Admitted admitted) {
+  return [=, script = std::move(script), commands = std::move(commands)](benchmark::State& state) {
+    for (std::size_t next = script->first_consumer(state); state.KeepRunningBatch(batch);
+         next += static_cast<std::size_t>(batch)) {
+      if (!admitted(*exchange(script->connection(state), commands[next % kRedisConsumers]))) {
+        throw std::logic_error("a script did not admit");
+      }
+    }
+  };
+}
+
 /// The least that counts a bucket, a monthly quota and a bill that `HGET` can read, by a deadline,
 /// for `batch` requests a call. It has no expiry, rules, exact fractions or checks, and no queue.
 inline Contestant lean_script(int threads, int batch) {
@@ -123,14 +138,8 @@ inline Contestant lean_script(int threads, int batch) {
         add({reinterpret_cast<const char*>(terms.data()), sizeof terms});
       }
     }
-    return [=](benchmark::State& state) {
-      for (std::size_t next = script->first_consumer(state); state.KeepRunningBatch(batch);
-           next += size) {
-        const OwnedReply reply =
-            exchange(script->connection(state), commands[next % kRedisConsumers]);
-        if (reply->elements != size) throw std::logic_error("the lean script did not admit");
-      }
-    };
+    return written_beforehand(script, std::move(commands), batch,
+                              [size](const redisReply& reply) { return reply.elements == size; });
   };
 }
 

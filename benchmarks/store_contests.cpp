@@ -66,17 +66,17 @@ void add_store_contests(Measurements& all) {
   beside_folly("10k keys", 10'000, true, 1.3);
   beside_folly("1M keys", 1'000'000, true, 2);
   all.push_back(measurement_of({"flat floor, 1M keys / folly", Goal::at_least, std::nullopt,
-                                flat_floor(1'000'000), folly_with(1'000'000, false)}));
+                                floor_of<Table::flat>(1'000'000), folly_with(1'000'000, false)}));
   all.push_back(
       measurement_of({"indexed floor, 1M keys / tuned folly", Goal::at_least, std::nullopt,
-                      indexed_floor(1'000'000), folly_with(1'000'000, true)}));
+                      floor_of<Table::indexed>(1'000'000), folly_with(1'000'000, true)}));
   all.push_back(
-      measurement_of({"indexed floor, 1M keys, small pages / huge", Goal::at_most, std::nullopt,
-                      indexed_floor(1'000'000, Pages::small), indexed_floor(1'000'000)}));
+      measurement_of({"shared floor, 1M keys / indexed floor", Goal::at_most, std::nullopt,
+                      floor_of<Table::shared>(1'000'000), floor_of<Table::indexed>(1'000'000)}));
   for (const auto& [label, keys] : {std::pair{"10k", 10'000U}, std::pair{"1M", 1'000'000U}}) {
     all.push_back(
         measurement_of({fmt::format("flat floor, {} keys / tuned folly", label), Goal::at_least,
-                        std::nullopt, flat_floor(keys), folly_with(keys, true)}));
+                        std::nullopt, floor_of<Table::flat>(keys), folly_with(keys, true)}));
     all.push_back(
         measurement_of({fmt::format("file store, {} keys / MemoryStore", label), Goal::at_most, 1.5,
                         store_with(keys, true), store_with(keys, false)}));
