@@ -130,10 +130,8 @@ Contestant own_script(int threads, int batch) {
     const auto script = std::make_shared<LoadedScript>(threads, redis::kScript);
     const Consumers consumers(kRedisConsumers);
     const auto size = static_cast<std::size_t>(batch);
-    std::vector<std::string> commands;
-    for (std::size_t i = 0; i < kRedisConsumers; ++i) {
-      commands.push_back(command_for(consumers, i, size));
-    }
+    std::vector<std::string> commands(kRedisConsumers);
+    for (std::size_t i = 0; i < commands.size(); ++i) commands[i] = command_for(consumers, i, size);
     return written_beforehand(script, std::move(commands), batch, [](const redisReply& reply) {
       const std::string_view answer = redis::Answers({reply.str, reply.len}).next();
       return reply.type == REDIS_REPLY_STRING && !answer.empty() &&
