@@ -2,8 +2,6 @@
 // under a lock that outlives its holder, and write the balance's headers. It keeps a thread, since
 // an event loop must not wait for the disk. It has no route, price, bill or refusal.
 
-#include <pthread.h>
-
 #include <thread>
 
 #include "flat_floor.hpp"
@@ -14,7 +12,6 @@ namespace tilegate::nginx {
 namespace {
 
 ngx_http_output_header_filter_pt next_filter = nullptr;
-pthread_mutex_t shared_lock;
 
 void add_header(ngx_http_request_t* r, std::string_view name, ngx_str_t value) {
   auto* const field = new (allocated(ngx_list_push(&r->headers_out.headers))) ngx_table_elt_t();
@@ -30,14 +27,15 @@ void add_number(ngx_http_request_t* r, std::string_view name, Units number) {
 
 ngx_int_t charge_and_tell(ngx_http_request_t* r) {
   static bench::FlatFloor<bench::Table::flat> limiter(1);
+  static bench::RobustLock shared_lock;
   static Units used = 0;
   ApiKeyDigest digest = {};
   for_each_field(r->headers_in.headers, [&](const ngx_table_elt_t& field) {
     if (view(field.key) == "X-Api-Key") digest = digest_api_key(view(field.value));
   });
-  pthread_mutex_lock(&shared_lock);
+  shared_lock.lock();
   const bool fits = limiter.admit({reinterpret_cast<const char*>(digest.data()), digest.size()});
-  pthread_mutex_unlock(&shared_lock);
+  shared_lock.unlock();
   if (!fits) return NGX_ERROR;
   ++used;
   add_header(r, "X-RateLimit-Limit", borrow("1000000000000"));
@@ -59,11 +57,6 @@ ngx_int_t install(ngx_conf_t* /*cf*/) {
 }
 
 ngx_int_t start_worker(ngx_cycle_t* /*cycle*/) {
-  pthread_mutexattr_t kind;
-  pthread_mutexattr_init(&kind);
-  pthread_mutexattr_setpshared(&kind, PTHREAD_PROCESS_SHARED);
-  pthread_mutexattr_setrobust(&kind, PTHREAD_MUTEX_ROBUST);
-  pthread_mutex_init(&shared_lock, &kind);
   std::thread([] { std::this_thread::sleep_for(std::chrono::hours(24)); }).detach();
   return NGX_OK;
 }

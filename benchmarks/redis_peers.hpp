@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "redis/protocol.hpp"
 #include "support/redis_server.hpp"
 #include "workload.hpp"
 
@@ -123,20 +124,15 @@ inline Contestant lean_script(int threads, int batch) {
     const auto script = std::make_shared<LoadedScript>(threads, kSource);
     const std::array<double, 5> terms = {4, kRate, kBurst, kLimit, 202606};
     const auto size = static_cast<std::size_t>(batch);
-    std::vector<std::string> commands;  // Written beforehand, one from each consumer on.
+    const std::string key_count = std::to_string(size);
+    std::vector<std::string> commands(kRedisConsumers);
+    std::vector<std::string> keys(size);
     for (std::size_t first = 0; first < kRedisConsumers; ++first) {
-      std::string& command = commands.emplace_back(fmt::format("*{}\r\n", 3 + 2 * size));
-      const auto add = [&](std::string_view word) {
-        command += fmt::format("${}\r\n{}\r\n", word.size(), word);
-      };
-      for (const std::string& word :
-           {std::string("EVALSHA"), script->sha1(), std::to_string(size)}) {
-        add(word);
-      }
-      for (std::size_t i = 0; i < size; ++i) add(name_of((first + i) % kRedisConsumers));
-      for (std::size_t i = 0; i < size; ++i) {
-        add({reinterpret_cast<const char*>(terms.data()), sizeof terms});
-      }
+      for (std::size_t i = 0; i < size; ++i) keys[i] = name_of((first + i) % kRedisConsumers);
+      redis::Command words = {"EVALSHA", script->sha1(), key_count};
+      words.insert(words.end(), keys.begin(), keys.end());
+      words.insert(words.end(), size, {reinterpret_cast<const char*>(terms.data()), sizeof terms});
+      redis::append_command(commands[first], words);
     }
     return written_beforehand(script, std::move(commands), batch,
                               [size](const redisReply& reply) { return reply.elements == size; });
