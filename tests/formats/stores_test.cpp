@@ -36,18 +36,25 @@ Bills july_with(Units odd_names_bill) {
           {std::string(kOddName) + " in roads", odd_names_bill}};
 }
 
-class StoredFormat : public testing::TestWithParam<const char*> {
+struct Fixture {
+  const char* folder;
+  Units junes_bill_in_the_file;
+};
+
+void PrintTo(const Fixture& fixture, std::ostream* out) { *out << fixture.folder; }
+
+class StoredFormat : public testing::TestWithParam<Fixture> {
  protected:
   StoredFormat() {
     for (const char* name : {"policy.yaml", "counters", "dump.rdb", "fallback.journal"}) {
-      std::filesystem::copy(fmt::format("{}/formats/{}/{}", TILEGATE_TEST_DATA, GetParam(), name),
-                            folder);
+      std::filesystem::copy(
+          fmt::format("{}/formats/{}/{}", TILEGATE_TEST_DATA, GetParam().folder, name), folder);
       std::filesystem::permissions(scratch.path(name), std::filesystem::perms::owner_all);
     }
   }
 
-  static void expect_the_whole_history(const Site& site) {
-    EXPECT_EQ(bills_of(site, 6), (Bills{{"id-17 in roads", 64}}));
+  static void expect_the_whole_history(const Site& site, Units junes_bill = 64) {
+    EXPECT_EQ(bills_of(site, 6), (Bills{{"id-17 in roads", junes_bill}}));
     EXPECT_EQ(bills_of(site, 7), july_with(64));
     EXPECT_EQ(site.ask(kOddName, "/roads/3/0/0").decision().outcome(), Outcome::quota_exhausted);
     EXPECT_EQ(site.ask("", "/roads/12/0/0").decision().outcome(), Outcome::quota_exhausted);
@@ -65,7 +72,8 @@ class StoredFormat : public testing::TestWithParam<const char*> {
 };
 
 TEST_P(StoredFormat, StoreFile) {
-  expect_the_whole_history(Site(folder, "file:" + scratch.path("counters")));
+  expect_the_whole_history(Site(folder, "file:" + scratch.path("counters")),
+                           GetParam().junes_bill_in_the_file);
 }
 
 TEST_P(StoredFormat, RedisDump) {
@@ -86,7 +94,9 @@ TEST_P(StoredFormat, JournalIsWrittenBack) {
   EXPECT_THAT(quotas_used(gate.balance({"acme"}, "roads")), ElementsAre(9, 137));
 }
 
-INSTANTIATE_TEST_SUITE_P(Released, StoredFormat, testing::Values("v1"));
+// The store file of 9a9196c was then enlarged, and `tilegate adjust` credited 4 units to June.
+INSTANTIATE_TEST_SUITE_P(Released, StoredFormat,
+                         testing::Values(Fixture{"v1", 64}, Fixture{"9a9196c", 60}));
 
 }  // namespace
 }  // namespace tilegate::formats

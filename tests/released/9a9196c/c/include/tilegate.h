@@ -1,0 +1,239 @@
+#ifndef TILEGATE_H
+#define TILEGATE_H
+
+// tilegate's HTTP filter for C99 and later. Build with `pkg-config --cflags --libs tilegate`.
+//
+//   tilegate_admission* admission = tilegate_admit(filter, &request);
+//   ...if it is not answered, render and call tilegate_admission_settle...
+//   ...send the response with tilegate_admission_headers...
+//   tilegate_admission_free(admission);
+//
+// Structs that begin with `size` may grow. Set it to the struct's `sizeof`, and zero all that you
+// do not set, as an initializer does: zero is always the default. A library that is older than this
+// header refuses members and flags that it does not know, unless they are zero.
+//
+// A pointer must not be null unless its comment allows it. A call that takes `error` sets it to
+// null, or on failure to a message for `tilegate_string_free`; `error` itself may be null.
+// Callbacks must return: no `longjmp`, exception or thread cancellation may pass through a call.
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// NOLINTBEGIN(modernize-use-using, readability-identifier-naming): this is C.
+
+struct sockaddr;
+
+/// A policy and a store. Every call on it but `tilegate_close` is thread-safe.
+typedef struct tilegate_filter tilegate_filter;
+
+/// What the host is to do with one request. It keeps no pointer into the request, and may outlive
+/// its filter. For one thread at a time; no call on it waits for the network.
+typedef struct tilegate_admission tilegate_admission;
+
+/// Bytes that need not end in a NUL. `data` may be null if `size` is 0. Never grows.
+typedef struct tilegate_text {
+  const char* data;
+  size_t size;
+} tilegate_text;
+
+/// A header or a parameter. Never grows.
+typedef struct tilegate_field {
+  tilegate_text name;
+  tilegate_text value;
+} tilegate_field;
+
+/// The library's release, such as `0.1.0`. The string is static.
+const char* tilegate_version(void);
+
+/// Frees an error message or the text of the metrics. Takes null.
+void tilegate_string_free(char* string);
+
+// ---- Opening and operating ----
+
+/// Counts for `tilegate_metrics`. A `metrics_file` implies it.
+#define TILEGATE_OPEN_METRICS 0x1u
+/// Reloads about a second after the policy file, or one that it includes, has changed.
+#define TILEGATE_OPEN_WATCH_POLICY 0x2u
+/// If the policy is bad at the start, uses the last good one from `audit_folder`. For CGI.
+#define TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY 0x4u
+/// Starts no thread to watch, count or audit: the host calls `tilegate_upkeep`.
+#define TILEGATE_OPEN_NO_THREADS 0x8u
+
+#define TILEGATE_LOG_ERROR 1    ///< A reload failed, and the old policy stays.
+#define TILEGATE_LOG_WARNING 2  ///< The policy is valid, but may not do what was meant.
+#define TILEGATE_LOG_INFO 3     ///< A reload succeeded.
+
+/// Gets one line, without a line end, that lasts for this call. It may run on any thread until
+/// `tilegate_close` returns, and must not close the filter.
+typedef void tilegate_log_callback(void* context, int level, const char* line);
+
+/// The strings are copied. Each but `policy_path` may be null.
+typedef struct tilegate_options {
+  size_t size;
+  const char* policy_path;
+  const char* store_url;     ///< By default `memory:`.
+  const char* metrics_file;  ///< In which all processes that name it count together.
+  const char* audit_folder;  ///< Keeps an audit trail there.
+  tilegate_log_callback* on_log;
+  void* log_context;
+  size_t max_target_size;    ///< Bytes; by default 65,536. A longer target is refused with 414.
+  size_t max_body_size;      ///< Bytes; by default 1 MiB. A longer body, if needed, gets 413.
+  size_t metrics_capacity;   ///< Pairs of tenant and domain with their own series; by default 4096.
+  size_t audit_max_waiting;  ///< Records that may wait for the disk; by default 2048.
+  uint64_t flags;            ///< `TILEGATE_OPEN_*`
+} tilegate_options;
+
+/// Loads a policy and opens a store. Blocks on the disk, but starts no thread and does not connect,
+/// so the host may fork afterwards. Returns null on failure, with a line for each error.
+tilegate_filter* tilegate_open(const tilegate_options* options, char** error);
+
+/// Writes what the audit trail still holds, and frees the filter. No other call on it may be
+/// running, but callbacks may be outstanding: each is still called. Takes null.
+void tilegate_close(tilegate_filter* filter);
+
+/// Whether the store can be reached and used. To requests, a wrong password looks like an outage;
+/// this names the cause. Blocks on the store.
+bool tilegate_check_store(tilegate_filter* filter, char** error);
+
+/// Reads the policy file again and puts it in force, keeping all counters. Blocks on the disk, but
+/// blocks no request. A failure changes nothing. Not for a signal handler.
+bool tilegate_reload(tilegate_filter* filter, char** error);
+
+/// With `TILEGATE_OPEN_NO_THREADS`, call it one to ten times a second; it blocks on the disk. Else
+/// it never blocks, and a worker calls it once, to watch the policy before its first request.
+void tilegate_upkeep(tilegate_filter* filter);
+
+#define TILEGATE_METRICS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/// The answer to a Prometheus scrape, for `tilegate_string_free`. Blocks on the store. Returns null
+/// if the filter was opened, or the library built, without metrics.
+char* tilegate_metrics(tilegate_filter* filter, char** error);
+
+// ---- Admitting ----
+
+/// An HTTP request as the host received it. What it points to need only last for the call.
+typedef struct tilegate_request {
+  size_t size;
+  tilegate_text method;           ///< By default `GET`.
+  tilegate_text target;           ///< Path and query as they were sent, still escaped.
+  const tilegate_field* headers;  ///< In the order received, with repeats.
+  size_t header_count;
+  tilegate_text body;  ///< Read only where `tilegate_needs_body` says so.
+
+  /// The other end of the connection, never what a header claims. Null if there is none.
+  const struct sockaddr* peer;
+  tilegate_text peer_text;  ///< Read if `peer` is null: an IP address with no port or brackets.
+
+  // What the host has resolved by itself. Each is trusted, and empty if there is none.
+
+  tilegate_text consumer;  ///< A consumer's `name` or `username`; beats any API key.
+  tilegate_text tier;      ///< For a `consumer` that the policy does not list.
+  tilegate_text session;   ///< Counts an anonymous caller in place of its address.
+  tilegate_text domain;    ///< Charged in place of the channel's domain.
+
+  /// If not null, the decoded parameters that the host will act on, in order. They replace those of
+  /// the query and of a form body.
+  const tilegate_field* parameters;
+  size_t parameter_count;
+} tilegate_request;
+
+/// Ask once the headers are in. Returns 0 if the body does not bear on the price. Else pass the
+/// body to `tilegate_admit`, cut to this many bytes: one more than is accepted. Never blocks.
+size_t tilegate_needs_body(tilegate_filter* filter, const tilegate_request* request);
+
+/// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most.
+///
+/// Never returns null. If `request` is not filled in as described, or memory runs out, nothing is
+/// charged and the admission is answered with 500 or 503, and the outcome `internal_error`.
+tilegate_admission* tilegate_admit(tilegate_filter* filter, const tilegate_request* request);
+
+/// Owns the admission. It must not block or close the filter.
+typedef void tilegate_admit_callback(void* context, tilegate_admission* admission);
+
+/// `tilegate_admit` without blocking. `done` is called exactly once: before this returns, or later
+/// on the store's thread.
+void tilegate_admit_async(tilegate_filter* filter, const tilegate_request* request,
+                          tilegate_admit_callback* done, void* context);
+
+// ---- Responding ----
+
+/// True if the filter has answered, with a refusal, the published prices or a CORS preflight: send
+/// its status, headers and body, and render nothing. False if the host is to serve the request,
+/// adding the headers to its own response.
+bool tilegate_admission_answered(const tilegate_admission* admission);
+
+/// The answer's HTTP status; 200 if the host is to serve.
+int tilegate_admission_status(const tilegate_admission* admission);
+
+/// The answer's body, which lasts as long as the admission; empty if the host is to serve.
+tilegate_text tilegate_admission_body(const tilegate_admission* admission);
+
+/// Returns `*count` headers, an answer's `Content-Type` among them; none if memory runs out. A NUL
+/// follows each name and value. They last until the admission is settled or freed.
+const tilegate_field* tilegate_admission_headers(tilegate_admission* admission, size_t* count);
+
+/// The server failed, whatever the status. A client's hang-up is not that.
+#define TILEGATE_RESULT_FAILED 0x1u
+/// With a failure: no work began, so the bucket is refunded as well as the quotas.
+#define TILEGATE_RESULT_NO_WORK 0x2u
+/// Lowers the price to the policy's `cache_hit`.
+#define TILEGATE_RESULT_CACHE_HIT 0x4u
+/// Lowers the price to `real_cost`.
+#define TILEGATE_RESULT_REAL_COST 0x8u
+
+/// How a request ended.
+typedef struct tilegate_result {
+  size_t size;
+  int32_t status;     ///< The response's; 500 and above is the server's failure.
+  uint32_t flags;     ///< `TILEGATE_RESULT_*`
+  int64_t real_cost;  ///< Cost units; read only with its flag.
+} tilegate_result;
+
+/// Lowers the charge to what the work came to; headers and facts then show what remains. Only the
+/// first call counts, and only while the filter is open; without one the request stays charged.
+/// Returns false, and does not count, if `result` is not filled in as described.
+bool tilegate_admission_settle(tilegate_admission* admission, const tilegate_result* result);
+
+/// The store that holds the real balances could not be asked.
+#define TILEGATE_FACTS_DEGRADED 0x1u
+
+/// For an access log. A string is empty, never null, where it does not apply, and lasts as long as
+/// the admission. None holds an API key, but names may hold any character: escape them.
+typedef struct tilegate_facts {
+  size_t size;
+  const char* outcome;      ///< `allowed`, `rate_limited` and so on. More may come.
+  const char* unenforced;   ///< The refusal that `enforce_percent` spared this request.
+  const char* reason;       ///< Why it was refused, for people.
+  const char* consumer;     ///< The consumer's name.
+  const char* consumer_id;  ///< What its bill goes by: its `id`, or else its name.
+  const char* tier;
+  const char* rule;  ///< The caller's rule and time range, such as `default/all-day`.
+  const char* domain;
+  const char* channel;
+  const char* kind;  ///< `tile`, `map`, `features` and so on. More may come.
+  const char* policy_version;
+  int64_t cost;         ///< The price to quotas and the bill, in cost units. A refusal pays none.
+  int64_t bucket_cost;  ///< The price to the bucket.
+  int64_t retry_after;  ///< Seconds; 0 where no wait helps.
+  uint64_t flags;       ///< `TILEGATE_FACTS_*`. More may come.
+} tilegate_facts;
+
+/// Fills in `facts`, whose `size` the caller sets, and zeroes the members that this library does
+/// not know. Returns false, and writes nothing, if `size` is wrong or memory runs out.
+bool tilegate_admission_facts(tilegate_admission* admission, tilegate_facts* facts);
+
+/// It does not settle. Takes null.
+void tilegate_admission_free(tilegate_admission* admission);
+
+// NOLINTEND(modernize-use-using, readability-identifier-naming)
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif  // TILEGATE_H
