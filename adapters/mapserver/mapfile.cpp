@@ -2,6 +2,7 @@
 
 #include <cpl_conv.h>
 
+#include <array>
 #include <filesystem>
 #include <fstream>
 #include <system_error>
@@ -62,7 +63,12 @@ OwnedMapserv load_bare_map(const MapChoice& choice, configObj& config) {
 MapChoice choose_map(const cgiRequestObj& request, const configObj& config) {
   const char* asked = request.api_path != nullptr ? request.api_path[0] : parameter(request, "map");
   if (asked == nullptr) return {std::nullopt, CPLGetConfigOption("MS_MAPFILE", ""), true};
+#if MS_VERSION_NUM >= 80600
+  std::array<char, MS_MAXPATHLEN> resolved{};  // For a path that is relative to the config file.
+  const char* listed = msConfigGetMap(&config, asked, resolved.data());
+#else
   const char* listed = msConfigGetMap(&config, asked);
+#endif
   if (listed == nullptr) return {asked, asked, false};
   return {absl::AsciiStrToLower(asked), listed, true};
 }

@@ -33,8 +33,8 @@ add_library(ngx_http_tilegate_module MODULE
 set_target_properties(ngx_http_tilegate_module PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-set(folders objs src/core src/event src/event/modules src/http src/http/modules src/http/v2
-            src/os/unix)
+set(folders objs src/core src/event src/event/modules src/event/quic src/http src/http/modules
+            src/http/v2 src/http/v3 src/os/unix)
 list(TRANSFORM folders PREPEND ${tree}/)
 target_include_directories(ngx_http_tilegate_module SYSTEM PRIVATE ${folders})
 target_link_libraries(ngx_http_tilegate_module PRIVATE tilegate::tilegate
