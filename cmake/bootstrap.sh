@@ -4,6 +4,12 @@
 
 build_folder=build
 
+# CMake reads these when it makes a build folder.
+if command -v ccache > /dev/null; then
+  export CMAKE_C_COMPILER_LAUNCHER=${CMAKE_C_COMPILER_LAUNCHER-ccache}
+  export CMAKE_CXX_COMPILER_LAUNCHER=${CMAKE_CXX_COMPILER_LAUNCHER-ccache}
+fi
+
 library_packages=(
   g++ cmake ninja-build pkgconf tzdata libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev
   libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev libasio-dev libcli11-dev zlib1g-dev

@@ -18,7 +18,8 @@ function(tilegate_test name)
   endif()
   if(test_TOGETHER)
     add_test(NAME ${name}.together COMMAND ${name} --gtest_filter=${test_TOGETHER})
-    set_tests_properties(${name}.together PROPERTIES TIMEOUT 300 LABELS ${name})
+    set_tests_properties(${name}.together PROPERTIES TIMEOUT 300 LABELS ${name}
+                         FAIL_REGULAR_EXPRESSION "Running 0 tests")
   endif()
   gtest_discover_tests(${name} TEST_FILTER "*-${test_TOGETHER}" DISCOVERY_MODE PRE_TEST
                        DISCOVERY_TIMEOUT 60 PROPERTIES TIMEOUT 120 LABELS ${name})
@@ -27,6 +28,7 @@ endfunction()
 # tilegate_python_tests(Prefix ENVIRONMENT NAME=value ... [FIXTURES ...] [TIMEOUT seconds])
 #
 # Each test_<name>.py of the folder, as the test Prefix.<name> with the label `programs`.
+# A file fails if it holds no test or skips one.
 function(tilegate_python_tests prefix)
   cmake_parse_arguments(test "" "TIMEOUT" "ENVIRONMENT;FIXTURES" ${ARGN})
   if(NOT test_TIMEOUT)
@@ -36,12 +38,18 @@ function(tilegate_python_tests prefix)
   find_program(TILEGATE_PYTHON python3 HINTS /usr/bin REQUIRED)
   list(APPEND test_ENVIRONMENT PYTHONPATH=${PROJECT_SOURCE_DIR}/tests PYTHONDONTWRITEBYTECODE=1)
   file(GLOB suites CONFIGURE_DEPENDS test_*.py)
+  if(NOT suites)
+    message(FATAL_ERROR "${CMAKE_CURRENT_SOURCE_DIR} holds no test_*.py")
+  endif()
   foreach(suite IN LISTS suites)
     cmake_path(GET suite STEM name)
     string(REPLACE test_ ${prefix}. name ${name})
-    add_test(NAME ${name} COMMAND ${TILEGATE_PYTHON} ${suite} --verbose)
+    cmake_path(GET suite FILENAME file)
+    add_test(NAME ${name} COMMAND ${TILEGATE_PYTHON} -m unittest discover --verbose
+                                  --start-directory ${CMAKE_CURRENT_SOURCE_DIR} --pattern ${file})
     set_tests_properties(${name} PROPERTIES ENVIRONMENT "${test_ENVIRONMENT}" LABELS programs
-                         FIXTURES_REQUIRED "${test_FIXTURES}" TIMEOUT ${test_TIMEOUT})
+                         FIXTURES_REQUIRED "${test_FIXTURES}" TIMEOUT ${test_TIMEOUT}
+                         FAIL_REGULAR_EXPRESSION "\nRan 0 tests;\nOK \\(")
   endforeach()
 endfunction()
 

@@ -1,5 +1,6 @@
 """Holds each page's snippets, commands and links to the product."""
 
+import functools
 import json
 import re
 import subprocess
@@ -18,6 +19,11 @@ def run(name, *arguments):
                           text=True)
 
 
+@functools.cache
+def help_of(command):
+    return run(*command.split(), "--help").stdout
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
@@ -28,6 +34,7 @@ class Pages(unittest.TestCase):
         sources = "".join(each.read_text() for each in Path(__file__).parent.glob("*.c*"))
         written = {f"{page.stem}_{number + 1}" for page in manual.PAGES
                    for number in range(len(manual.blocks(page, "c(?:pp)?")))}
+        self.assertGreater(len(written), 10)
         self.assertEqual(written - RUN_BY_THE_PACKAGE_TESTS,
                          set(re.findall(r'"snippets/(.*)\.inc"', sources)))
 
@@ -44,10 +51,11 @@ class Pages(unittest.TestCase):
                 self.assertEqual(result.returncode, 0, result.stdout + result.stderr)
 
     def test_each_block_of_json_parses(self):
-        for page in manual.PAGES:
-            for block in manual.blocks(page, "json"):
-                for value in re.split(r"\n(?=\{)", block):
-                    self.assertIsInstance(json.loads(value), dict)
+        values = [value for page in manual.PAGES for block in manual.blocks(page, "json")
+                  for value in re.split(r"\n(?=\{)", block)]
+        self.assertGreater(len(values), 1)
+        for value in values:
+            self.assertIsInstance(json.loads(value), dict)
 
     def test_each_flag_of_a_command_exists(self):
         command = r"(tilegate-tile-server|tilegate-rls|tilegate [a-z]+) ([^`|\n]*(?:\n {8,}.*)*)"
@@ -56,20 +64,22 @@ class Pages(unittest.TestCase):
                  for flag in re.findall(r"--[a-z-]+", rest)}
         self.assertGreater(len(flags), 40)
         for name, flag in flags:
-            self.assertRegex(run(*name.split(), "--help").stdout, rf"{flag}\b", name)
+            self.assertRegex(help_of(name), rf"{flag}(?![\w-])", name)
 
     def test_each_link_leads_somewhere(self):
-        for page in manual.PAGES:
-            links = re.findall(r"\]\((?!https:)([^#) ]*)#?([^) ]*)\)", page.read_text())
-            for path, anchor in links:
-                with self.subTest(page=page.name, path=path, anchor=anchor):
-                    target = page.parent / path if path else page
-                    self.assertTrue(target.exists())
-                    if anchor:
-                        self.assertIn(anchor, anchors(target))
+        links = [(page, *link) for page in manual.PAGES
+                 for link in re.findall(r"\]\((?!https:)([^#) ]*)#?([^) ]*)\)", page.read_text())]
+        self.assertGreater(sum(1 for *_, anchor in links if anchor), 10)
+        for page, path, anchor in links:
+            with self.subTest(page=page.name, path=path, anchor=anchor):
+                target = page.parent / path if path else page
+                self.assertTrue(target.exists())
+                if anchor:
+                    self.assertIn(anchor, anchors(target))
 
     def test_the_readme_lists_every_page(self):
         readme, *pages = manual.PAGES
+        self.assertGreater(len(pages), 10)
         for page in pages:
             self.assertIn(f"](docs/{page.name})", readme.read_text())
 

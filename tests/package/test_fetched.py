@@ -26,7 +26,8 @@ class Fetched(PackageCase):
 
     def test_a_host_builds_only_what_it_links_and_installs_none_of_it(self):
         self.expect_minimal_example_to_run(self.url)
-        self.assertEqual([each.name for each in self.folder.glob("minimal/build/_deps/**/*.o")], [])
+        self.assertEqual([each.name for each in self.folder.glob("minimal/build/**/*.o")],
+                         ["main.cpp.o"])
         self.call(program("CMAKE"), "--install", "minimal/build", "--prefix", "prefix")
         self.assertFalse((self.folder / "prefix").exists())
 

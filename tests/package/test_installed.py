@@ -17,6 +17,7 @@ class Installed(PackageCase):
 
         steps = manual.transcript("".join(manual.blocks(GETTING_STARTED, "console")))
         self.assertGreater(len(steps), 10)
+        self.assertGreater(sum(1 for _, shown in steps if shown), 2)
         script = "".join(f"{command} || exit 1\nprintf '\\0'\n" for command, _ in steps)
         printed = self.call("bash", "-o", "pipefail", "-c", script, CMAKE_PREFIX_PATH=str(prefix),
                             PATH=f"{prefix}/bin:{os.environ['PATH']}")
