@@ -75,6 +75,7 @@ class TreeBuilder final : public YAML::EventHandler {
       abandon(mark, "this alias stands inside its own anchor", "refer to something that has ended");
     }
     spend(found->second.values, mark);
+    found->second.node->is_aliased = true;
     complete(found->second, YAML::NullAnchor);
   }
 
@@ -96,7 +97,7 @@ class TreeBuilder final : public YAML::EventHandler {
  private:
   /// A finished node, and how many values it stands for.
   struct Subtree {
-    const TreeNode* node = nullptr;
+    TreeNode* node = nullptr;
     std::size_t values = 1;
   };
   struct Open {
@@ -141,7 +142,8 @@ class TreeBuilder final : public YAML::EventHandler {
     }
     spend(1, mark);
     last_mark_ = mark;
-    return document_.nodes.emplace_back(TreeNode{kind, mark.line + 1, column_of(mark), {}, {}});
+    return document_.nodes.emplace_back(
+        TreeNode{kind, false, mark.line + 1, column_of(mark), {}, {}});
   }
 
   void open(TreeNode::Kind kind, const YAML::Mark& mark, YAML::anchor_t anchor,
@@ -234,6 +236,13 @@ void report_syntax(const YAML::Exception& failure, const TreeBuilder& builder,
 }
 
 }  // namespace
+
+std::string_view TreeNode::text_under(std::string_view key) const {
+  for (std::size_t i = 0; kind == Kind::mapping && i < children.size(); i += 2) {
+    if (children[i]->text == key) return children[i + 1]->text;
+  }
+  return {};
+}
 
 void parse_document(std::string_view source, Document& document, std::size_t& values_left,
                     Report& report) {

@@ -20,11 +20,15 @@ struct TreeNode {
   enum class Kind : std::uint8_t { null, text, list, mapping };
 
   Kind kind = Kind::null;
+  bool is_aliased = false;  ///< Whether an alias refers to it.
   int line = 0;
   int column = 0;
   std::string text;
   /// A list's items, or a mapping's keys and values by turns. Keys are text, and unique.
   std::vector<const TreeNode*> children;
+
+  /// The single value that a mapping has under `key`; empty if there is none.
+  std::string_view text_under(std::string_view key) const;
 };
 
 /// One YAML file as a tree without cycles, with `<<` merged.

@@ -7,6 +7,10 @@
 #include <array>
 #include <cassert>
 #include <numeric>
+#include <optional>
+
+#include "policy/key_words.hpp"
+#include "policy/restrictions.hpp"
 
 namespace tilegate::policy_file {
 namespace {
@@ -93,21 +97,43 @@ void Fields::handle_unknown(const TreeNode& key, const TreeNode& value) {
       std::find_if(shape_->misplaced.begin(), shape_->misplaced.end(),
                    [&](const Misplaced& each) { return lists_key(each.keys, before_colon); });
 
+  const bool is_slip = nearest.edits <= kNearMiss;
+  // `ip` is near `id`, but so is every short word. `inactive` is near `is_active`, its opposite.
+  const bool is_likely_slip =
+      is_slip && nearest.key.size() > kNearMiss && (topics_of(key.text) & topic::kOff) == 0;
+
   if (misplaced != shape_->misplaced.end()) {
     place.error(cause, std::string(misplaced->remedy));
   } else if (bare && lists_key(shape_->keys, before_colon)) {
     place.error(cause, "put a space after the colon");
   } else if (bare && parse_number(key.text)) {
     place.error(cause, "write numbers without commas, like 0.5 or 1_000_000");
-  } else if (nearest.edits <= kNearMiss) {
+  } else if (!is_likely_slip && refuse_restriction(key, value)) {
+    return;
+  } else if (is_slip) {
     place.error(cause, fmt::format("did you mean `{}`?", nearest.key));
     if (!(*this)[nearest.key].written()) fields_.push_back({nearest.key, &key, &value});
-  } else if (shape_->others == OtherKeys::skip) {
+  } else if (shape_->others != OtherKeys::refuse) {
     mapping_.report().skip(place.origin(), quote_key(key.text), bare);
   } else {
     place.error(cause, fmt::format("the nearest is `{}`, and its keys are {}", nearest.key,
                                    fmt::join(shape_->keys, ", ")));
   }
+}
+
+bool Fields::refuse_restriction(const TreeNode& key, const TreeNode& value) const {
+  if (shape_->how_to_disable.empty()) return false;
+  const std::optional<Restriction> found = shape_->others == OtherKeys::skip_sections
+                                               ? find_restriction_in_section(key, value)
+                                               : find_restriction(*mapping_.node(), key, value);
+  if (!found) return false;
+  const std::string subject = found->key == &key ? "it" : quote_key(found->key->text) + " under it";
+  mapping_.child(key.text, found->key)
+      .error(fmt::format("{} has no key {}: {} reads like a restriction, but tilegate does not "
+                         "enforce it",
+                         shape_->what, quote_key(key.text), subject),
+             std::string(found->remedy(shape_->how_to_disable)));
+  return true;
 }
 
 Value Fields::operator[](std::string_view key) const {

@@ -14,7 +14,8 @@ using Keys = std::vector<std::string_view>;
 /// What becomes of an unknown key that is no near miss of a known one.
 enum class OtherKeys : std::uint8_t {
   refuse,
-  skip,  ///< For the parts of an enmasse file, which hold much else.
+  skip,  ///< For the entries of an enmasse file, which hold much else. A restriction is refused.
+  skip_sections,  ///< The same for its top level.
 };
 
 /// Keys that are tilegate's business but belong elsewhere, so that skipping them would lose a
@@ -31,6 +32,8 @@ struct Shape {
   OtherKeys others = OtherKeys::refuse;
   Keys ignored = {};  ///< Passed over without a word. A last `*` stands for any rest.
   std::vector<Misplaced> misplaced = {};
+  /// The remedy for a key like `disabled`. Empty where nobody would look for restrictions.
+  std::string_view how_to_disable = {};
 };
 
 Keys operator+(Keys first, const Keys& second);
@@ -61,6 +64,8 @@ class Fields {
   };
 
   void handle_unknown(const TreeNode& key, const TreeNode& value);
+  /// Reports it and returns true if the key, or one under it, reads like a restriction.
+  bool refuse_restriction(const TreeNode& key, const TreeNode& value) const;
 
   Value mapping_;
   const Shape* shape_;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "policy/read.hpp"
+#include "policy/restrictions.hpp"
 #include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::policy_file {
@@ -66,7 +67,8 @@ void read_consumer(const Fields& fields, Consumer& consumer) {
   consumer.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
   consumer.username = fields["username"].text().value_or("");
   consumer.id = fields["id"].text().value_or("");
-  consumer.active = fields["is_active"].flag().value_or(true);
+  consumer.active =
+      fields["is_active"].flag().value_or(true) && !is_switched_off(*fields.mapping().node());
   for (const Value& item : fields["api_key_sha256"].items()) {
     if (const auto digest = read_digest(item)) consumer.api_keys.push_back(*digest);
   }
@@ -106,6 +108,23 @@ void read_channel(const Fields& fields, Channel& channel) {
   channel.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
 }
 
+/// Zato refuses every request to a channel that is not active, and so does this.
+void read_enmasse_channel(const Fields& fields, Channel& channel) {
+  read_channel(fields, channel);
+  const TreeNode& entry = *fields.mapping().node();
+  if (!is_switched_off(entry)) return;
+  Rule refuse_all;
+  refuse_all.origin = channel.origin;
+  TimeRange& always = refuse_all.time_ranges.emplace_back();
+  always.origin = channel.origin;
+  always.disallowed = true;
+  channel.entitlement = {"", {std::move(refuse_all)}, channel.origin};
+  channel.free = false;
+  // An active channel may have the same path for another method.
+  const std::string method = absl::AsciiStrToUpper(folded(entry.text_under("method")));
+  if (channel.methods.empty() && !method.empty()) channel.methods = {method};
+}
+
 Misplaced misplaced_limits(std::string_view remedy) {
   return {{"limit", "limit_unit", "quotas", "rate", "burst", "overdraft", "rules"}, remedy};
 }
@@ -127,8 +146,10 @@ Shape channel_shape(OtherKeys others) {
            "rate_limiting"},
           others,
           // Outside an enmasse section, `method` is a slip for `methods`.
-          others == OtherKeys::skip ? Keys{"method", "description"} : Keys{"description"},
-          {misplaced_own_limits(), misplaced_tier()}};
+          others == OtherKeys::skip ? Keys{"method", "description", "is_active", "should_delete"}
+                                    : Keys{"description"},
+          {misplaced_own_limits(), misplaced_tier()},
+          "close a channel with `rate_limiting: {disallowed: true}`"};
 }
 
 void read_domain(const Fields& fields, Domain& domain) {
@@ -151,7 +172,11 @@ void read_grids(const Value& value, std::vector<Grid>& grids) {
 void read_anonymous(const Value& value, Anonymous& anonymous) {
   static const Shape kShape = {
       "`anonymous`",
-      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix"} + short_form_keys()};
+      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix"} + short_form_keys(),
+      OtherKeys::refuse,
+      {},
+      {},
+      "remove `anonymous` to refuse these callers, or write `disallowed: true`"};
   if (!value.present()) return;
   const Fields fields(value, kShape);
   anonymous.origin = value.key_origin();
@@ -181,31 +206,41 @@ void read_identity(const Value& value, Identity& identity) {
 
 void read_lists(const Fields& top, PolicyDefinition& policy) {
   static const Shape kTier = {"a tier",
-                              Keys{"name", "description", "rules", "cost"} + short_form_keys()};
+                              Keys{"name", "description", "rules", "cost"} + short_form_keys(),
+                              OtherKeys::refuse,
+                              {},
+                              {},
+                              "refuse everyone on a tier with `disallowed: true`"};
   static const Shape kConsumer = {
       "a consumer",
       {"name", "quota_tier", "rate_limiting", "api_key_sha256", "username", "id", "is_active"},
       OtherKeys::skip,
-      {"type", "description"},
-      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key()}};
+      {"type", "description", "should_delete"},
+      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key()},
+      "write `is_active: false` to shut the consumer out"};
   static const Shape kGroup = {
       "a group",
       {"name", "quota_tier", "members"},
       OtherKeys::skip,
       {"description"},
-      {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier()}};
-  static const Shape kDomain = {"a domain",
-                                Keys{"name", "channels"} + domain_setting_keys(),
-                                OtherKeys::refuse,
-                                {"description"}};
+      {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier()},
+      "write `is_active: false` on each member, or name a `quota_tier` that has `disallowed: "
+      "true`"};
+  static const Shape kDomain = {
+      "a domain",
+      Keys{"name", "channels"} + domain_setting_keys(),
+      OtherKeys::refuse,
+      {"description"},
+      {},
+      "close each of its channels with `rate_limiting: {disallowed: true}`"};
   static const Shape kEnmasseChannel = channel_shape(OtherKeys::skip);
 
   read_entries(top["quota_tier"], kTier, policy.tiers, read_tier);
   read_entries(top["security"], kConsumer, policy.consumers, read_consumer);
   read_entries(top["groups"], kGroup, policy.groups, read_group);
   read_entries(top["domains"], kDomain, policy.domains, read_domain);
-  read_entries(top["channel_rest"], kEnmasseChannel, policy.channels, read_channel);
-  read_entries(top["channel_soap"], kEnmasseChannel, policy.channels, read_channel);
+  read_entries(top["channel_rest"], kEnmasseChannel, policy.channels, read_enmasse_channel);
+  read_entries(top["channel_soap"], kEnmasseChannel, policy.channels, read_enmasse_channel);
   read_grids(top["grids"], policy.grids);
   for (const Network& proxy : read_networks(top["trusted_proxies"])) {
     policy.trusted_proxies.push_back(proxy);
@@ -222,12 +257,15 @@ const Keys& policy_setting_keys() {
 }
 
 const Shape& policy_shape() {
-  static const Shape kShape = {"a policy",
-                               Keys{"quota_tier", "security", "groups", "domains", "channel_rest",
-                                    "channel_soap", "grids", "trusted_proxies", "include"} +
-                                   policy_setting_keys(),
-                               OtherKeys::skip,
-                               {"x-*"}};
+  static const Shape kShape = {
+      "a policy",
+      Keys{"quota_tier", "security", "groups", "domains", "channel_rest", "channel_soap", "grids",
+           "trusted_proxies", "include"} +
+          policy_setting_keys(),
+      OtherKeys::skip_sections,
+      {"x-*"},
+      {},
+      "list each consumer to shut out under `security`, with `is_active: false`"};
   return kShape;
 }
 
