@@ -10,24 +10,6 @@
 namespace tilegate::mapserver {
 namespace {
 
-/// Passes on all but changes of policy: the one in force is the main filter's.
-class RequestsOnly final : public Observer {
- public:
-  explicit RequestsOnly(std::shared_ptr<Observer> inner) : inner_(std::move(inner)) {}
-
-  void on_decision(const Decision& decision) noexcept override { inner_->on_decision(decision); }
-  void on_refusal(const Decision& decision, const Caller& caller,
-                  const MapRequest* request) noexcept override {
-    inner_->on_refusal(decision, caller, request);
-  }
-  void on_refund(const Decision& decision, Price refunded) noexcept override {
-    inner_->on_refund(decision, refunded);
-  }
-
- private:
-  std::shared_ptr<Observer> inner_;
-};
-
 /// Each of MapServer's caps holds for one service only.
 Units cap_for(const cgiRequestObj& request, const MapFacts& facts) {
   if (is_api_request(request)) return facts.api_cap;
@@ -101,13 +83,7 @@ std::optional<http::Filter> MapFilters::make_filter(const Map& map, Units max_fe
   warn("prices leave out what the mapfile says", policy.status());
   if (!policy.ok()) return std::nullopt;
 
-  const detail::Services& shared = detail::GateInternals(main_.gate()).services();
-  GateOptions gate;
-  gate.clock = shared.clock;
-  for (const auto& observer : *shared.observers) {
-    gate.observers.push_back(std::make_shared<RequestsOnly>(observer));
-  }
-  return http::Filter(std::make_shared<Gate>(*std::move(policy), shared.store, std::move(gate)),
+  return http::Filter(detail::GateInternals(main_.gate()).with_policy(*std::move(policy)),
                       options_.filter);
 }
 

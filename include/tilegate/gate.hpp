@@ -105,6 +105,9 @@ class Gate {
     std::unique_ptr<const detail::KeptCall> call = {};
   };
 
+  Gate(const Gate& main, std::shared_ptr<const Policy> policy)
+      : services_(main.services_), snapshots_({std::move(policy), services_}) {}
+
   Held snapshot() const noexcept { return snapshots_.get(); }
 
   const detail::Observers& observers() const noexcept { return *services_->observers; }

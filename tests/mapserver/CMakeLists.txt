@@ -1,3 +1,7 @@
+if(TILEGATE_BUILDS_MAPSERVER)
+  tilegate_test(mapserver_test LIBRARIES tilegate::mapserver SOURCES gatekeeper_test.cpp)
+endif()
+
 list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
 tilegate_part(MAPSERVER_TESTS "the MapServer adapter's tests" PARTS CLI MAPSERV PROMETHEUS REDIS
               PROGRAMS fcgiwrap mapserv nginx redis-server spawn-fcgi)

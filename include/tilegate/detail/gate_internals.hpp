@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <utility>
 
 #include "tilegate/gate.hpp"
@@ -16,6 +17,12 @@ class GateInternals {
   Held snapshot() const noexcept { return gate_.snapshot(); }
   const Services& services() const noexcept { return *gate_.services_; }
   const Observers& observers() const noexcept { return gate_.observers(); }
+
+  /// A gate with another policy that shares this one's store, clock and observers. Its admissions
+  /// can be settled while either gate lives. Observers are not told of `policy`.
+  std::shared_ptr<Gate> with_policy(std::shared_ptr<const Policy> policy) const {
+    return std::shared_ptr<Gate>(new Gate(gate_, std::move(policy)));
+  }
 
   Admission decide(Held held, const Inquiry& inquiry) const noexcept {
     return gate_.decide(std::move(held), inquiry);

@@ -57,7 +57,8 @@ class Gatekeeper {
   /// Prices and charges what `loadParams` and `msCGIIsAPIRequest` have put in `parsed`. `request`
   /// gives the method, target, headers, peer and any resolved identity. Blocks on a remote store,
   /// and on a mapfile that is new, has changed, or was last read a minute ago. Clears MapServer's
-  /// error list if it reads one.
+  /// error list if it reads one. The admission can be settled for as long as the gatekeeper lives,
+  /// whatever is admitted or reloaded meanwhile.
   [[nodiscard]] http::Admission admit(const cgiRequestObj& parsed, http::Request request);
 
   /// Loads the request's map into `mapserv`, and writes MapServer's response or error page.
