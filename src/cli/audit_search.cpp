@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <set>
 #include <utility>
 
 #include "cli/progress.hpp"
@@ -22,6 +23,13 @@ using detail::AuditFolder;
 
 /// How far from `--at` a refusal may lie.
 constexpr Micros kSearchRadius = kHour;
+/// A record in full says more than a summary, so it is preferred unless it lies this much farther.
+constexpr Micros kPreferenceForRecords = kMinute;
+
+/// A name as records hold it, with U+FFFD for each byte that is not UTF-8.
+std::string as_recorded(const std::string& name) {
+  return Json::parse(detail::audit_line(name)).get<std::string>();
+}
 
 class AuditSearch {
  public:
@@ -52,6 +60,7 @@ class AuditSearch {
       throw Failure(fmt::format("'{}' is no audit folder", printable(command_.audit)));
     }
     for (const fs::path& partition : partitions()) {
+      in_own_partition_ = partition == own_partition();
       for (const fs::path& file : entries_of(partition)) {
         if (is_wanted_day(file)) scan(file);
       }
@@ -80,12 +89,21 @@ class AuditSearch {
     return {fs::directory_iterator(folder), fs::directory_iterator()};
   }
 
+  fs::path own_partition() const { return root_ / AuditFolder::partition_of(command_.consumer); }
+
   /// Folders go by a consumer's id, so a name that has none is looked for in all of them.
   std::vector<fs::path> partitions() const {
-    const fs::path own = root_ / AuditFolder::partition_of(command_.consumer);
-    if (!command_.consumer.empty() && fs::is_directory(own)) return {own};
-    std::vector<fs::path> all = entries_of(root_ / AuditFolder::kTenants);
-    all.push_back(root_ / AuditFolder::kAnonymous);
+    std::set<fs::path> found;
+    for (const fs::path& own :
+         {own_partition(), root_ / AuditFolder::former_partition_of(command_.consumer)}) {
+      if (!command_.consumer.empty() && fs::is_directory(own)) found.insert(own);
+    }
+    std::vector<fs::path> all(found.begin(), found.end());
+    if (all.empty()) {
+      all = entries_of(root_ / AuditFolder::kTenants);
+      all.push_back(root_ / AuditFolder::kAnonymous);
+    }
+    if (trace_id_.empty()) all.push_back(root_ / AuditFolder::kSystem);  // For its summaries.
     return all;
   }
 
@@ -115,49 +133,84 @@ class AuditSearch {
       throw Failure(fmt::format("{} has format {}, which needs a newer tilegate", printable(place),
                                 record["format"].dump()));
     }
-    if (record.at("event") != "refusal" || !is_of_caller(record)) return true;
+    const bool is_summary = record.contains("summary");
+    if (record.at("event") != "refusal" || !(is_summary || is_of_caller(record))) return true;
     const std::optional<Micros> time = parse_time(record.value("time", ""));
     if (!time) return false;
     const Micros until = parse_time(record.value("until", "")).value_or(*time);
     const Micros distance = at_ ? std::max<Micros>({*time - *at_, *at_ - until, 0}) : 0;
     if (distance > kSearchRadius) return true;
 
-    if (!trace_id_.empty()) {
+    if (is_summary) {
+      consider_summary({std::move(record), *time, place}, distance);
+    } else if (!trace_id_.empty()) {
       const bool is_own = record.value("traceparent", "").find(trace_id_) == 3;
       const Json others = record.value("folded_trace_ids", Json::array());
       if (is_own || std::find(others.begin(), others.end(), trace_id_) != others.end()) {
         found_.push_back({std::move(record), *time, place, !is_own});
       }
-    } else if (distance < nearest_) {
-      nearest_ = distance;
-      found_.clear();
-      found_.push_back({std::move(record), *time, place});
+    } else {
+      keep_if_nearest({std::move(record), *time, place}, distance);
     }
     return true;
   } catch (const Json::exception&) {
     return false;
   }
 
+  /// Keeps of a summary only what it says about the consumer.
+  void consider_summary(FoundRefusal summary, Micros distance) {
+    Json& record = summary.record;
+    if (only_counted_ == 0) first_summary_ = summary.place;
+    only_counted_ += record.at("count").get<std::uint64_t>();
+    if (command_.consumer.empty()) return;
+    const Json consumers = record.at("consumers");
+    const auto own = std::find_if(consumers.begin(), consumers.end(),
+                                  [&](const Json& entry) { return is_of_caller(entry); });
+    if (own == consumers.end()) return;
+    record.update(*own);
+    record["count"] = own->at("refusals");
+    for (const char* key : {"consumers", "anonymous", "refusals"}) record.erase(key);
+    keep_if_nearest(std::move(summary), distance + kPreferenceForRecords);
+  }
+
+  void keep_if_nearest(FoundRefusal found, Micros distance) {
+    if (distance >= nearest_) return;
+    nearest_ = distance;
+    found_.clear();
+    found_.push_back(std::move(found));
+  }
+
   bool is_of_caller(const Json& record) const {
-    const std::string& name = command_.consumer;
-    return (name.empty() || record.value("consumer", "") == name ||
-            record.value("consumer_id", "") == name) &&
-           (address_.empty() || record.value("address", "") == address_);
+    if (!address_.empty() && record.value("address", "") != address_) return false;
+    if (name_.empty()) return true;
+    // U+FFFD may stand for any byte, so only the folder can say whose such a name is.
+    if (!in_own_partition_ && name_.find("\xEF\xBF\xBD") != std::string::npos) return false;
+    return record.value("consumer", "") == name_ || record.value("consumer_id", "") == name_;
   }
 
   std::string nothing_found() const {
-    if (trace_id_.empty())
-      return "no refusal of this caller is recorded within an hour of that time";
+    if (trace_id_.empty()) {
+      constexpr const char* kNone =
+          "no refusal of this caller is recorded within an hour of that time";
+      if (only_counted_ == 0) return kNone;
+      return fmt::format(
+          "{}, but it may be among the {} that a flood left only as a count, first at {}", kNone,
+          counted(only_counted_, "refusal"), printable(first_summary_));
+    }
     return "no refusal has this trace id; a flood keeps only some, so try --consumer with --at";
   }
 
   const ReplayCommand& command_;
   const fs::path root_;
+  const std::string name_ = as_recorded(command_.consumer);
+  bool in_own_partition_ = false;
   std::string traceparent_;
   std::string trace_id_;
   std::string address_;
   std::optional<Micros> at_;
-  Micros nearest_ = kSearchRadius + 1;
+  Micros nearest_ = INT64_MAX;
+  std::uint64_t only_counted_ = 0;
+  std::string first_summary_;
   std::vector<FoundRefusal> found_;
   Progress progress_{std::nullopt};
   std::uint64_t lines_ = 0;

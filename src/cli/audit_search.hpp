@@ -14,6 +14,10 @@ struct FoundRefusal {
   Micros time = 0;
   std::string place;    ///< `FILE:LINE`
   bool folded = false;  ///< What was asked for is one of the repeats, not the record's own refusal.
+
+  /// Whether a flood left only a count. The record then tells of the one consumer that was asked
+  /// for.
+  bool is_summary() const { return record.contains("summary"); }
 };
 
 /// Every refusal of the command's trace, oldest first; with no trace, the one nearest to its time.

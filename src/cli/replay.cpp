@@ -151,6 +151,29 @@ Json retrial_json(const FoundRefusal& found, const Retrial& retrial) {
   return json;
 }
 
+/// A summary holds nothing that could be decided again.
+void print_summary(const FoundRefusal& found, bool as_json) {
+  const Json& record = found.record;
+  const std::string why = fmt::format(
+      "It was refused at least {} until {}. So many requests were refused then that these were "
+      "only counted.",
+      counted(record.at("count").get<std::uint64_t>(), "time"), record.value("until", ""));
+  if (as_json) {
+    Json json = record;
+    json.update(
+        {{"place", found.place}, {"folded", true}, {"explanation", why}, {"replayed", nullptr}});
+    return print_json(json);
+  }
+  Table table;
+  table.add({"record", found.place});
+  for (const char* key : {"time", "consumer"}) table.add({key, record.at(key)});
+  table.add(
+      {"recorded", outcome_text(record.value("outcome", ""), record.value("enforced", true), 0)});
+  table.add({"decided again", "no: neither the requests nor the balances are kept"});
+  table.add({"why", why});
+  table.print();
+}
+
 }  // namespace
 
 Exit run(const ReplayCommand& command) {
@@ -160,6 +183,10 @@ Exit run(const ReplayCommand& command) {
   bool all_agree = true;
   for (const FoundRefusal& found : refusals) {
     try {
+      if (found.is_summary()) {
+        print_summary(found, command.json);
+        continue;
+      }
       const Retrial retrial = retrier.retry(found);
       all_agree = all_agree && retrial.agrees;
       if (!command.json && &found != refusals.data()) print("");

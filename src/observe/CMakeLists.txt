@@ -1,5 +1,6 @@
 target_sources(tilegate_library PRIVATE
-  audit_folder.cpp audit_log.cpp audit_queue.cpp audit_record.cpp audit_writer.cpp descriptor.cpp
+  audit_folder.cpp audit_log.cpp audit_queue.cpp audit_record.cpp audit_summary.cpp audit_writer.cpp
+  descriptor.cpp
   metrics.cpp metrics_table.cpp operations.cpp policy_file.cpp request_json.cpp standings.cpp)
 target_link_libraries(tilegate_library PRIVATE nlohmann_json::nlohmann_json)
 

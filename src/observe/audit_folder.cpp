@@ -4,6 +4,7 @@
 #include <absl/time/time.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +13,7 @@
 
 #include "observe/audit_record.hpp"
 #include "policy/write.hpp"
+#include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -20,6 +22,7 @@ namespace fs = std::filesystem;
 
 constexpr const char* kPolicies = "policies";
 constexpr const char* kCurrentPolicy = "current";
+constexpr std::size_t kLongestWholeId = 200;
 
 void take_after(const Descriptor& parent, const Descriptor& made, mode_t kept_bits) {
   struct stat model = {};
@@ -51,11 +54,7 @@ std::string temporary_name() {
   return fmt::format(".new-{:08x}{:08x}", random(), random());
 }
 
-}  // namespace
-
-fs::path AuditFolder::partition_of(std::string_view consumer_id) {
-  constexpr std::size_t kLongest = 200;
-  if (consumer_id.empty()) return kAnonymous;
+std::string as_file_name(std::string_view consumer_id) {
   std::string name;
   for (const char letter : consumer_id) {
     const auto byte = static_cast<unsigned char>(letter);
@@ -63,11 +62,27 @@ fs::path AuditFolder::partition_of(std::string_view consumer_id) {
                           (!name.empty() && (letter == '.' || letter == '-' || letter == '@'));
     name += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
   }
-  if (name.size() > kLongest) {
-    name = fmt::format("{}~{:016x}", name.substr(0, kLongest),
-                       Key::of(KeyKind::consumer, consumer_id).low);
+  return name;
+}
+
+}  // namespace
+
+fs::path AuditFolder::partition_of(std::string_view consumer_id) {
+  constexpr std::size_t kKeptBeforeDigest = 150;
+  if (consumer_id.empty()) return kAnonymous;
+  std::string name = as_file_name(consumer_id);
+  if (name.size() > kLongestWholeId) {
+    const auto sha256 = digest_api_key(consumer_id);
+    name = fmt::format("{}~{:02x}", name.substr(0, kKeptBeforeDigest), fmt::join(sha256, ""));
   }
   return fs::path(kTenants) / name;
+}
+
+fs::path AuditFolder::former_partition_of(std::string_view consumer_id) {
+  const std::string name = as_file_name(consumer_id);
+  if (name.size() <= kLongestWholeId) return partition_of(consumer_id);
+  return fs::path(kTenants) / fmt::format("{}~{:016x}", name.substr(0, kLongestWholeId),
+                                          Key::of(KeyKind::consumer, consumer_id).low);
 }
 
 std::string AuditFolder::day_file(Micros time) {
@@ -116,6 +131,10 @@ Descriptor AuditFolder::enter(const fs::path& folder) const {
   return level;
 }
 
+bool AuditFolder::has(const fs::path& file) const {
+  return access((path_ / file).c_str(), F_OK) == 0;
+}
+
 absl::Status AuditFolder::append(const fs::path& file, std::string_view lines, bool durable) const {
   const auto failure = [&](int error) {
     return file_failure("write to", (path_ / file).native(), error);
@@ -141,8 +160,8 @@ absl::Status AuditFolder::append(const fs::path& file, std::string_view lines, b
 }
 
 absl::Status AuditFolder::keep_policy(const Policy& policy) const {
+  if (has(policy_file(policy.version()))) return absl::OkStatus();
   const fs::path file = path_ / policy_file(policy.version());
-  if (access(file.c_str(), F_OK) == 0) return absl::OkStatus();
   const Descriptor folder = enter(kPolicies);
   if (!folder) return file_failure("write", file.native());
   const std::string draft = temporary_name();

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where audit records and policies are kept. docs/audit.md describes it; it never changes.
+// Where audit records and policies are kept. docs/audit.md describes it.
 
 #include <absl/status/statusor.h>
 
@@ -24,8 +24,11 @@ class AuditFolder {
   static constexpr std::string_view kTenants = "tenants";
   static constexpr std::string_view kAnonymous = "anonymous";
   static constexpr std::string_view kSystem = "system";
-  /// `kAnonymous` for an empty id.
+  /// `kAnonymous` for an empty id. No two ids have the same.
   static std::filesystem::path partition_of(std::string_view consumer_id);
+  /// Where earlier releases wrote, for reading only. It differs for a long id, and then ends in a
+  /// short hash that another id may share.
+  static std::filesystem::path former_partition_of(std::string_view consumer_id);
   static std::string day_file(Micros time);
   static std::filesystem::path policy_file(std::string_view version);
   static std::filesystem::path current_policy_link();
@@ -35,6 +38,8 @@ class AuditFolder {
 
   /// Makes it if need be, and fails if it cannot be written to.
   static absl::StatusOr<AuditFolder> open(const std::string& path);
+
+  bool has(const std::filesystem::path& file) const;
 
   /// Appends whole lines, all or none of them. `durable` waits until they are on the disk.
   absl::Status append(const std::filesystem::path& file, std::string_view lines,

@@ -35,47 +35,48 @@ std::string_view valid_traceparent(std::string_view header) {
   return ends_well && names_a_trace ? header.substr(0, kShape.size()) : std::string_view();
 }
 
-AuditQueue::StreamKey AuditQueue::stream_of(const Decision& decision) {
-  const Decision::Internals inner = decision.internals();
-  // Anonymous callers share their streams, or a flood of addresses would fill the disk.
-  const bool is_named = !decision.consumer_id().empty();
-  return {is_named ? inner.charge.claims[0].owner.key.low : 0,
-          &inner.domain,
-          decision.channel().data(),
-          inner.grant,
-          decision.reason().data(),
-          decision.outcome(),
-          decision.scope(),
-          decision.time() / kDay};
-}
+AuditQueue::StreamKey::StreamKey(const Decision& decision)
+    : consumer_id(decision.consumer_id()),
+      terms(&decision.internals().domain, decision.channel().data(), decision.internals().grant,
+            decision.reason().data(), decision.outcome(), decision.scope(),
+            decision.time() / kDay) {}
 
 AuditQueue::Stream* AuditQueue::find_stream(const Decision& decision) {
-  const StreamKey key = stream_of(decision);
+  const StreamKey key(decision);
   if (const auto found = streams_.find(key); found != streams_.end()) return &found->second;
   if (streams_.size() >= room_) return nullptr;
   return &streams_.emplace(key, Stream{full_bucket(kWholeRecords, now_)}).first->second;
 }
 
-bool AuditQueue::add(const Decision& decision, const Caller& caller, const MapRequest* request) {
+void AuditQueue::add(const Decision& decision, const Caller& caller, const MapRequest* request) {
   now_ = decision.internals().charge.now.monotonic;
   Stream* const stream = find_stream(decision);
   if (stream != nullptr) stream->allowance = refill(kWholeRecords, stream->allowance, now_);
 
+  const auto keep = [&] {
+    auto kept = std::make_unique<AuditedRefusal>(decision, caller, request);
+    kept->is_repeat = stream != nullptr && stream->allowance.tokens < kWholeRecords.burst;
+    return kept;
+  };
+
   if (records_.size() < room_ && (stream == nullptr || stream->allowance.tokens > 0)) {
-    records_.push_back(std::make_unique<AuditedRefusal>(decision, caller, request));
+    records_.push_back(keep());
     if (stream != nullptr) --stream->allowance.tokens;
   } else if (stream == nullptr) {
-    return false;
+    summaries_[SummaryKey(decision)].add(decision, 1, decision.time());
   } else if (stream->fold) {
     fold_into(*stream->fold, decision, caller);
   } else {
-    stream->fold = std::make_unique<AuditedRefusal>(decision, caller, request);
+    stream->fold = keep();
     ++folds_;
   }
-  return true;
 }
 
-AuditBatch AuditQueue::take(bool with_folds) {
+void AuditQueue::summarise(const AuditedRefusal& refusal) {
+  summaries_[SummaryKey(refusal.decision)].add(refusal.decision, refusal.count, refusal.until);
+}
+
+AuditedRefusals AuditQueue::take(bool with_folds) {
   if (!with_folds) return std::exchange(records_, {});
   records_.reserve(records_.size() + folds_);
   for (auto next = streams_.begin(); next != streams_.end();) {

@@ -10,8 +10,10 @@
 #include <memory>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
+#include "observe/audit_summary.hpp"
 #include "tilegate/decision.hpp"
 #include "tilegate/detail/kept_call.hpp"
 
@@ -30,49 +32,72 @@ struct AuditedRefusal {
 
   Decision decision;
   KeptCall call;
+  bool is_repeat = false;  ///< Whether one like it came shortly before.
   std::uint64_t count = 1;
   Micros until;  ///< The time of the last.
   /// Of the others: the earliest, and in the last place the latest.
   InlineList<TraceId, kMaxTraceIds> trace_ids;
 };
 
-using AuditBatch = std::vector<std::unique_ptr<AuditedRefusal>>;
+using AuditedRefusals = std::vector<std::unique_ptr<AuditedRefusal>>;
 
 /// Not thread-safe.
 ///
 /// Refusals that are alike in tenant, domain, channel, rule, reason, policy and day make a stream.
 /// Each stream has a token bucket of whole records; what it cannot pay for goes into its fold.
+/// What finds room in neither is counted in a summary.
 class AuditQueue {
  public:
   static constexpr Bucket kWholeRecords = {Rate::per_second(1), 100};
 
   explicit AuditQueue(std::size_t room) : room_(room) {}
 
-  /// False if there is no room for it. Folding allocates nothing.
-  bool add(const Decision& decision, const Caller& caller, const MapRequest* request);
+  /// Folding allocates nothing. If it throws, the refusal is not counted.
+  void add(const Decision& decision, const Caller& caller, const MapRequest* request);
+
+  /// Turns what was taken, and cannot be written in full, into a count.
+  void summarise(const AuditedRefusal& refusal);
 
   bool has_records() const { return !records_.empty(); }
-  bool has_folds() const { return folds_ > 0; }
+  /// Whether there are folds or summaries.
+  bool has_counts() const { return folds_ > 0 || !summaries_.empty(); }
+
+  /// The monotonic time of the last refusal.
+  Micros now() const { return now_; }
 
   /// Takes the whole records and, if asked to, ends the folds and takes them too.
-  AuditBatch take(bool with_folds);
+  AuditedRefusals take(bool with_folds);
+  RefusalSummaries take_summaries() { return std::exchange(summaries_, {}); }
 
  private:
-  /// A fold keeps its policy alive, so addresses within the policy tell streams apart.
-  using StreamKey = std::tuple<std::uint64_t, const void*, const void*, const void*, const void*,
-                               Outcome, Scope, Micros>;
+  struct StreamKey {
+    explicit StreamKey(const Decision& decision);
+
+    friend bool operator==(const StreamKey& a, const StreamKey& b) {
+      return a.terms == b.terms && a.consumer_id.view() == b.consumer_id.view();
+    }
+    template <typename Hash>
+    friend Hash AbslHashValue(Hash hash, const StreamKey& key) {
+      return Hash::combine(std::move(hash), key.consumer_id.view(), key.terms);
+    }
+
+    /// Anonymous callers have none and so share their streams, however many addresses they have.
+    InlineText<kMaxNameSize> consumer_id;
+    /// A fold keeps its policy alive, so addresses within the policy tell streams apart.
+    std::tuple<const void*, const void*, const void*, const void*, Outcome, Scope, Micros> terms;
+  };
   struct Stream {
     BucketState allowance;
     std::unique_ptr<AuditedRefusal> fold = {};
   };
 
-  static StreamKey stream_of(const Decision& decision);
   Stream* find_stream(const Decision& decision);
 
   std::size_t room_;
-  AuditBatch records_;
+  AuditedRefusals records_;
   absl::flat_hash_map<StreamKey, Stream> streams_;
   std::size_t folds_ = 0;
+  RefusalSummaries summaries_;
   Micros now_ = 0;
 };
 

@@ -3,8 +3,10 @@
 #include <absl/time/time.h>
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "observe/audit_queue.hpp"
+#include "observe/audit_summary.hpp"
 #include "observe/request_json.hpp"
 #include "tilegate/detail/text.hpp"
 
@@ -105,6 +107,28 @@ std::string refusal_line(const AuditedRefusal& refusal) {
   if (refusal.count > 1) record["until"] = audit_time(refusal.until);
   for (const AuditedRefusal::TraceId& id : refusal.trace_ids) {
     record["folded_trace_ids"].push_back(absl::AsciiStrToLower({id.data(), id.size()}));
+  }
+  return audit_line(record);
+}
+
+std::string summary_line(const SummaryKey& key, const RefusalSummary& summary,
+                         std::size_t room_for_names) {
+  Record record = audit_record("refusal", summary.time());
+  record["outcome"] = to_string(key.outcome);
+  record["enforced"] = key.enforced;
+  record["summary"] = true;
+  record["count"] = summary.count();
+  record["until"] = audit_time(summary.until());
+  if (summary.anonymous() > 0) record["anonymous"] = summary.anonymous();
+  Record& named = record["consumers"] = Record::array();
+  for (const RefusalSummary::Consumer& consumer : summary.consumers()) {
+    Record entry = {{"consumer", consumer.name}};
+    if (consumer.id != consumer.name) entry["consumer_id"] = consumer.id;
+    entry["refusals"] = consumer.refusals;
+    const std::size_t size = audit_line(entry).size();
+    if (size > room_for_names) break;
+    room_for_names -= size;
+    named.push_back(std::move(entry));
   }
   return audit_line(record);
 }

@@ -3,6 +3,7 @@
 // The lines of the audit trail. docs/audit.md describes them. Fields and events may be added;
 // any other change needs a new `kAuditFormat`.
 
+#include <cstddef>
 #include <cstdint>
 #include <nlohmann/json_fwd.hpp>
 #include <string>
@@ -13,6 +14,8 @@
 namespace tilegate::detail {
 
 struct AuditedRefusal;
+class RefusalSummary;
+struct SummaryKey;
 
 inline constexpr int kAuditFormat = 1;
 
@@ -27,6 +30,9 @@ nlohmann::ordered_json audit_record(std::string_view event, Micros time);
 std::string audit_line(const nlohmann::ordered_json& record);
 
 std::string refusal_line(const AuditedRefusal& refusal);
+/// It names as many consumers as fit in `room_for_names` bytes.
+std::string summary_line(const SummaryKey& key, const RefusalSummary& summary,
+                         std::size_t room_for_names);
 std::string policy_line(Micros time, std::string_view version, std::string_view previous);
 std::string reload_failure_line(Micros time, std::string_view errors);
 std::string loss_line(Micros time, std::uint64_t count, std::string_view cause);

@@ -4,7 +4,7 @@ endif()
 
 find_package(nlohmann_json REQUIRED)
 tilegate_test(observe_test LIBRARIES tilegate::prometheus nlohmann_json::nlohmann_json
-  SOURCES audit_test.cpp metrics_test.cpp policy_copy_test.cpp reload_test.cpp)
+  SOURCES audit_flood_test.cpp audit_test.cpp metrics_test.cpp policy_copy_test.cpp reload_test.cpp)
 if(TILEGATE_BUILDS_CLI)
   target_sources(observe_test PRIVATE replay_test.cpp)
   target_compile_definitions(observe_test PRIVATE TILEGATE_CLI="$<TARGET_FILE:tilegate_cli>")

@@ -14,19 +14,10 @@
 namespace tilegate::test {
 namespace {
 
-/// Refuses everyone.
-constexpr const char* kSuspended =
-    "default_tier: None\nquota_tier: [{name: None, limit: 0, limit_unit: month}]";
 constexpr const char* kAcmesDay = "tenants/acme/2026-06-10.jsonl";
 
 std::string trace_id(int number) { return fmt::format("{:032x}", number); }
 std::string traceparent(int number) { return "00-" + trace_id(number) + "-00f067aa0ba902b7-01"; }
-
-std::uint64_t events_in(const std::vector<Json>& records) {
-  std::uint64_t count = 0;
-  for (const Json& record : records) count += record.value("count", 0U);
-  return count;
-}
 
 class AuditTest : public Operated {
  protected:
@@ -199,15 +190,6 @@ TEST_F(AuditTest, FoldsNothingAcrossMidnight) {
   filter.reset();
   EXPECT_EQ(Json::parse(contents(audit / "tenants/acme/2026-06-11.jsonl"))["traceparent"],
             traceparent(151));
-}
-
-TEST_F(AuditTest, CountsWhatFindsNoRoom) {
-  options.audit->max_waiting = 4;
-  open(kSuspended);
-  for (int i = 0; i < 10; ++i) get(std::to_string(i));
-  filter->upkeep();
-  EXPECT_EQ(sample("tilegate_audit_lost_total"), 6);
-  EXPECT_EQ(events_in(records("system")), 6U);
 }
 
 TEST_F(AuditTest, LeavesNoHalfLineOnAFullDiskAndReportsTheLossLater) {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <chrono>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <functional>
@@ -36,6 +37,16 @@ inline constexpr const char* kMapDomain = R"(
 domains:
   - {name: map, channels: [{name: tiles, url_path: "/{z}/{x}/{y}.png"}, {name: wms, url_path: /wms, protocol: ows}]}
 )";
+
+/// Refuses everyone.
+inline constexpr const char* kSuspended =
+    "default_tier: None\nquota_tier: [{name: None, limit: 0, limit_unit: month}]";
+
+inline std::uint64_t events_in(const std::vector<Json>& records) {
+  std::uint64_t count = 0;
+  for (const Json& record : records) count += record.value("count", 0U);
+  return count;
+}
 
 inline std::string contents(const fs::path& file) {
   std::ifstream stream(file);

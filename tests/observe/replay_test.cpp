@@ -1,9 +1,10 @@
-// `tilegate replay` on refusals that rest on what only a host can pass.
+// `tilegate replay` on floods, and on refusals that rest on what only a host can pass.
 
 #include <fmt/format.h>
 
 #include <array>
 #include <cstdio>
+#include <sstream>
 
 #include "observe/operated.hpp"
 
@@ -27,19 +28,37 @@ class ReplayTest : public Operated {
     clock->advance(1);
   }
 
+  struct Printed {
+    bool succeeded;
+    std::string text;  ///< Errors too.
+  };
+
+  Printed run(const std::string& arguments) {
+    filter.reset();
+    const std::string command =
+        fmt::format("'{}' replay --audit '{}' {} 2>&1", TILEGATE_CLI, audit.string(), arguments);
+    std::FILE* const output = popen(command.c_str(), "r");
+    std::string text;
+    for (std::array<char, 8192> part{}; std::fgets(part.data(), part.size(), output) != nullptr;) {
+      text += part.data();
+    }
+    return {pclose(output) == 0, text};
+  }
+
   /// The `replayed` of each refusal.
   std::vector<Json> replay() {
-    filter.reset();
-    const std::string command = fmt::format("'{}' replay --json --audit '{}' {}", TILEGATE_CLI,
-                                            audit.string(), kReplayedTrace);
-    std::FILE* const output = popen(command.c_str(), "r");
+    const Printed printed = run(fmt::format("--json {}", kReplayedTrace));
+    EXPECT_TRUE(printed.succeeded) << printed.text;
     std::vector<Json> verdicts;
-    std::array<char, 8192> line{};
-    while (std::fgets(line.data(), line.size(), output) != nullptr) {
-      verdicts.push_back(Json::parse(line.data()).at("replayed"));
+    std::istringstream lines(printed.text);
+    for (std::string line; std::getline(lines, line);) {
+      verdicts.push_back(Json::parse(line).at("replayed"));
     }
-    EXPECT_EQ(pclose(output), 0);
     return verdicts;
+  }
+
+  Printed search(const std::string& consumer, const char* form = "--json") {
+    return run(fmt::format("{} --consumer '{}' --at 2026-06-10T12:00:00Z", form, consumer));
   }
 };
 
@@ -86,6 +105,65 @@ TEST_F(ReplayTest, DecidesOnARequestThatWasTooLargeToRecord) {
   EXPECT_EQ(verdict["outcome"], "too_expensive");
   EXPECT_EQ(verdict["cost"], 4000);
   EXPECT_FALSE(records("tenants/acme").at(0).contains("request"));
+}
+
+TEST_F(ReplayTest, ShowsOnlyTheConsumersOwnPartOfASummary) {
+  options.audit->max_waiting = 1;
+  open(kSuspended);
+  for (const char* name : {"first", "acme", "other", "acme", "other", "other"}) admit({name});
+
+  const Printed printed = search("acme");
+  ASSERT_TRUE(printed.succeeded) << printed.text;
+  const Json found = Json::parse(printed.text);
+  EXPECT_EQ(found["consumer"], "acme");
+  EXPECT_EQ(found["count"], 2);
+  EXPECT_EQ(found["outcome"], "quota_exhausted");
+  EXPECT_EQ(found["replayed"], nullptr);
+  EXPECT_THAT(printed.text, Not(HasSubstr("other")));
+  EXPECT_THAT(search("acme", "").text, HasSubstr("refused at least 2 times"));
+  EXPECT_EQ(Json::parse(search("first").text)["replayed"]["agrees"], true);
+  EXPECT_EQ(replay().size(), 1U);
+
+  const Printed unnamed = search("nobody");
+  EXPECT_FALSE(unnamed.succeeded);
+  EXPECT_THAT(unnamed.text, HasSubstr("may be among the 5 refusals"));
+}
+
+TEST_F(ReplayTest, FindsALongNameInAFolderOfTheFirstReleaseThatAnotherShares) {
+  const std::string mine = std::string(210, 'a') + "1";
+  const std::string theirs = std::string(210, 'a') + "2";
+  open(kSuspended);
+  admit({theirs});
+  clock->advance(kMinute);
+  admit({mine});
+  filter.reset();
+  std::string lines;
+  for (const auto& tenant : fs::directory_iterator(audit / "tenants")) {
+    lines += contents(tenant.path() / "2026-06-10.jsonl");
+  }
+  fs::remove_all(audit / "tenants");
+  const fs::path former =
+      audit / "tenants" /
+      fmt::format("{}~{:016x}", mine.substr(0, 200), Key::of(KeyKind::consumer, mine).low);
+  fs::create_directories(former);
+  std::ofstream(former / "2026-06-10.jsonl") << lines;
+
+  // Its present folder holds only a later refusal.
+  open(kSuspended);
+  clock->advance(kMinute);
+  admit({mine});
+  const Json found = Json::parse(search(mine).text);
+  EXPECT_EQ(found["consumer"], mine);
+  EXPECT_THAT(found["place"].get<std::string>(), HasSubstr(former.string()));
+}
+
+TEST_F(ReplayTest, TellsApartNamesThatAreNotUtf8) {
+  open(kSuspended);
+  admit({"a\xFE"});
+  admit({"a\xFF"});
+  EXPECT_THAT(search("a\xFF").text, HasSubstr("tenants/a%FF/"));
+  EXPECT_FALSE(search("a\xFD").succeeded);
+  EXPECT_FALSE(search("a\uFFFD").succeeded);
 }
 
 }  // namespace

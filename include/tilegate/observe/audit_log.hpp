@@ -19,7 +19,7 @@ struct AuditOptions {
   /// Made if it is absent. Any number of processes may share it, if they run the same policy file.
   std::string folder = {};
   /// How many records may wait for the disk, and as many folds, at 3 to 20 kB each. Past that a
-  /// refusal is lost, and counted. A crash loses those that wait, uncounted.
+  /// refusal is only counted, in a summary. A crash loses those that wait, uncounted.
   std::size_t max_waiting = 2048;
   /// Whether a process starts a thread to write, at its first refusal. If not, the host calls
   /// `flush` about once a second.
