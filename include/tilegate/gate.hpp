@@ -253,7 +253,7 @@ class Gate {
 
   std::shared_ptr<const detail::Services> services_;
   detail::Published<detail::Snapshot> snapshots_;
-  std::mutex replacing_;
+  detail::ForkSafeLock replacing_;
 };
 
 }  // namespace tilegate

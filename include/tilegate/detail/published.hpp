@@ -7,7 +7,7 @@
 #include <mutex>
 #include <utility>
 
-#include "tilegate/detail/spin_lock.hpp"
+#include "tilegate/detail/fork.hpp"
 
 namespace tilegate::detail {
 
@@ -26,8 +26,8 @@ class Published {
     return stripe.copy;
   }
 
+  /// One thread at a time.
   void replace(const T& value) {
-    const std::lock_guard writing(writer_);
     for (Stripe& stripe : stripes_) {
       auto aligned = std::make_shared<const Aligned>(Aligned{value});
       std::shared_ptr<const T> copy(aligned, &aligned->value);
@@ -48,7 +48,7 @@ class Published {
   };
 
   struct alignas(64) Stripe {
-    SpinLock lock;
+    ForkSafeLock lock;
     std::shared_ptr<const T> copy;
     // Kept until the next replacement, so that the writer frees it and no reader has to.
     std::shared_ptr<const T> previous;
@@ -61,7 +61,6 @@ class Published {
   }
 
   mutable std::array<Stripe, kStripes> stripes_;
-  std::mutex writer_;
 };
 
 }  // namespace tilegate::detail
