@@ -47,8 +47,11 @@ class Identifier {
 
     const auto found = policy_.listings.find(charge_.claims[0].owner.key.low);
     if (found == policy_.listings.end()) return recognise_unlisted(caller);
-    const Listing listing = found->second;
-    if (listing.account == Listing::kNobody) return turn_away("The consumer is not known.");
+    const Listing& listing = found->second;
+    // Another name with the same key would share the listed consumer's counters.
+    if (listing.account == Listing::kNobody || !same_short(listing.name, caller.name)) {
+      return turn_away("The consumer is not known.");
+    }
     const Account& account = policy_.accounts[listing.account];
     const Standing& standing = policy_.standings[listing.standing];
     if (!standing.is_enough) {
@@ -93,6 +96,7 @@ class Identifier {
     if (caller.name.size() > kMaxNameSize) {
       return turn_away("The consumer's name is longer than 255 bytes.");
     }
+    charge_.unlisted = true;
     const Plan* passed = caller.tier.empty() ? nullptr : policy_.find_tier(caller.tier);
     if (passed != nullptr) return follow(passed, PlanSource::host_tier);
     if (policy_.default_plan == nullptr) return turn_away("The consumer is not known.");

@@ -80,6 +80,9 @@ struct Charge {
   Price price;
   Intent intent = Intent::spend;
   FailMode on_failure = FailMode::open;
+  /// The caller is a consumer whom the policy does not list. It may have chosen its id to have
+  /// another's key, so a store that goes by keys should compare the id too.
+  bool unlisted = false;
   std::string_view domain;
   Key domain_key;  ///< `Key::of(KeyKind::domain, domain)`.
   /// The caller's claim, then the channel's if it has limits of its own.
@@ -104,6 +107,9 @@ struct Receipt {
   ChargeStatus status = ChargeStatus::unavailable;
   bool degraded = false;    ///< Decided without the store that holds the real balances.
   bool overflowed = false;  ///< The first claim went to `Owner::overflow()`.
+  /// The meter may not have these units yet, and the store accounts for them in its
+  /// `StoreActivity` until it has.
+  bool deferred = false;
   /// For a refusal that `states` does not explain, how long to wait.
   Micros retry_after = 0;
   /// The store's own note to itself, which comes back with a refund.

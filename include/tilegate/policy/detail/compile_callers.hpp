@@ -12,6 +12,7 @@
 #include <string>
 #include <string_view>
 #include <tuple>
+#include <utility>
 #include <vector>
 
 #include "tilegate/cost/detail/grid_names.hpp"
@@ -180,6 +181,19 @@ class CallerCompiler {
     }
   }
 
+  /// Returns the name's listing, and whether that is the one given.
+  std::pair<Listing*, bool> add_listing(const Listing& listing, const Consumer& consumer) {
+    const std::uint64_t hash = Key::of(KeyKind::consumer, listing.name).low;
+    const auto [holder, added] = policy_.listings.try_emplace(hash, listing);
+    if (holder->second.name != listing.name) {
+      report_.error(consumer.origin,
+                    fmt::format("{} has the same hash as {}, so the two would share their counters",
+                                quote(listing.name), quote(holder->second.name)),
+                    "rename one of them");
+    }
+    return {&holder->second, added};
+  }
+
   /// A name beats a username, and both beat an id.
   void list_names() {
     absl::flat_hash_map<std::tuple<const Plan*, PlanSource, bool>, std::uint32_t> standings;
@@ -190,7 +204,7 @@ class CallerCompiler {
           {account.plan, account.source, is_enough}, static_cast<std::uint32_t>(standings.size()));
       if (is_new) policy_.standings.push_back({account.plan, account.source, is_enough});
       const auto number = static_cast<std::uint32_t>(&account - policy_.accounts.data());
-      return policy_.listings.emplace(key.low, Listing{number, standing->second});
+      return add_listing({std::string(name), number, standing->second}, *account.consumer);
     };
     for (const Account& account : policy_.accounts) list(account, account.consumer->name);
     for (const Account& account : policy_.accounts) {
@@ -198,7 +212,7 @@ class CallerCompiler {
       if (consumer.username.empty() || consumer.username == consumer.name) continue;
       const auto [holder, added] = list(account, consumer.username);
       if (added) continue;
-      if (!by_name_.contains(consumer.username)) holder->second = {};
+      if (!by_name_.contains(consumer.username)) holder->account = Listing::kNobody;
       report_.warning(consumer.origin,
                       fmt::format("the username {} is another consumer's too, so it does not "
                                   "identify {}",
@@ -206,7 +220,7 @@ class CallerCompiler {
                       "change one, or have the host pass the consumer's `name`");
     }
     for (const Account& account : policy_.accounts) {
-      policy_.listings.try_emplace(account.key.low);
+      add_listing({std::string(account.id)}, *account.consumer);
     }
   }
 

@@ -39,13 +39,13 @@ struct alignas(64) Account {
   const Group* group = nullptr;  ///< The one that gave the plan.
 };
 
-/// What a name leads to. It repeats what a decision needs of the account in eight bytes, which
-/// saves a cache miss.
+/// What a name leads to. It repeats what a decision needs of the account, which saves a cache miss.
 struct Listing {
   /// For a name that nobody may use: a username of several consumers, or an `id`, whose counters
   /// it would share.
   static constexpr std::uint32_t kNobody = UINT32_MAX;
 
+  std::string name;
   std::uint32_t account = kNobody;
   std::uint32_t standing = 0;
 };
@@ -170,7 +170,8 @@ struct CompiledPolicy {
   Grant unmatched;  ///< For a caller whom no rule holds.
 
   std::vector<Account> accounts;  ///< In the definition's order.
-  /// By the low half of each name's consumer key.
+  /// By the low half of each name's consumer key. Anyone can make two names share that, so
+  /// compare the name too.
   absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
   std::vector<Standing> standings;
   absl::flat_hash_map<ApiKeyDigest, const Account*, KeyHash> accounts_by_api_key;
