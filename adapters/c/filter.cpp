@@ -2,6 +2,7 @@
 
 #include <absl/strings/str_split.h>
 
+#include <array>
 #include <cstdlib>
 #include <cstring>
 #include <exception>
@@ -64,6 +65,14 @@ struct Log {
     }
   }
 
+  void operator()(LogLevel level, std::string_view line) const noexcept {
+    constexpr std::array kLevels = {TILEGATE_LOG_ERROR, TILEGATE_LOG_WARNING, TILEGATE_LOG_INFO};
+    succeeds(nullptr, [&] {
+      lines(kLevels[static_cast<std::size_t>(level)], {line.data(), line.size()});
+      return absl::OkStatus();
+    });
+  }
+
   void operator()(const absl::Status& reload, const Diagnostics& diagnostics) const noexcept {
     // Without memory the lines are lost, and the reload stands.
     succeeds(nullptr, [&] {
@@ -114,6 +123,7 @@ absl::Status open_filter(const tilegate_options* sized, tilegate_filter*& opened
   http::FilterOptions options = filter_options(*given);
   options.load.diagnostics = &diagnostics;
   options.on_reload = log;
+  if (given->on_log != nullptr) options.on_log = log;
   absl::StatusOr<http::Filter> filter = http::Filter::open(
       given->policy_path, given->store_url != nullptr ? given->store_url : "memory:", options);
   log.warnings(diagnostics);

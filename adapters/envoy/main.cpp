@@ -57,6 +57,9 @@ absl::StatusOr<http::Filter> open_filter(const Settings& settings) {
   if (!settings.audit.empty()) options.audit = AuditOptions{settings.audit};
   options.watch_policy = settings.watch;
   options.on_reload = report_reload;
+  options.on_log = [](LogLevel /*level*/, std::string_view line) {
+    std::fprintf(stderr, "%.*s\n", static_cast<int>(line.size()), line.data());
+  };
   auto filter = http::Filter::open(settings.policy, settings.store, options);
   print_warnings(diagnostics);
   if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first call.

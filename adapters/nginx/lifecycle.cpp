@@ -4,7 +4,9 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <array>
 #include <filesystem>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <system_error>
@@ -48,6 +50,18 @@ void report_reload(const absl::Status& status, const Diagnostics& diagnostics) n
            status.ok() ? "reloaded the policy" : "the previous policy stays in force");
     return true;
   });
+}
+
+void report_event(LogLevel level, std::string_view line) noexcept {
+  constexpr std::array<ngx_uint_t, 3> kLevels = {NGX_LOG_ERR, NGX_LOG_WARN, NGX_LOG_NOTICE};
+  report(kLevels[static_cast<std::size_t>(level)], ngx_cycle->log, line);
+}
+
+/// Carries the counts from one configuration to the next. What the old workers could not bill is
+/// counted after the new ones have started.
+std::shared_ptr<Metrics> lasting_metrics() {
+  static const std::shared_ptr<Metrics>& first = *new auto(Metrics::open().value_or(nullptr));
+  return first;
 }
 
 [[noreturn]] void throw_errno(std::string_view action, const fs::path& path) {
@@ -115,8 +129,10 @@ absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
   options.load.diagnostics = &diagnostics;
   options.watch_policy = settings.watch_policy != 0;
   options.on_reload = report_reload;
+  options.on_log = report_event;
   if (settings.scrape_threads != nullptr || settings.metrics_file.len > 0) {
     options.metrics = MetricsOptions{std::string(view(settings.metrics_file))};
+    if (settings.metrics_file.len == 0) options.metrics->predecessor = lasting_metrics();
   }
   if (settings.audit.len > 0) {
     const AuditOptions audit = {std::string(view(settings.audit))};

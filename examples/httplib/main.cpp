@@ -62,6 +62,7 @@ int main(int argc, char** argv) try {
   options.on_reload = [](const absl::Status& status, const tilegate::Diagnostics&) {
     std::cerr << (status.ok() ? "Reloaded the policy" : status.message()) << '\n';
   };
+  options.on_log = [](tilegate::LogLevel, std::string_view line) { std::cerr << line << '\n'; };
   absl::StatusOr<tilegate::http::Filter> filter =
       tilegate::http::Filter::open(argv[1], argv[2], options);
   if (!filter.ok()) {

@@ -63,6 +63,15 @@ groups:
         annotations:
           summary: The policy file has errors. The old policy stays, but a restart would fail.
 
+      - alert: TilegateBillsInDoubt
+        expr: |
+          sum(increase(tilegate_journal_lost_units_total[15m]))
+          + sum(increase(tilegate_store_unknown_units_total[15m])) > 0
+        labels:
+          severity: ticket
+        annotations:
+          summary: Some units were not billed, or may not have been. The servers' logs say why.
+
       - alert: TilegateAuditLoss
         expr: sum(increase(tilegate_audit_lost_total[15m])) > 0
         labels:

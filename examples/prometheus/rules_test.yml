@@ -162,10 +162,21 @@ tests:
         values: 1x10 0x20
       - series: tilegate_audit_lost_total{instance="a"}
         values: 0x10 7x20
+      - series: tilegate_journal_lost_units_total{instance="a"}
+        values: 0x30
+      - series: tilegate_store_unknown_units_total{instance="a"}
+        values: 0x10 64x20
     alert_rule_test:
       - {eval_time: 12m, alertname: TilegateStoreDown}
       - {eval_time: 12m, alertname: TilegatePolicyRejected}
       - {eval_time: 10m, alertname: TilegateAuditLoss}
+      - {eval_time: 10m, alertname: TilegateBillsInDoubt}
+      - eval_time: 20m
+        alertname: TilegateBillsInDoubt
+        exp_alerts:
+          - exp_labels: {severity: ticket}
+            exp_annotations:
+              summary: Some units were not billed, or may not have been. The servers' logs say why.
       - eval_time: 20m
         alertname: TilegateStoreDown
         exp_alerts:

@@ -46,6 +46,7 @@ inline absl::StatusOr<Filter> open_filter(const Settings& settings) {
   if (!settings.audit.empty()) options.audit = tilegate::AuditOptions{settings.audit};
   options.watch_policy = settings.watch;
   options.on_reload = report_reload;
+  options.on_log = [](tilegate::LogLevel, std::string_view line) { log_line(line); };
   absl::StatusOr<Filter> filter = Filter::open(settings.policy, settings.store, options);
   print_warnings(diagnostics);
   if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
@@ -73,12 +74,11 @@ inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply
   exchange.send(std::move(response));
 }
 
-inline void admit_and_render(const Filter& filter, RenderPool& pool, StoreLog& log,
+inline void admit_and_render(const Filter& filter, RenderPool& pool,
                              const std::shared_ptr<Exchange>& exchange) {
   const tilegate::beast::Request request(exchange->request(), exchange->peer());
   tilegate::beast::async_admit(
-      filter, request, exchange->executor(), [&pool, &log, exchange](Admission admission) {
-        log.note(admission.decision());
+      filter, request, exchange->executor(), [&pool, exchange](Admission admission) {
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
         }

@@ -1,3 +1,4 @@
 target_sources(tilegate_library PRIVATE
-  charges.cpp decorate.cpp decorator.cpp fail_modes.cpp journal.cpp journal_entry.cpp
-  journal_region.cpp lease.cpp leases.cpp refusal_cache.cpp upkeep.cpp write_back.cpp)
+  backlog.cpp charges.cpp decorate.cpp decorator.cpp fail_modes.cpp journal.cpp journal_entry.cpp
+  journal_region.cpp journaled_file_store.cpp lease.cpp leases.cpp refusal_cache.cpp upkeep.cpp
+  write_back.cpp)

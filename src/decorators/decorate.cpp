@@ -6,19 +6,21 @@
 
 #include "decorators/leases.hpp"
 #include "decorators/refusal_cache.hpp"
-#include "tilegate/store/open_store.hpp"
+#include "store/file/file_store.hpp"
 
 namespace tilegate::decorators {
 namespace {
 
-constexpr std::uint64_t kMostJournalCapacity = 1 << 22;
-
 absl::Status open_fallback(const std::string& url, FailModeOptions& options) {
   absl::StatusOr<detail::StoreUrl> parsed = detail::StoreUrl::parse(url);
   if (!parsed.ok()) return parsed.status();
-  auto local = open_store(url);
+  const std::string path = parsed->path();
+  detail::FileStoreOptions file = detail::take_file_options(*parsed);
+  file.initial_capacity /= 4;  // It holds no meters.
+  if (absl::Status status = parsed->finish(); !status.ok()) return status;
+  auto local = detail::open_file_store(path, file);
   if (!local.ok()) return local.status();
-  auto journal = JournalRegion::in_file(parsed->path() + ".journal", options.journal_capacity);
+  auto journal = JournalRegion::in_file(path + ".journal", options.journal_capacity);
   if (!journal.ok()) return journal.status();
   options.local = *std::move(local);
   options.journal = *std::move(journal);
@@ -34,7 +36,7 @@ Decoration take_decoration(detail::StoreUrl& url) {
     url.reject("write the fallback as fallback=file:PATH");
   }
   taken.journal_capacity = static_cast<std::uint32_t>(
-      url.take_count("journal_capacity", 1, kMostJournalCapacity).value_or(taken.journal_capacity));
+      url.take_count("journal_capacity", 1, kMaxJournalCapacity).value_or(taken.journal_capacity));
   taken.refusal_cache =
       url.take_duration("refusal_cache", 0, kSecond).value_or(taken.refusal_cache);
   taken.lease = static_cast<Units>(url.take_count("lease", 0, kMaxUnits).value_or(0));
@@ -47,20 +49,19 @@ Decoration take_decoration(detail::StoreUrl& url) {
   return taken;
 }
 
-absl::StatusOr<std::shared_ptr<CounterStore>> decorate(std::shared_ptr<detail::Lessor> store,
+absl::StatusOr<std::shared_ptr<CounterStore>> decorate(const std::shared_ptr<detail::Lessor>& store,
                                                        const Decoration& decoration) {
   FailModeOptions options = {nullptr, nullptr, decoration.journal_capacity, decoration.upkeep};
   if (decoration.fallback) {
     absl::Status opened = open_fallback(*decoration.fallback, options);
     if (!opened.ok()) return opened;
   }
-  detail::Lessor& lessor = *store;
-  std::shared_ptr<CounterStore> outer = with_fail_modes(std::move(store), std::move(options));
+  std::shared_ptr<CounterStore> outer = with_fail_modes(store, std::move(options));
   if (decoration.refusal_cache > 0) {
     outer = with_refusal_cache(std::move(outer), decoration.refusal_cache);
   }
   if (decoration.lease > 0) {
-    outer = with_leases(std::move(outer), lessor, {decoration.lease, decoration.upkeep});
+    outer = with_leases(std::move(outer), *store, {decoration.lease, decoration.upkeep});
   }
   return outer;
 }

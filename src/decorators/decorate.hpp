@@ -27,7 +27,7 @@ struct Decoration {
 Decoration take_decoration(detail::StoreUrl& url);
 
 /// From the outside in: leases, the refusal cache, fail modes, `store`. Opens the fallback's files.
-absl::StatusOr<std::shared_ptr<CounterStore>> decorate(std::shared_ptr<detail::Lessor> store,
+absl::StatusOr<std::shared_ptr<CounterStore>> decorate(const std::shared_ptr<detail::Lessor>& store,
                                                        const Decoration& decoration);
 
 }  // namespace tilegate::decorators

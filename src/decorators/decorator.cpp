@@ -1,6 +1,5 @@
 #include "decorators/decorator.hpp"
 
-#include <exception>
 #include <utility>
 
 #include "store/process.hpp"
@@ -8,24 +7,16 @@
 namespace tilegate::decorators {
 namespace {
 
-/// Returns false if `work` ran out of memory. The store then does without that work.
-template <typename Work>
-bool completes(Work work) noexcept {
-  try {
-    work();
-    return true;
-  } catch (const std::exception&) {
-    return false;
-  }
-}
-
 class DecoratedStore final : public CounterStore {
  public:
   DecoratedStore(std::shared_ptr<CounterStore> inner, MakeDecorator make)
       : inner_(std::move(inner)), make_(std::move(make)) {}
 
   ~DecoratedStore() override {
-    if (const Held* held = held_.find()) completes([&] { (*held)->close(); });
+    if (const Held* held = held_.find()) {
+      completes([&] { (*held)->flush(); });
+      completes([&] { (*held)->close(); });
+    }
   }
 
   Receipt charge(const Charge& charge) noexcept override {
@@ -60,6 +51,16 @@ class DecoratedStore final : public CounterStore {
   void upkeep(Instant now) noexcept override {
     completes([&] { decorator()->upkeep(now); });
     inner_->upkeep(now);
+  }
+
+  void flush_pending() noexcept override {
+    if (const Held* held = held_.find()) completes([&] { (*held)->flush(); });
+    inner_->flush_pending();
+  }
+
+  void write_log(const LogSink& log) noexcept override {
+    if (const Held* held = held_.find()) completes([&] { (*held)->write_log(log); });
+    inner_->write_log(log);
   }
 
   StoreActivity activity() const noexcept override {

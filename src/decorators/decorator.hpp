@@ -3,12 +3,13 @@
 #include <functional>
 #include <memory>
 
+#include "store/process.hpp"
 #include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::decorators {
 
 /// What one process puts in front of a remote store. Thread-safe; no call waits for the network,
-/// but for `close`. A call may throw if memory runs out.
+/// but for `flush`. A call may throw if memory runs out.
 class Decorator {
  public:
   virtual ~Decorator() = default;
@@ -25,8 +26,11 @@ class Decorator {
 
   virtual void upkeep(Instant /*now*/) {}
   virtual void report(StoreActivity& activity) = 0;
+  virtual void write_log(const LogSink& /*log*/) {}
 
-  /// Hands the inner store what is owed to it, and ends all use of that store.
+  /// Hands the inner store what is owed to it.
+  virtual void flush() {}
+  /// Follows `flush`, and ends all use of the inner store.
   virtual void close() {}
 };
 
@@ -35,6 +39,8 @@ using MakeDecorator = std::function<std::shared_ptr<Decorator>(CounterStore& inn
 /// `inner` behind a decorator that each process makes at first use, so a forked child starts with
 /// nothing of its parent's.
 std::shared_ptr<CounterStore> wrap(std::shared_ptr<CounterStore> inner, MakeDecorator make);
+
+using detail::completes;
 
 inline bool decided(const Receipt& receipt) {
   return receipt.status == ChargeStatus::charged || receipt.status == ChargeStatus::refused;

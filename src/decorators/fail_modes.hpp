@@ -1,15 +1,16 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 
-#include "decorators/journal_region.hpp"
-#include "decorators/upkeep.hpp"
-#include "tilegate/store/counter_store.hpp"
+#include "decorators/backlog.hpp"
+#include "decorators/decorator.hpp"
+#include "decorators/silence_notice.hpp"
+#include "store/process.hpp"
+#include "tilegate/store/memory_store.hpp"
 
 namespace tilegate::decorators {
-
-inline constexpr std::uint32_t kJournalCapacity = 32'768;
 
 struct FailModeOptions {
   /// The counters for `FailMode::local`. Null gives each process its own, in memory.
@@ -21,11 +22,41 @@ struct FailModeOptions {
 };
 
 /// Decides by `Charge::on_failure` what `inner` cannot, keeps a journal of the units that this
-/// serves, and writes them back when `inner` returns.
+/// serves and of the refunds that fail, and writes them back when `inner` returns.
 ///
 /// `inner` must itself answer at once while it knows that it is down: only it can tell which of its
-/// servers a charge needs.
-std::shared_ptr<CounterStore> with_fail_modes(std::shared_ptr<CounterStore> inner,
+/// parts a charge needs. If it decides a charge but calls that `degraded`, it has not billed it.
+class FailModes final : public Decorator {
+ public:
+  FailModes(detail::FallibleStore& inner, const FailModeOptions& options);
+
+  Backlog& backlog() { return *backlog_; }
+
+  bool answer(const Charge& charge, Receipt& receipt) override;
+  void amend(const Charge& charge, Receipt& receipt) override;
+  bool refund(const Charge& charge, const Receipt& receipt, const Refund& back) override;
+  void upkeep(Instant now) override { backlog_->upkeep(now); }
+  void report(StoreActivity& activity) override;
+  void write_log(const LogSink& log) override;
+  void flush() override;
+  void close() override { backlog_->close(); }
+
+ private:
+  CounterStore& local();
+  void decide_without_store(const Charge& charge, Receipt& receipt);
+  void decide_locally(const Charge& charge, Receipt& receipt);
+
+  const std::shared_ptr<CounterStore> shared_local_;
+  detail::PerProcess<MemoryStore> own_local_;
+  const std::shared_ptr<Backlog> backlog_;
+  SilenceNotice notice_;
+  std::atomic<bool> store_answers_{false};
+  std::atomic<bool> flushed_{false};  // And nothing has been charged or refunded since.
+  std::atomic<std::uint64_t> degraded_{0};
+};
+
+/// `inner` behind `FailModes`.
+std::shared_ptr<CounterStore> with_fail_modes(const std::shared_ptr<detail::FallibleStore>& inner,
                                               FailModeOptions options);
 
 }  // namespace tilegate::decorators

@@ -1,6 +1,7 @@
 #include "decorators/journal.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "decorators/decorator.hpp"
 
@@ -50,20 +51,26 @@ std::optional<SlotWord> seize(JournalSlot& slot, SlotWord seen, Units units, Uni
   return replace_word(slot, seen, busy) ? std::optional(busy) : std::nullopt;
 }
 
-/// Adds to the slot's total if it is the ready slot of `key`. Returns by how much that changed.
-std::optional<Units> add_to_slot(JournalSlot& slot, Key key, Units units) {
-  while (true) {
-    const SlotWord seen = {slot.word};
-    if (seen.state() != SlotState::ready || Key{slot.key_low, slot.key_high} != key) return {};
-    const Units total = add_to_total(seen.units(), units);
-    if (replace_word(slot, seen, seen.with(SlotState::ready, total))) return total - seen.units();
-  }
+Key key_in(const JournalSlot& slot) { return {slot.key_low, slot.key_high}; }
+
+/// A release that knows no refunds takes such a slot for a torn one, and so never charges it.
+Key slot_key(const JournalEntry& entry, bool is_refund) {
+  return entry.key() + (is_refund ? Key::of(KeyKind::counters, "refund") : Key{});
 }
 
-void count_slot(Journal::Tally& tally, const JournalSlot& slot, SlotWord word) {
-  if (word.units() == 0) return;
-  ++tally.entries;
-  if (slot.expires == kNever) tally.units += static_cast<std::uint64_t>(word.units());
+/// The slot may be refilled meanwhile, which the exchange of its word then shows.
+__attribute__((no_sanitize("thread"))) bool has_same_id(const JournalEntry& stored,
+                                                        std::string_view id) {
+  const auto* bytes = reinterpret_cast<const volatile unsigned char*>(&stored.id);
+  if (*bytes++ != id.size()) return false;
+  for (const char letter : id) {
+    if (*bytes++ != static_cast<unsigned char>(letter)) return false;
+  }
+  return true;
+}
+
+std::uint64_t meter_units_in(const JournalSlot& slot, SlotWord word) {
+  return slot.expires == kNever ? static_cast<std::uint64_t>(word.units()) : 0;
 }
 
 }  // namespace
@@ -78,12 +85,34 @@ Journal::Window Journal::window_of(const JournalEntry& entry, Key key) const {
   return {anonymous ? named : 0, size, key.low % size};
 }
 
-bool Journal::add(const JournalEntry& entry, Units units, UnixSeconds now) {
-  const Key key = entry.key();
+/// Adds to the slot's total if it is the ready slot of `key`. Returns by how much that changed.
+std::optional<Units> Journal::add_to_slot(std::size_t index, const JournalEntry& entry, Key key,
+                                          Units units) {
+  JournalSlot& slot = region_->slots()[index];
+  while (true) {
+    const SlotWord seen = {slot.word};
+    if (seen.state() != SlotState::ready || key_in(slot) != key ||
+        !has_same_id(region_->entries()[index], entry.id)) {
+      return std::nullopt;
+    }
+    const Units total = add_to_total(seen.units(), units);
+    if (replace_word(slot, seen, seen.with(SlotState::ready, total))) return total - seen.units();
+  }
+}
+
+bool Journal::add_to_total_of(const JournalEntry& entry, Key key, Units units) {
   const Window window = window_of(entry, key);
   for (std::size_t step = 0; step < window.length(); ++step) {
-    if (add_to_slot(region_->slots()[window.slot(step)], key, units)) return true;
+    if (add_to_slot(window.slot(step), entry, key, units)) return true;
   }
+  return false;
+}
+
+bool Journal::add(const JournalEntry& entry, Units units, UnixSeconds now) {
+  const Key key = slot_key(entry, units < 0);
+  units = std::abs(units);
+  if (add_to_total_of(entry, key, units)) return true;
+  const Window window = window_of(entry, key);
   // Threads that race may each fill a slot for one counter. Both are written back.
   for (std::size_t step = 0; step < window.length(); ++step) {
     if (fill(window.slot(step), entry, key, units, now)) return true;
@@ -113,9 +142,19 @@ Units Journal::subtract(const JournalEntry& entry, Units units) {
   const Key key = entry.key();
   const Window window = window_of(entry, key);
   for (std::size_t step = 0; step < window.length() && units > 0; ++step) {
-    units += add_to_slot(region_->slots()[window.slot(step)], key, -units).value_or(0);
+    units += add_to_slot(window.slot(step), entry, key, -units).value_or(0);
   }
   return units;
+}
+
+bool Journal::holds_charge(const JournalEntry& entry) const {
+  const Key key = entry.key();
+  const Window window = window_of(entry, key);
+  for (std::size_t step = 0; step < window.length(); ++step) {
+    const JournalSlot& slot = region_->slots()[window.slot(step)];
+    if (SlotWord{slot.word}.units() > 0 && key_in(slot) == key) return true;
+  }
+  return false;
 }
 
 Journal::Tally Journal::level() const {
@@ -123,7 +162,10 @@ Journal::Tally Journal::level() const {
   if (!may_hold_units()) return tally;
   for (std::size_t index = 0; index < region_->all_slots(); ++index) {
     const JournalSlot& slot = region_->slots()[index];
-    count_slot(tally, slot, {slot.word});
+    const SlotWord word = {slot.word};
+    if (word.units() == 0) continue;
+    ++tally.entries;
+    tally.units += meter_units_in(slot, word);
   }
   return tally;
 }
@@ -154,13 +196,19 @@ void Journal::take_from(std::size_t index, UnixSeconds now, Batch& batch) {
   const std::optional<SlotWord> busy = seize(slot, seen, seen.units(), now);
   if (!busy) return;
 
-  const Taken taken = {index, busy->bits, busy->units(), region_->entries()[index]};
-  if (was_busy || taken.entry.key() != Key{slot.key_low, slot.key_high}) {
-    count_slot(batch.in_doubt, slot, seen);
-  } else if (taken.units > 0 && slot.expires > now) {
-    return batch.taken.push_back(taken);
+  Taken taken = {index, busy->bits, busy->units(), meter_units_in(slot, seen),
+                 region_->entries()[index]};
+  const bool is_refund = key_in(slot) == slot_key(taken.entry, true);
+  if (is_refund) taken.units = -taken.units;
+  if (taken.units == 0 || slot.expires <= now) {
+    forget(taken);
+  } else if (was_busy || key_in(slot) != slot_key(taken.entry, is_refund)) {
+    batch.in_doubt.push_back(taken);
+  } else if (is_refund && holds_charge(taken.entry)) {
+    put_back(taken);
+  } else {
+    batch.taken.push_back(taken);
   }
-  forget(taken);
 }
 
 void Journal::forget(const Taken& taken) {
@@ -170,7 +218,12 @@ void Journal::forget(const Taken& taken) {
 
 void Journal::put_back(const Taken& taken) {
   const SlotWord busy = {taken.word};
-  replace_word(region_->slots()[taken.slot], busy, busy.with(SlotState::ready, taken.units));
+  JournalSlot& slot = region_->slots()[taken.slot];
+  if (slot.word != busy.bits) return;  // It was given up for abandoned.
+  // Requests may have begun another total meanwhile. A counter that fails for long would otherwise
+  // take one more slot with each try.
+  if (add_to_total_of(taken.entry, key_in(slot), busy.units())) return forget(taken);
+  replace_word(slot, busy, busy.with(SlotState::ready, busy.units()));
 }
 
 }  // namespace tilegate::decorators

@@ -58,6 +58,7 @@ Charge JournalEntry::record(Units units, Instant now) const {
   charge.now = now;
   charge.price = {0, units};
   charge.intent = Intent::record;
+  charge.unlisted = true;  // It may be.
   return charge;
 }
 

@@ -29,7 +29,8 @@ absl::Status journal_refusal(const std::string& path, std::string_view reason) {
 }
 
 /// Builds the file under another name and links it into place, so that nobody sees a part of it.
-absl::Status create_journal(const std::string& path, std::uint32_t capacity, std::size_t bytes) {
+absl::Status create_journal(const std::string& path, std::uint32_t capacity, std::size_t bytes,
+                            const struct stat* model) {
   const std::string draft = fmt::format("{}.{:08x}.new", path, std::random_device()());
   const int file = open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0660);
   if (file < 0) return journal_failure(path, "create", errno);
@@ -37,6 +38,11 @@ absl::Status create_journal(const std::string& path, std::uint32_t capacity, std
     close(file);
     unlink(draft.c_str());
   };
+  // Or else a command that root runs would leave a journal that the servers cannot open.
+  if (model != nullptr &&
+      fchown(file, geteuid() == 0 ? model->st_uid : geteuid(), model->st_gid) == 0) {
+    fchmod(file, model->st_mode & 0660);
+  }
   // With all its blocks allocated, a full disk cannot fault a later write to the mapping.
   if (const int error = posix_fallocate(file, 0, static_cast<off_t>(bytes))) {
     return journal_failure(path, "create", error);
@@ -55,18 +61,19 @@ std::shared_ptr<JournalRegion> JournalRegion::in_memory(std::uint32_t capacity) 
   void* start = mmap(nullptr, bytes_for(capacity), PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   if (start == MAP_FAILED) throw std::bad_alloc();
-  return std::make_shared<JournalRegion>(start, capacity, false);
+  return std::make_shared<JournalRegion>(start, capacity);
 }
 
 absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std::string& path,
-                                                                      std::uint32_t capacity) {
+                                                                      std::uint32_t capacity,
+                                                                      const struct stat* model) {
   if (access(path.c_str(), F_OK) != 0) {
-    absl::Status created = create_journal(path, capacity, bytes_for(capacity));
+    absl::Status created = create_journal(path, capacity, bytes_for(capacity), model);
     if (!created.ok()) return created;
   }
   const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
   if (file < 0) return journal_failure(path, "open", errno);
-  const absl::Cleanup close_file = [&] { close(file); };
+  absl::Cleanup close_file = [&] { close(file); };
 
   JournalFormat format = {};
   if (pread(file, &format, sizeof format, 0) != sizeof format || format.magic != kJournalMagic) {
@@ -82,13 +89,23 @@ absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std:
   }
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (start == MAP_FAILED) return journal_failure(path, "map", errno);
-  return std::make_shared<JournalRegion>(start, format.capacity, true);
+  auto region = std::make_shared<JournalRegion>(start, format.capacity, file, path);
+  std::move(close_file).Cancel();
+  return region;
 }
 
-JournalRegion::~JournalRegion() { munmap(start_, bytes_for(capacity_)); }
+JournalRegion::~JournalRegion() {
+  munmap(start_, bytes_for(capacity_));
+  if (shared()) close(file_);
+}
+
+bool JournalRegion::was_removed() const {
+  struct stat status = {};
+  return shared() && fstat(file_, &status) == 0 && status.st_nlink == 0;
+}
 
 void JournalRegion::flush_slots() const {
-  if (shared_) msync(start_, sizeof(JournalHead) + all_slots() * sizeof(JournalSlot), MS_SYNC);
+  if (shared()) msync(start_, sizeof(JournalHead) + all_slots() * sizeof(JournalSlot), MS_SYNC);
 }
 
 }  // namespace tilegate::decorators

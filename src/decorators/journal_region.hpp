@@ -4,6 +4,7 @@
 // Journal files hold these structures, so a change here is a new format version.
 
 #include <absl/status/statusor.h>
+#include <sys/stat.h>
 
 #include <array>
 #include <atomic>
@@ -11,10 +12,14 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "decorators/journal_entry.hpp"
 
 namespace tilegate::decorators {
+
+inline constexpr std::uint32_t kJournalCapacity = 32'768;
+inline constexpr std::uint32_t kMaxJournalCapacity = 1 << 22;
 
 struct JournalFormat {
   std::array<char, 16> magic;
@@ -47,19 +52,24 @@ class JournalRegion {
   /// Takes memory only as it is used. Throws `std::bad_alloc` if there is no address space.
   static std::shared_ptr<JournalRegion> in_memory(std::uint32_t capacity);
 
-  /// Opens the file, or creates it whole with `capacity`. Leaves a file that it refuses untouched.
+  /// Opens the file, or creates it whole with `capacity`, and with the owner and mode of `model` if
+  /// that is given. Leaves a file that it refuses untouched.
   static absl::StatusOr<std::shared_ptr<JournalRegion>> in_file(const std::string& path,
-                                                                std::uint32_t capacity);
+                                                                std::uint32_t capacity,
+                                                                const struct stat* model = nullptr);
 
-  /// Takes over a mapping.
-  JournalRegion(void* start, std::uint32_t capacity, bool shared)
-      : start_(start), capacity_(capacity), shared_(shared) {}
+  /// Takes over a mapping, and its file if it has one.
+  JournalRegion(void* start, std::uint32_t capacity, int file = -1, std::string path = {})
+      : start_(start), capacity_(capacity), file_(file), path_(std::move(path)) {}
   JournalRegion(const JournalRegion&) = delete;
   JournalRegion& operator=(const JournalRegion&) = delete;
   ~JournalRegion();
 
-  /// Whether it is a file, which outlives this process.
-  bool shared() const { return shared_; }
+  /// Whether it is a file.
+  bool shared() const { return file_ >= 0; }
+  /// Whether it is a file that has been deleted or replaced, and so ends with its last process.
+  bool was_removed() const;
+  const std::string& path() const { return path_; }
 
   /// The first slots are for consumers and channels, and the rest for anonymous callers.
   std::size_t named_slots() const { return capacity_; }
@@ -68,6 +78,9 @@ class JournalRegion {
   JournalHead& head() const { return *static_cast<JournalHead*>(start_); }
   JournalSlot* slots() const { return reinterpret_cast<JournalSlot*>(&head() + 1); }
   JournalEntry* entries() const { return reinterpret_cast<JournalEntry*>(slots() + all_slots()); }
+
+  /// False only if it is empty. Cheap enough for every request.
+  bool may_hold_units() const { return head().filled != head().cleared; }
 
   /// Waits until a file's slots are on the disk.
   void flush_slots() const;
@@ -80,7 +93,8 @@ class JournalRegion {
 
   void* const start_;
   const std::uint32_t capacity_;
-  const bool shared_;
+  const int file_;
+  const std::string path_;
 };
 
 }  // namespace tilegate::decorators

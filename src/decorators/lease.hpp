@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <optional>
 #include <utility>
 
@@ -27,7 +28,14 @@ class Lease {
   const Charge& terms() const { return terms_; }
   bool granted() const { return granted_; }
   Units held() const { return held_.quota; }
-  Units unreported() const { return served_; }
+  /// Ids that users choose can have the same key.
+  bool is_for(const Owner& owner) const {
+    return terms_.claims[0].owner.id.view() == owner.id.view();
+  }
+  /// By how much the meter may differ from what was served.
+  Units unconfirmed() const { return std::abs(served_) + std::abs(reporting_); }
+  /// What no order has reported, which the caller is then to bill. Negative after refunds.
+  Units take_unreported() { return std::exchange(served_, 0); }
 
   bool covers(Price price, Micros now) const;
   /// Needs `covers`.

@@ -44,8 +44,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   bool refund(const Charge& charge, const Receipt& receipt, const Refund& back) override {
     if (receipt.degraded || receipt.token != kPaidFromLeases) return false;
     for (std::size_t i = 0; i < charge.claims.size(); ++i) {
-      if (with_lease(terms_of(charge, i),
-                     [&](Lease& lease) { lease.refund({back.bucket, back.quota}); })) {
+      if (with_lease(charge, i, [&](Lease& lease) { lease.refund({back.bucket, back.quota}); })) {
         continue;
       }
       // The lease has been settled, so the store has counted the request like any other.
@@ -61,23 +60,29 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   void report(StoreActivity& activity) override {
     for_each_lease([&](Key, const Lease& lease) {
       activity.leases += lease.granted() ? 1U : 0U;
-      if (lease.terms().meter) activity.leased_units += static_cast<std::uint64_t>(lease.held());
+      if (!lease.terms().meter) return;
+      activity.leased_units += static_cast<std::uint64_t>(lease.held());
+      activity.pending_units += static_cast<std::uint64_t>(lease.unconfirmed());
     });
+    activity.pending_units += billing_;
     activity.leased_charges += paid_;
     activity.lease_exchanges += exchanges_;
     activity.unknown_charges += unknown_orders_;
     activity.unknown_units += unknown_units_;
   }
 
-  void close() override {
-    const Instant now = upkeep_.stop();
-    const Deadline deadline = closing_deadline();
-    calls_.wait(deadline);
-    send_orders(now, &Lease::last_order);
-    calls_.wait(deadline);
-    bill_unreported(now);
-    calls_.wait(deadline);
+  void flush() override {
+    upkeep_.run_instead([this](Instant now) {
+      const Deadline deadline = closing_deadline();
+      calls_.wait(deadline);
+      send_orders(now, &Lease::last_order);
+      calls_.wait(deadline);
+      bill_unreported(now);
+      calls_.wait(deadline);
+    });
   }
+
+  void close() override { upkeep_.stop(); }
 
  private:
   using Map = ShardedMap<Lease>;
@@ -108,6 +113,17 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     return lease != nullptr;
   }
 
+  /// The same for the lease of one claim of a charge.
+  template <typename Use>
+  bool with_lease(const Charge& charge, std::size_t claim, Use use) {
+    bool found = false;
+    with_lease(terms_of(charge, claim), [&](Lease& lease) {
+      found = lease.is_for(charge.claims[claim].owner);
+      if (found) use(lease);
+    });
+    return found;
+  }
+
   template <typename Use>
   void for_each_lease(Use use) {
     for (Map::Shard& shard : leases_) {
@@ -132,6 +148,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     bool covered = true;
     for (std::size_t i = 0; i < claims; ++i) {
       found[i] = leases_.shard_of(keys[i]).find(keys[i]);
+      if (found[i] != nullptr && !found[i]->is_for(charge.claims[i].owner)) found[i] = nullptr;
       covered = covered && found[i] != nullptr && found[i]->covers(charge.price, now);
     }
     for (std::size_t i = 0; i < claims; ++i) {
@@ -149,6 +166,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     if (covered) {
       receipt.status = ChargeStatus::charged;
       receipt.token = kPaidFromLeases;
+      receipt.deferred = true;
     }
     return covered;
   }
@@ -165,12 +183,13 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
       lease = &shard.values.try_emplace(key, lone_charge(charge, claim), most_, now).first->second;
       upkeep_.request(charge.now);
     }
+    if (!lease->is_for(charge.claims[claim].owner)) return;
     lease->observe(charge.price, charged, receipt.states[claim], now);
   }
 
   void show_own_share(const Charge& charge, Receipt& receipt) {
     for (std::size_t i = 0; i < receipt.states.size(); ++i) {
-      with_lease(terms_of(charge, i), [&](const Lease& lease) {
+      with_lease(charge, i, [&](const Lease& lease) {
         receipt.states[i] = lease.with_own_share(receipt.states[i], charge.now.monotonic);
       });
     }
@@ -222,24 +241,34 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   }
 
   /// What the lessor could not be told goes the way of any request in an outage, to the journal.
-  /// The quotas counted it when it was lent, so only the meter is charged.
+  /// The quotas counted it when it was lent, so only the meter changes.
   void bill_unreported(Instant now) {
     const Counters unlimited;
     std::vector<Charge> bills;
-    for_each_lease([&](Key, const Lease& lease) {
+    for_each_lease([&](Key, Lease& lease) {
       const Charge& terms = lease.terms();
-      if (!terms.meter || lease.unreported() <= 0) return;
+      const Units units = lease.take_unreported();
+      if (!terms.meter || units == 0) return;
       Claim claim;
       claim.owner = terms.claims[0].owner;
       claim.counters = &unlimited;
       Charge& bill = bills.emplace_back(lone_charge(claim, terms.domain, terms.meter));
       bill.now = now;
-      bill.price = {0, lease.unreported()};
+      bill.price = {0, units};
     });
     for (const Charge& bill : bills) {
+      const Units units = bill.price.quota;
+      if (units < 0) {
+        inner_.refund(bill, Receipt(ChargeStatus::charged), {now, 0, 0, -units});
+        continue;
+      }
+      CounterStore::Callback done = [self = shared_from_this(), units](const Receipt&) {
+        self->billing_ -= static_cast<std::uint64_t>(units);
+        self->calls_.remove();
+      };
+      billing_ += static_cast<std::uint64_t>(units);
       calls_.add();
-      inner_.charge_async(bill,
-                          [self = shared_from_this()](const Receipt&) { self->calls_.remove(); });
+      inner_.charge_async(bill, std::move(done));
     }
   }
 
@@ -249,6 +278,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   Map leases_;
   CallsAway calls_;
 
+  std::atomic<std::uint64_t> billing_{0};  // Units that `bill_unreported` has sent.
   std::atomic<std::uint64_t> paid_{0};
   std::atomic<std::uint64_t> exchanges_{0};
   std::atomic<std::uint64_t> unknown_orders_{0};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <string>
 #include <utility>
 
 #include "decorators/charges.hpp"
@@ -23,7 +24,10 @@ class RefusalCache final : public Decorator {
     Map::Shard& shard = callers_.shard_of(key);
     const std::lock_guard lock(shard.mutex);
     Remembered* known = shard.find(key);
-    if (known == nullptr || known->stale(charge.now)) return false;
+    if (known == nullptr || known->stale(charge.now) ||
+        known->caller != charge.claims[0].owner.id.view()) {
+      return false;
+    }
 
     if (refill_and_fit(charge, known->receipt) && !known->still_blocks(charge.price)) {
       // Counted in advance, so that one new token lets one request through, not all that wait.
@@ -51,7 +55,8 @@ class RefusalCache final : public Decorator {
     } else if (known != nullptr || make_room(key, charge.now)) {
       // Leases come back at any moment, so a shortage that they cause is soon asked about again.
       const Micros lifetime = receipt.retry_after > 0 ? lifetime_ / 4 : lifetime_;
-      shard.values[key] = {receipt, charge.price, charge.now.monotonic, lifetime};
+      shard.values[key] = {receipt, charge.price, charge.now.monotonic, lifetime,
+                           std::string(charge.claims[0].owner.id.view())};
     }
   }
 
@@ -72,6 +77,7 @@ class RefusalCache final : public Decorator {
     Price price;
     Micros asked = 0;
     Micros lifetime = 0;
+    std::string caller;  ///< Its id, for ids that users choose can have the same key.
 
     bool stale(Instant now) const { return time_between(asked, now.monotonic) >= lifetime; }
 

@@ -42,15 +42,21 @@ void Upkeep::run(Instant now) {
   run_task(now);
 }
 
-Instant Upkeep::stop() {
+void Upkeep::run_instead(const std::function<void(Instant)>& work) {
+  const std::lock_guard alone(running_);
+  std::unique_lock lock(mutex_);
+  const Instant now = time();
+  lock.unlock();
+  work(now);
+}
+
+void Upkeep::stop() {
   std::unique_lock lock(mutex_);
   stopped_ = true;
-  const Instant now = time();
   std::thread thread = std::move(thread_);
   lock.unlock();
   changed_.notify_one();
   if (thread.joinable()) thread.join();
-  return now;
 }
 
 void Upkeep::note_time(Instant now) {

@@ -33,8 +33,10 @@ class Upkeep {
   void request(Instant now);
   /// Runs the task on this thread, unless another is running it.
   void run(Instant now);
-  /// Ends the thread for good. Returns the time.
-  Instant stop();
+  /// Runs `work` on this thread in place of the task, once no other is running that.
+  void run_instead(const std::function<void(Instant now)>& work);
+  /// Ends the thread for good.
+  void stop();
 
  private:
   void note_time(Instant now);  ///< Needs `mutex_`.

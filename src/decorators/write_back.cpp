@@ -1,5 +1,7 @@
 #include "decorators/write_back.hpp"
 
+#include <cstdlib>
+
 #include "decorators/charges.hpp"
 #include "decorators/decorator.hpp"
 
@@ -11,7 +13,23 @@ constexpr Micros kPauseBetweenProbes = kSecond / 2;
 
 }  // namespace
 
+void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units units, Instant now,
+                CounterStore::Callback done) {
+  const Charge record = entry.record(std::abs(units), now);
+  if (units > 0) return store.charge_async(record, std::move(done));
+  Receipt receipt(ChargeStatus::charged);
+  AllowanceState& state = receipt.states.emplace_back();
+  for (const UnixSeconds end : record.claims[0].period_ends) state.quotas.push_back({0, end});
+  store.refund_async(record, receipt, {now, 0, -units, record.meter ? -units : 0}, std::move(done));
+}
+
+WriteBack::~WriteBack() {
+  for (const Journal::Taken& taken : counted_) journal_.forget(taken);
+  for (const Journal::Taken& taken : counted_earlier_) journal_.forget(taken);
+}
+
 bool WriteBack::step(Instant now) {
+  forget_counted(now);
   if (calls_.any()) return true;
   if (!journal_.may_hold_units()) {
     phase_ = Phase::probe;
@@ -59,31 +77,45 @@ void WriteBack::probe(Instant now) {
 
 void WriteBack::send_batch(Instant now) {
   const Journal::Batch batch = journal_.take(kEntriesInBatch, now.unix_seconds());
-  unknown_entries_ += batch.in_doubt.entries;
-  unknown_units_ += batch.in_doubt.units;
+  for (const Journal::Taken& taken : batch.in_doubt) count_as_unknown(taken);
   if (batch.taken.empty()) phase_ = Phase::pause;
   for (const Journal::Taken& taken : batch.taken) {
-    const Charge record = taken.entry.record(taken.units, now);
     CounterStore::Callback done = [self = shared_from_this(), taken](const Receipt& receipt) {
       self->conclude(taken, receipt.status);
       self->calls_.remove();
     };
     calls_.add();
-    store_.charge_async(record, std::move(done));
+    send_entry(store_, taken.entry, taken.units, now, std::move(done));
   }
 }
 
 void WriteBack::conclude(const Journal::Taken& taken, ChargeStatus status) {
-  const auto billed = static_cast<std::uint64_t>(taken.entry.counter.is_meter * taken.units);
-  if (status == ChargeStatus::charged) {
-    written_units_ += billed;
+  if (status == ChargeStatus::charged || status == ChargeStatus::refused) {
+    // A record is refused only if its key is another consumer's.
+    (status == ChargeStatus::charged ? written_units_ : lost_units_) += taken.meter_units;
     return journal_.forget(taken);
   }
   phase_ = Phase::pause;
-  if (status != ChargeStatus::unknown) return journal_.put_back(taken);
+  status == ChargeStatus::unknown ? count_as_unknown(taken) : journal_.put_back(taken);
+}
+
+/// The entry stays in a file until the metrics have surely read the count. If this process dies
+/// before that, another one finds the entry and counts it.
+void WriteBack::count_as_unknown(const Journal::Taken& taken) {
   ++unknown_entries_;
-  unknown_units_ += billed;
-  journal_.forget(taken);
+  unknown_units_ += taken.meter_units;
+  const std::lock_guard lock(mutex_);
+  if (!journal_.region().shared() || !completes([&] { counted_.push_back(taken); })) {
+    journal_.forget(taken);
+  }
+}
+
+void WriteBack::forget_counted(Instant now) {
+  if (time_between(last_forgotten_, now.monotonic) < kPauseBetweenProbes) return;
+  last_forgotten_ = now.monotonic;
+  for (const Journal::Taken& taken : counted_earlier_) journal_.forget(taken);
+  const std::lock_guard lock(mutex_);
+  counted_earlier_ = std::exchange(counted_, {});
 }
 
 void WriteBack::report(StoreActivity& activity) const {
@@ -91,6 +123,7 @@ void WriteBack::report(StoreActivity& activity) const {
   activity.journal_entries += level.entries;
   activity.journal_units += level.units;
   activity.written_back_units += written_units_;
+  activity.lost_units += lost_units_;
   activity.unknown_charges += unknown_entries_;
   activity.unknown_units += unknown_units_;
 }

@@ -3,14 +3,20 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <optional>
+#include <mutex>
 #include <utility>
+#include <vector>
 
 #include "decorators/journal.hpp"
 #include "decorators/upkeep.hpp"
-#include "tilegate/store/counter_store.hpp"
+#include "store/fallible_store.hpp"
 
 namespace tilegate::decorators {
+
+/// Adds `units` to the entry's counter, or refunds them if they are negative. `done` is called as
+/// by `charge_async`.
+void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units units, Instant now,
+                CounterStore::Callback done);
 
 /// Carries a journal's units to a store, a batch at a time.
 ///
@@ -18,8 +24,11 @@ namespace tilegate::decorators {
 /// store has just answered something else.
 class WriteBack : public std::enable_shared_from_this<WriteBack> {
  public:
-  WriteBack(CounterStore& store, std::shared_ptr<JournalRegion> region)
+  WriteBack(detail::FallibleStore& store, std::shared_ptr<JournalRegion> region)
       : store_(store), journal_(std::move(region)) {}
+  WriteBack(const WriteBack&) = delete;
+  WriteBack& operator=(const WriteBack&) = delete;
+  ~WriteBack();
 
   Journal& journal() { return journal_; }
 
@@ -43,14 +52,22 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
   void probe(Instant now);
   void send_batch(Instant now);
   void conclude(const Journal::Taken& taken, ChargeStatus status);
+  void count_as_unknown(const Journal::Taken& taken);
+  void forget_counted(Instant now);
 
-  CounterStore& store_;
+  detail::FallibleStore& store_;
   Journal journal_;
   CallsAway calls_;
   std::atomic<Phase> phase_{Phase::probe};
   Micros last_sent_ = 0;
 
+  std::mutex mutex_;
+  std::vector<Journal::Taken> counted_;  // As unknown, but still in the journal. Under `mutex_`.
+  std::vector<Journal::Taken> counted_earlier_;
+  Micros last_forgotten_ = 0;
+
   std::atomic<std::uint64_t> written_units_{0};
+  std::atomic<std::uint64_t> lost_units_{0};
   std::atomic<std::uint64_t> unknown_entries_{0};
   std::atomic<std::uint64_t> unknown_units_{0};
 };

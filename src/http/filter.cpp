@@ -92,8 +92,8 @@ absl::StatusOr<std::string> Filter::metrics() const {
 }
 
 void Filter::upkeep() {
+  if (state_->operations) return state_->operations->upkeep();
   state_->gate->store().upkeep(state_->gate->clock().now());
-  if (state_->operations) state_->operations->upkeep();
 }
 
 Gate& Filter::gate() const { return *state_->gate; }

@@ -1,10 +1,10 @@
 #include "tilegate/observe/metrics.hpp"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 #include "observe/metrics_table.hpp"
+#include "observe/process_activity.hpp"
 #include "observe/write_metrics.hpp"
 #include "store/process.hpp"
 #include "tilegate/gate.hpp"
@@ -22,68 +22,20 @@ std::size_t zoom_place(const Decision& decision) {
 
 }  // namespace
 
-namespace detail {
-
-/// What one process has told the table of its store's activity.
-class ActivitySampler {
- public:
-  void sample(const CounterStore& store, Micros now, MetricsTotals& totals) {
-    const std::lock_guard guard(mutex_);
-    const StoreActivity activity = store.activity();
-    bool has_levels = false;
-    for (const auto& series : kActivitySeries) {
-      has_levels = has_levels || (series.is_level && activity.*series.member > 0);
-    }
-    renew(has_levels ? now : 0);
-    if (has_levels && place_ == nullptr) take_place(now, totals);
-
-    for (std::size_t i = 0; i < kActivitySeries.size(); ++i) {
-      const auto member = kActivitySeries[i].member;
-      if (!kActivitySeries[i].is_level) {
-        totals.activity[i] += activity.*member - std::min(told_.*member, activity.*member);
-      } else if (place_ != nullptr) {
-        place_->levels[i] = activity.*member;
-      }
-    }
-    told_ = activity;
-  }
-
- private:
-  /// A time of 0 gives the place up. Another process may have taken it after a long silence.
-  void renew(Micros time) {
-    if (place_ == nullptr) return;
-    if (!place_->renewed.compare_exchange_strong(renewed_, time) || time == 0) place_ = nullptr;
-    renewed_ = time;
-  }
-
-  void take_place(Micros now, MetricsTotals& totals) {
-    for (ProcessLevels& place : totals.processes) {
-      Micros renewed = place.renewed;
-      if (place.is_live(now) || !place.renewed.compare_exchange_strong(renewed, now)) continue;
-      place_ = &place;
-      renewed_ = now;
-      return;
-    }
-  }
-
-  std::mutex mutex_;
-  StoreActivity told_;
-  ProcessLevels* place_ = nullptr;
-  Micros renewed_ = 0;
-};
-
-}  // namespace detail
-
 struct Metrics::State {
-  std::unique_ptr<detail::MetricsTable> table;
-  detail::PerProcess<detail::ActivitySampler> sampler;
+  std::shared_ptr<detail::MetricsTable> table;
+  detail::PerProcess<detail::ProcessActivity> process;
 };
 
 absl::StatusOr<std::shared_ptr<Metrics>> Metrics::open(const MetricsOptions& options) {
-  auto table = detail::MetricsTable::open(options);
-  if (!table.ok()) return table.status();
   auto state = std::make_unique<State>();
-  state->table = *std::move(table);
+  if (options.file.empty() && options.predecessor) {
+    state->table = options.predecessor->state_->table;
+  } else {
+    auto table = detail::MetricsTable::open(options);
+    if (!table.ok()) return table.status();
+    state->table = *std::move(table);
+  }
   return std::shared_ptr<Metrics>(new Metrics(std::move(state)));
 }
 
@@ -103,8 +55,8 @@ absl::StatusOr<std::string> Metrics::text(const Gate& gate) {
 }
 
 void Metrics::sample(const Gate& gate) {
-  state_->sampler.get([] { return std::make_shared<detail::ActivitySampler>(); })
-      .sample(gate.store(), gate.clock().now().wall, table().totals());
+  state_->process.get([&] { return std::make_shared<detail::ProcessActivity>(table().totals()); })
+      .sample(gate.store(), gate.clock().now().wall);
 }
 
 void Metrics::on_decision(const Decision& decision) noexcept {
@@ -127,6 +79,7 @@ void Metrics::on_decision(const Decision& decision) noexcept {
   const auto bucket = std::lower_bound(bounds.begin(), bounds.end(), *latency) - bounds.begin();
   add_count(row.latencies[static_cast<std::size_t>(bucket)]);
   add_count(row.latency_sum, *latency);
+  if (inner.receipt.deferred || decision.degraded()) note_unbilled(decision);
   if (!decision.degraded()) return;
   add_count(row.store_errors);
   // Whatever the policy asks for, with no counters at hand a request is served unchecked.
@@ -135,7 +88,24 @@ void Metrics::on_decision(const Decision& decision) noexcept {
   add_count(row.degraded[static_cast<std::size_t>(mode)]);
 }
 
+/// For a charge that the meter may not have got.
+void Metrics::note_unbilled(const Decision& decision) const noexcept {
+  const Decision::Internals inner = decision.internals();
+  const ChargeStatus status = inner.receipt.status;
+  const Units units = inner.charge.meter ? decision.price().quota : 0;
+  if (status != ChargeStatus::unknown && !decision.allowed()) return;
+  if (inner.receipt.deferred) {
+    if (detail::ProcessActivity* own = state_->process.find()) own->note_unconfirmed(units);
+  } else if (status == ChargeStatus::unknown) {  // Of a store that keeps no accounts of its own.
+    add_count(table().totals().count_of(&StoreActivity::unknown_units), units);
+  } else if (status == ChargeStatus::unavailable) {
+    add_count(table().totals().count_of(&StoreActivity::lost_units), units);
+  }
+}
+
 void Metrics::on_refund(const Decision& decision, Price refunded) noexcept {
+  detail::ProcessActivity* const own = state_->process.find();
+  if (own != nullptr && decision.internals().charge.meter) own->note_unconfirmed(refunded.quota);
   add_count(table().row_of(decision).refunded[zoom_place(decision)], refunded.quota);
 }
 

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include <algorithm>
 
 #include "observe/descriptor.hpp"
 
@@ -14,12 +17,24 @@ constexpr std::size_t kMaxMetricsCapacity = 1 << 20;
 /// Rows beyond the capacity, for each domain's anonymous and other callers.
 constexpr std::size_t kSharedRows = 256;
 
+bool is_row_of(const MetricsRow& row, Key key, TenantKind kind, const Decision& decision) {
+  // Ids that users choose can have the same key. Those that a policy lists cannot.
+  const bool may_clash = kind == TenantKind::unlisted || row.kind == TenantKind::unlisted;
+  return row.key == key && (!may_clash || row.tenant.view() == decision.consumer_id());
+}
+
 }  // namespace
 
 struct MetricsFileLabel {
   /// The number changes with the layout.
-  std::array<char, 20> text = {"tilegate metrics 1\n"};
+  std::array<char, 20> text = {"tilegate metrics 2\n"};
   std::uint32_t capacity = 0;
+
+  bool is_older_than(const MetricsFileLabel& other) const {
+    constexpr std::size_t kNumberAt = 17;
+    return std::equal(text.begin(), text.begin() + kNumberAt, other.text.begin()) &&
+           text[kNumberAt] < other.text[kNumberAt];
+  }
 };
 
 /// Then come the rows, of which number 0 takes what no other can, and then the index.
@@ -56,6 +71,13 @@ absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::map_file(
   MetricsFileLabel label;
   const ssize_t got = pread(file.get(), &label, sizeof label, 0);
   if (got < 0) return file_failure("read", name);
+  if (label.is_older_than(MetricsFileLabel())) {
+    // Processes of the earlier release go on with the old file. Counters may start again at 0.
+    struct stat status = {};
+    const bool is_gone = fstat(file.get(), &status) == 0 && status.st_nlink == 0;
+    if (!is_gone && unlink(options.file.c_str()) != 0) return file_failure("replace", name);
+    return map_file(options);
+  }
   if (got == 0) {
     label.capacity = static_cast<std::uint32_t>(options.capacity);
     if (pwrite(file.get(), &label, sizeof label, 0) < 0) return file_failure("write", name);
@@ -114,7 +136,7 @@ MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& 
       // Whoever loses a race for one key leaves a row unused, which nobody can find.
       if (index_[place].compare_exchange_strong(number, made)) number = made;
     }
-    if (number < row_count_ && rows_[number].key == key) return &rows_[number];
+    if (number < row_count_ && is_row_of(rows_[number], key, kind, decision)) return &rows_[number];
     if (++place == places) place = 0;
   }
   return nullptr;

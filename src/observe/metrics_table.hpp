@@ -40,7 +40,7 @@ struct ActivitySeries {
 
 inline constexpr std::array<ActivitySeries, 13> kActivitySeries = {{
     {&StoreActivity::degraded_charges, false, "tilegate_store_unanswered_charges_total",
-     "Requests for which a remote store gave no answer."},
+     "Requests for which the store gave no answer."},
     {&StoreActivity::unknown_charges, false, "tilegate_store_unknown_charges_total",
      "Charges that were sent, and may or may not have been counted."},
     {&StoreActivity::unknown_units, false, "tilegate_store_unknown_units_total",
@@ -50,13 +50,13 @@ inline constexpr std::array<ActivitySeries, 13> kActivitySeries = {{
     {&StoreActivity::journal_entries, true, "tilegate_journal_entries",
      "Counters that wait to be written back after an outage."},
     {&StoreActivity::journal_units, true, "tilegate_journal_units",
-     "Units that wait to be written back after an outage."},
+     "Units that wait to be billed or refunded after an outage."},
     {&StoreActivity::written_back_units, false, "tilegate_journal_written_back_units_total",
-     "Units served in an outage and billed after it."},
+     "Units that were billed or refunded after an outage."},
     {&StoreActivity::lost_entries, false, "tilegate_journal_lost_entries_total",
      "Additions to a quota or meter that found the journal full."},
     {&StoreActivity::lost_units, false, "tilegate_journal_lost_units_total",
-     "Units served in an outage and never billed."},
+     "Units that were never billed or refunded."},
     {&StoreActivity::leases, true, "tilegate_leases", "Leases held."},
     {&StoreActivity::leased_units, true, "tilegate_leased_units",
      "Units leased and not yet spent."},
@@ -65,8 +65,6 @@ inline constexpr std::array<ActivitySeries, 13> kActivitySeries = {{
     {&StoreActivity::lease_exchanges, false, "tilegate_lease_exchanges_total",
      "Calls that took, renewed or returned a lease."},
 }};
-
-using ActivityCounts = std::array<Count, kActivitySeries.size()>;
 
 enum class TenantKind : std::uint8_t {
   other,      ///< All for whom the table has no room.
@@ -96,22 +94,31 @@ inline std::uint64_t tier_tag(std::string_view tier) {
   return Key::of(KeyKind::counters, tier).low;
 }
 
-/// The levels of one process, which count for as long as it renews them.
-struct ProcessLevels {
-  static constexpr Micros kLifetime = 10 * kSecond;
-
+/// The levels of one process's store at its last sample. They outlast the process, so that what it
+/// had yet to bill is not forgotten if it is killed.
+struct alignas(64) ProcessRecord {
+  Count owner;  ///< 0 if the record is free.
   std::atomic<Micros> renewed;
-  ActivityCounts levels;
-
-  bool is_live(Micros now) const { return std::abs(now - renewed.load()) < kLifetime; }
+  Count journal_entries;  ///< Of a journal in its own memory.
+  Count journal_units;    ///< Likewise.
+  Count pending_units;
+  Count recent_units;  ///< What may have joined those two since.
+  Count leases;
+  Count leased_units;
 };
 
 struct MetricsTotals {
   Count reload_failures;
   Count reload_is_failing;
   Count audit_losses;
-  ActivityCounts activity;
-  std::array<ProcessLevels, 256> processes;
+  std::array<Count, kActivitySeries.size()> activity;  ///< Of the series that are no levels.
+  std::array<ProcessRecord, 1024> processes;
+
+  Count& count_of(std::uint64_t StoreActivity::* member) {
+    std::size_t i = 0;
+    while (kActivitySeries[i].member != member) ++i;
+    return activity[i];
+  }
 };
 
 /// Thread-safe.

@@ -96,13 +96,24 @@ absl::StatusOr<std::unique_ptr<Operations>> Operations::open(const std::string& 
 
 Operations::Operations(const std::string& policy_path, const http::FilterOptions& options)
     : options_(options), file_(policy_path, options.load) {
+  ticker_.emplace();
   if (!options_.gate.clock) options_.gate.clock = std::make_shared<SystemClock>();
 }
 
-Operations::~Operations() try {
-  if (gate_ && metrics_ && gate_->store().may_wait()) metrics_->sample(*gate_);
-} catch (const std::bad_alloc&) {
-  return;
+Operations::~Operations() {
+  if (!gate_) return;
+  ticker_.reset();
+  gate_->store().flush_pending();
+  if (metrics_) completes([&] { metrics_->sample(*gate_); });
+  completes([&] { with_store_log([&](StoreLog& log) { log.finish(gate_->store()); }); });
+}
+
+template <typename Use>
+void Operations::with_store_log(Use use) {
+  if (!options_.on_log) return;
+  ProcessLog& own = store_log_.get([&] { return std::make_shared<ProcessLog>(options_.on_log); });
+  const std::lock_guard guard(own.mutex);
+  use(own.log);
 }
 
 absl::Status Operations::start(MakeStore make_store) {
@@ -118,8 +129,7 @@ absl::Status Operations::start(MakeStore make_store) {
   if (absl::Status status = open_observers(); !status.ok()) return status;
 
   gate_ = std::make_shared<Gate>(*std::move(policy), *std::move(store), options_.gate);
-  needs_thread_ =
-      options_.start_threads && (options_.watch_policy || (metrics_ && gate_->store().may_wait()));
+  needs_thread_ = options_.start_threads && (options_.watch_policy || metrics_ || options_.on_log);
   if (!last_load_.ok()) {
     // Not to the audit trail, where a CGI program would add a line for each request.
     if (metrics_) metrics_->on_reload_failure(last_load_);
@@ -152,17 +162,30 @@ absl::Status Operations::open_observers() {
 }
 
 void Operations::start_thread() noexcept try {
-  ticker_.get([this] { return std::make_shared<Ticker>([this] { tick(); }); }).start();
+  const auto make = [this] {
+    // Before the first request, so that the metrics know of this process if it is killed.
+    if (metrics_) metrics_->sample(*gate_);
+    return std::make_shared<Ticker>([this] { tick(); });
+  };
+  ticker_->get(make).start();
 } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the next request tries again.
 }
 
 void Operations::tick() {
-  if (metrics_ && gate_->store().may_wait()) metrics_->sample(*gate_);
+  const Instant now = gate_->clock().now();
+  gate_->store().upkeep(now);
+  if (metrics_) metrics_->sample(*gate_);
+  with_store_log([&](StoreLog& log) { log.update(gate_->store(), now.monotonic); });
   if (options_.watch_policy) reload_if_changed();
 }
 
 void Operations::upkeep() {
   options_.start_threads ? keep_running() : tick();
+  // A remote store may have been opened with `upkeep=host`. A local one could block on its disk.
+  CounterStore& store = gate_->store();
+  if (options_.start_threads && (store.may_wait() || !needs_thread_)) {
+    store.upkeep(gate_->clock().now());
+  }
   // It counts what it loses.
   if (audit_ && !options_.audit->start_thread) audit_->flush().IgnoreError();
 }

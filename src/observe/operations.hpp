@@ -5,11 +5,14 @@
 #include <absl/status/statusor.h>
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "observe/policy_file.hpp"
+#include "observe/store_log.hpp"
 #include "store/process.hpp"
 #include "tilegate/http/filter.hpp"
 
@@ -38,7 +41,14 @@ class Operations {
 
  private:
   class Ticker;
+  struct ProcessLog {
+    explicit ProcessLog(LogSink sink) : log(std::move(sink)) {}
+    std::mutex mutex;
+    StoreLog log;
+  };
 
+  template <typename Use>
+  void with_store_log(Use use);
   absl::Status start(MakeStore make_store);
   absl::Status open_observers();
   absl::StatusOr<std::shared_ptr<const Policy>> load_last_policy() const;
@@ -55,7 +65,8 @@ class Operations {
   std::shared_ptr<AuditLog> audit_;
   std::shared_ptr<Gate> gate_;
   bool needs_thread_ = false;
-  PerProcess<Ticker> ticker_;  // Last, so that it ends before what it uses.
+  PerProcess<ProcessLog> store_log_;
+  std::optional<PerProcess<Ticker>> ticker_;
 };
 
 }  // namespace tilegate::detail

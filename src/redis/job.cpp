@@ -25,18 +25,13 @@ Job::Job(JobContext& context, const Charge& terms, Units served, CounterStore::C
 }
 
 Job::Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
-         std::size_t first, std::size_t end)
+         CounterStore::Callback& done)
     : Job(context, charge) {
+  done_.swap(done);
   charge_.now = refund.now;
-  if (receipt.overflowed) charge_.claims[0].owner = Owner::overflow();
-  for (std::size_t i = 0; i < receipt.states.size(); ++i) {
-    const auto& quotas = receipt.states[i].quotas;
-    for (std::size_t q = 0; q < quotas.size(); ++q) {
-      charge_.claims[i].period_ends[q] = quotas[q].period_end;
-    }
-  }
+  receipt_.status = ChargeStatus::charged;
   const Price price = receipt.states.empty() ? Price{} : Price{-refund.bucket, -refund.quota};
-  begin({Operation::refund, first, end, price, -refund.meter});
+  begin({Operation::refund, 0, 1, price, -refund.meter});
 }
 
 void Job::begin(const Step& step) {
@@ -52,8 +47,6 @@ void Job::begin_first_step() {
 
 void Job::answered(std::string_view answer, Micros redis_clock) {
   if (finished_) return;
-  // Nobody waits to hear how a refund went.
-  if (step_.operation == Operation::refund && !half_charged_) return abandon();
   const Micros clock = context_.options.callers_clock ? charge_.now.monotonic : redis_clock;
   const Answer read = read_answer(answer, clock, charge_, step_);
   if (read.verdict == Verdict::unknown) return abandon();

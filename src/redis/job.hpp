@@ -34,9 +34,9 @@ class Job {
   Job(JobContext& context, const Charge& charge, CounterStore::Callback& done);
   /// The same for `Lessor::exchange`.
   Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done);
-  /// Gives back `refund` on the claims from `first` up to `end`.
+  /// The same for `FallibleStore::refund_async`. `done` may be empty.
   Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
-      std::size_t first, std::size_t end);
+      CounterStore::Callback& done);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
   ~Job() { abandon(); }

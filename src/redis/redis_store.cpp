@@ -56,38 +56,37 @@ class RedisStore final : public detail::Lessor {
     return awaited.wait();
   }
 
-  void charge_async(const Charge& charge, Callback done) noexcept override {
-    try {
-      client().post(std::make_shared<Job>(client().context(), charge, done));
-    } catch (const std::exception&) {
-      if (done) done(Receipt(ChargeStatus::unavailable));
-    }
-  }
+  void charge_async(const Charge& charge, Callback done) noexcept override { post(done, charge); }
 
   void exchange(const Charge& terms, Units served, Callback done) noexcept override {
-    try {
-      client().post(std::make_shared<Job>(client().context(), terms, served, done));
-    } catch (const std::exception&) {
-      if (done) done(Receipt(ChargeStatus::unavailable));
-    }
+    post(done, terms, served);
   }
 
   void refund(const Charge& charge, const Receipt& receipt,
               const Refund& refund) noexcept override {
-    const std::size_t claims = charge.claims.size();
-    const std::size_t together = options_.deployment == Deployment::cluster ? 1 : claims;
-    try {
-      for (std::size_t first = 0; first < claims; first += together) {
-        client().post(std::make_shared<Job>(client().context(), charge, receipt, refund, first,
-                                            first + together));
-      }
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): a failed refund is dropped.
+    for (std::size_t i = 0; i < charge.claims.size(); ++i) {
+      const detail::ChargedClaim part(charge, receipt, i);
+      refund_async(part.charge, part.receipt, refund, nullptr);
     }
+  }
+
+  void refund_async(const Charge& charge, const Receipt& receipt, const Refund& refund,
+                    Callback done) noexcept override {
+    post(done, charge, receipt, refund);
   }
 
   StoreAdmin* admin() noexcept override { return &reports_; }
 
  private:
+  template <typename... Arguments>
+  void post(Callback& done, const Arguments&... arguments) noexcept {
+    try {
+      client().post(std::make_shared<Job>(client().context(), arguments..., done));
+    } catch (const std::exception&) {
+      if (done) done(Receipt(ChargeStatus::unavailable));
+    }
+  }
+
   /// Throws if the process is out of files or memory.
   Client& client() {
     return client_.get([&] { return std::make_shared<Client>(options_); });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "tilegate/store/counter_store.hpp"
+#include "store/fallible_store.hpp"
 
 namespace tilegate::detail {
 
@@ -12,7 +12,7 @@ inline constexpr Micros kLeaseWait = kSecond;
 /// Lent units are taken from the counters at once, so nobody else can spend them. Receipts leave
 /// them out of a quota's `used` until they are reported as served, or until no lease on that quota
 /// has been heard of for five seconds. A refusal that they alone cause has `kLeaseWait`.
-class Lessor : public CounterStore {
+class Lessor : public FallibleStore {
  public:
   /// Settles and resizes a lease on the one claim of `terms`, as one step and without blocking.
   ///

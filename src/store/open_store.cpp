@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "decorators/decorate.hpp"
+#include "decorators/journaled_file_store.hpp"
 #include "store/file/file_store.hpp"
 #include "store/open_redis.hpp"
 #include "store/store_url.hpp"
@@ -33,13 +34,13 @@ OpenedStore open_memory(detail::StoreUrl& url) {
 
 OpenedStore open_file(detail::StoreUrl& url) {
   const std::string path = url.path();
-  detail::FileStoreOptions options;
-  options.capacity = url.take_count("capacity", 1, detail::kMaxCapacity);
-  options.anonymous_capacity = url.take_count("anonymous_capacity", 1, detail::kMaxCapacity);
-  options.deadline = url.take_duration("deadline", 1000, kMinute).value_or(options.deadline);
-  options.sync = url.take_duration("sync", 0, kDay).value_or(options.sync);
+  const detail::FileStoreOptions options = detail::take_file_options(url);
+  const auto journal_capacity =
+      url.take_count("journal_capacity", 1, decorators::kMaxJournalCapacity);
   if (absl::Status status = url.finish(); !status.ok()) return status;
-  return detail::open_file_store(path, options);
+  auto file = detail::open_file_store(path, options);
+  if (!file.ok()) return file.status();
+  return decorators::with_journal(*std::move(file), journal_capacity);
 }
 
 OpenedStore open_redis(detail::StoreUrl& url) {
@@ -51,7 +52,7 @@ OpenedStore open_redis(detail::StoreUrl& url) {
   absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
   tilegate_open_redis(url, store);
   if (!store.ok()) return store.status();
-  return decorators::decorate(*std::move(store), decoration);
+  return decorators::decorate(*store, decoration);
 }
 
 }  // namespace

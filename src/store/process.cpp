@@ -1,18 +1,39 @@
 #include "store/process.hpp"
 
 #include <absl/cleanup/cleanup.h>
+#include <fcntl.h>
 #include <pthread.h>
+#include <unistd.h>
 
+#include <algorithm>
+#include <array>
+#include <charconv>
 #include <csignal>
+#include <cstdio>
+#include <string_view>
 #include <utility>
+
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
 
-std::uint64_t fork_generation() {
-  static std::atomic<std::uint64_t> generation{0};
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation.load(std::memory_order_relaxed);
+std::optional<TaskStatus> status_of_task(pid_t id) noexcept {
+  std::array<char, 512> text{};
+  std::snprintf(text.data(), text.size(), "/proc/%d/stat", id);
+  const int file = open(text.data(), O_RDONLY | O_CLOEXEC);
+  if (file < 0) return std::nullopt;
+  const ssize_t size = read(file, text.data(), text.size());
+  close(file);
+
+  // The second field is the program's name in brackets, which may hold any character.
+  std::string_view fields(text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+  const std::size_t name_end = fields.rfind(") ");
+  if (name_end == fields.npos || name_end + 2 == fields.size()) return std::nullopt;
+  fields.remove_prefix(name_end + 2);
+  TaskStatus status = {fields[0]};
+  for (int field = 3; field < 22; ++field) take_until(fields, ' ');
+  std::from_chars(fields.data(), fields.data() + fields.size(), status.start_time);
+  return status;
 }
 
 std::thread start_quiet_thread(std::function<void()> work) {

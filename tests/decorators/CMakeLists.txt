@@ -4,6 +4,6 @@ if(NOT TILEGATE_BUILDS_DECORATOR_TESTS)
 endif()
 
 tilegate_test(decorators_test LIBRARIES tilegate::redis PkgConfig::tilegate_hiredis
-  SOURCES conformance_test.cpp fail_modes_test.cpp guarantees_test.cpp journal_test.cpp
-          leases_test.cpp outage_test.cpp refusal_cache_test.cpp)
+  SOURCES balance_test.cpp conformance_test.cpp fail_modes_test.cpp guarantees_test.cpp
+          journal_test.cpp leases_test.cpp outage_test.cpp refusal_cache_test.cpp)
 target_compile_definitions(decorators_test PRIVATE TILEGATE_SOURCE="${PROJECT_SOURCE_DIR}")

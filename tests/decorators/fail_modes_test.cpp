@@ -153,14 +153,58 @@ TEST_F(FailModeTest, RefundFindsItsUnitsBeforeAndAfterTheWriteBack) {
   EXPECT_EQ(used(acme), 6);
 }
 
-TEST_F(FailModeTest, RefundOfAChargeFromBeforeTheOutageIsDropped) {
+TEST_F(FailModeTest, RefundOfAChargeFromBeforeTheOutageWaitsInTheJournal) {
   recover();
   const Charge charge = charge_of(acme, 4);
   const Receipt receipt = store->charge(charge);
   network->fault = Fault::down;
+  store->refund(charge, receipt, {clock.now(), 3, 3, 3});
+  EXPECT_EQ(store->activity().journal_units, 3U);
+  EXPECT_EQ(meter(), 4);
+  recover();
+  EXPECT_EQ(meter(), 1);
+  EXPECT_EQ(used(acme), 1);
+  EXPECT_EQ(store->activity().journal_entries, 0U);
+}
+
+TEST_F(FailModeTest, UnansweredRefundIsCountedAndNotRepeated) {
+  recover();
+  const Charge charge = charge_of(acme, 9);
+  const Receipt receipt = store->charge(charge);
+  network->fault = Fault::reply_lost;
   store->refund(charge, receipt, {clock.now(), 4, 4, 4});
   recover();
-  EXPECT_EQ(meter(), 4);
+  EXPECT_EQ(meter(), 5);
+  EXPECT_EQ(store->activity().unknown_units, 4U);
+}
+
+TEST_F(FailModeTest, RefundDoesNotOvertakeItsChargeWhileThatIsBeingSent) {
+  const Charge charge = charge_of(acme, 4);
+  const Receipt receipt = store->charge(charge);
+  bool refunded = false;
+  network->before_charge = [&](const Charge& sent) {
+    if (sent.intent != Intent::record || std::exchange(refunded, true)) return;
+    store->refund(charge, receipt, {clock.now(), 3, 3, 3});
+  };
+  recover();
+  ASSERT_TRUE(refunded);
+  EXPECT_EQ(meter(), 1);
+  EXPECT_EQ(used(acme), 1);
+}
+
+TEST_F(FailModeTest, CounterThatFailsForLongKeepsToItsRoomInTheJournal) {
+  const Party unlimited = consumer("acme", {});
+  int requests = served(store, unlimited, 1);
+  network->before_charge = [&](const Charge& sent) {
+    network->fault = sent.intent == Intent::read ? Fault::none : Fault::down;
+    if (sent.intent == Intent::record) requests += served(store, unlimited, 1);
+  };
+  idle({store}, 2 * kMinute);
+  EXPECT_GT(requests, 100);
+  EXPECT_EQ(store->activity().journal_entries, 1U);
+  network->before_charge = nullptr;
+  recover();
+  EXPECT_EQ(meter(), requests);
 }
 
 TEST_F(FailModeTest, ShadowIsMeteredAndSpendsOnlyWhatFits) {

@@ -52,6 +52,16 @@ class FaultyStore final : public detail::Lessor {
     if (fault == Fault::none) real_->refund(charge, receipt, back);
   }
 
+  void refund_async(const Charge& charge, const Receipt& receipt, const Refund& back,
+                    Callback done) noexcept override {
+    deliver([this, charge, receipt, back, kept = std::move(done)] {
+      kept(transmit([&] {
+        real_->refund(charge, receipt, back);
+        return Receipt(ChargeStatus::charged);
+      }));
+    });
+  }
+
   StoreAdmin* admin() noexcept override { return real_->admin(); }
 
   /// Keeps asynchronous calls on the wire until `release`. For one thread.
@@ -62,7 +72,7 @@ class FaultyStore final : public detail::Lessor {
   }
 
   std::atomic<Fault> fault{Fault::none};
-  std::atomic<int> calls{0};  ///< Charges and exchanges, whatever became of them.
+  std::atomic<int> calls{0};  ///< Charges, refunds and exchanges, whatever became of them.
   std::function<void(const Charge&)> before_charge;
 
  private:

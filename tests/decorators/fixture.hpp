@@ -32,12 +32,12 @@ using test::TempDir;
 using testing_support::wait_until;
 
 /// `network` behind what the options of a Redis URL ask for.
-inline std::shared_ptr<CounterStore> decorated(std::shared_ptr<detail::Lessor> network,
+inline std::shared_ptr<CounterStore> decorated(const std::shared_ptr<detail::Lessor>& network,
                                                const std::string& options) {
   detail::StoreUrl url = detail::StoreUrl::parse("redis://unused?" + options).value();
   const Decoration decoration = take_decoration(url);
   if (!url.finish().ok()) throw std::invalid_argument(url.finish().ToString());
-  return decorate(std::move(network), decoration).value();
+  return decorate(network, decoration).value();
 }
 
 inline Units meter_in(CounterStore& store, Month month, std::string_view name,

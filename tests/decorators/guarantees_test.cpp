@@ -36,7 +36,8 @@ Pieces numbers_in(const std::string& cell) {
 TEST(GuaranteesPage, EachCellPointsIntoTheListOfTests) {
   const auto [page, list] = guarantees_page();
   int cells = 0;
-  for (const std::string& line : Pieces(absl::StrSplit(page, '\n'))) {
+  const std::string table = page.substr(0, page.find("\n\n", page.find("\n| |")));
+  for (const std::string& line : Pieces(absl::StrSplit(table, '\n'))) {
     if (!absl::StartsWith(line, "| ") || absl::StartsWith(line, "| |")) continue;
     const Pieces row = absl::StrSplit(line, '|', absl::SkipEmpty());
     for (std::size_t column = 1; column < row.size(); ++column, ++cells) {

@@ -1,5 +1,5 @@
-tilegate_part(NGINX_TESTS "the nginx module's tests" PARTS NGINX PROMETHEUS REDIS
-              PROGRAMS curl nginx nm redis-server)
+tilegate_part(NGINX_TESTS "the nginx module's tests" PARTS CLI NGINX PROMETHEUS REDIS
+              PROGRAMS curl nginx nm prlimit redis-server)
 if(NOT TILEGATE_BUILDS_NGINX_TESTS)
   return()
 endif()
@@ -7,4 +7,5 @@ endif()
 tilegate_python_tests(Nginx ENVIRONMENT
   NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   NGINX_MODULE=$<TARGET_FILE:ngx_http_tilegate_module>
+  TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server})

@@ -1,6 +1,7 @@
 """A real nginx with the module, in front of an upstream that the test directs."""
 
 import http.client
+import re
 import signal
 import subprocess
 import threading
@@ -45,6 +46,7 @@ class Upstream(ThreadingHTTPServer):
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
+            self.server.released.wait(DEADLINE)
             self.send_response(self.server.status)
             for name, value in {"Content-Length": "5", **self.server.headers}.items():
                 self.send_header(name, value)
@@ -61,6 +63,8 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), self.Handler)
         self.status, self.headers, self.bodies = 200, {}, []
+        self.released = threading.Event()  # Responses wait while it is clear.
+        self.released.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def __exit__(self, *_):
@@ -70,6 +74,8 @@ class Upstream(ThreadingHTTPServer):
 
 class NginxCase(scenario.HostCase):
     """A test edits `settings` before it starts nginx. Under root, the workers run as nobody."""
+
+    expected_alerts = 0
 
     def setUp(self):
         super().setUp()
@@ -102,7 +108,8 @@ class NginxCase(scenario.HostCase):
     def stop(self):
         """Every test ends by checking that no worker crashed or left a request behind."""
         self.assertEqual(self.nginx.stop(signal.SIGQUIT), 0)
-        self.assertNotRegex(self.nginx.output, r"\[(alert|crit)\]")
+        alerts = re.findall(r".*\[(?:alert|crit)\].*", self.nginx.output)
+        self.assertEqual(len(alerts), self.expected_alerts, alerts)
 
     def run_nginx(self, *arguments):
         return subprocess.run([*self.command, *arguments], capture_output=True, text=True,

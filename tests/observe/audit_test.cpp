@@ -252,6 +252,7 @@ TEST_F(AuditTest, NeitherRequestsNorClosingWaitForADiskThatHangs) {
 }
 
 TEST_F(AuditTest, StartsItsThreadAtTheFirstRefusal) {
+  options.metrics.reset();
   options.start_threads = true;
   const auto threads = thread_count();
   open("security: [{name: free}, {name: acme, rate_limiting: {limit: 0, limit_unit: day}}]");

@@ -172,13 +172,16 @@ class SlowDeadStore final : public CounterStore {
 
   Receipt charge(const Charge& /*charge*/) noexcept override {
     clock_.advance(3000);
-    return Receipt(ChargeStatus::unavailable);
+    Receipt receipt(ChargeStatus::unavailable);
+    receipt.deferred = keeps_a_journal;
+    return receipt;
   }
   void refund(const Charge& /*charge*/, const Receipt& /*receipt*/,
               const Refund& /*refund*/) noexcept override {}
   StoreActivity activity() const noexcept override { return reported; }
 
   StoreActivity reported;
+  bool keeps_a_journal = false;
 
  private:
   FakeClock& clock_;
@@ -200,6 +203,8 @@ class OutageMetricsTest : public Operated {
                                          worker.store, GateOptions{clock, {worker.metrics}});
     return worker;
   }
+
+  static std::string scrape(const Worker& worker) { return *worker.metrics->text(*worker.gate); }
 };
 
 TEST_F(OutageMetricsTest, ShowsTheOutageAndInventsNoQuota) {
@@ -217,20 +222,79 @@ TEST_F(OutageMetricsTest, ShowsTheOutageAndInventsNoQuota) {
   EXPECT_THAT(text, Not(HasSubstr("spatial_quota")));
 }
 
-TEST_F(OutageMetricsTest, TotalsActivityAndForgetsTheLevelsOfASilentProcess) {
+TEST_F(OutageMetricsTest, TotalsActivityAndCountsAsLostWhatAProcessLeavesUnbilled) {
   const Worker scraped = start_worker();
-  const Worker other = start_worker();
+  Worker other = start_worker();
   scraped.store->reported.lost_units = 1;
   scraped.store->reported.journal_units = 10;
   other.store->reported.lost_units = 2;
   other.store->reported.journal_units = 20;
   other.metrics->sample(*other.gate);
   other.metrics->sample(*other.gate);
-  const auto scrape = [&] { return *scraped.metrics->text(*scraped.gate); };
-  EXPECT_THAT(scrape(), HasSubstr("\ntilegate_journal_units 30\n"));
   clock->advance(kMinute);
-  EXPECT_THAT(scrape(), HasSubstr("\ntilegate_journal_units 10\n"));
-  EXPECT_THAT(scrape(), HasSubstr("\ntilegate_journal_lost_units_total 3\n"));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 30\n"));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_lost_units_total 3\n"));
+  other = {};
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 10\n"));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_lost_units_total 23\n"));
+}
+
+TEST_F(OutageMetricsTest, SharedJournalIsCountedOnceAndOutlivesAProcess) {
+  const Worker scraped = start_worker();
+  Worker other = start_worker();
+  scraped.store->reported.journal_units = 10;
+  scraped.store->reported.journal_is_shared = true;
+  other.store->reported = scraped.store->reported;
+  other.metrics->sample(*other.gate);
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 10\n"));
+  other = {};
+  scraped.store->reported.journal_units = 0;
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 0\n"));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_lost_units_total 0\n"));
+}
+
+TEST_F(OutageMetricsTest, KilledProcessIsOwnedUpToAsFarAsItsLastRequest) {
+  const Worker scraped = start_worker();
+  EXPECT_FALSE(succeeds(start_child([&] {
+    const Worker killed = start_worker();
+    killed.store->keeps_a_journal = true;
+    killed.store->reported.journal_units = 20;
+    killed.metrics->sample(*killed.gate);
+    killed.gate->admit({"acme"}, "map", Tile{14});
+    return raise(SIGKILL) == 0;
+  })));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 24\n"));
+  clock->advance(5 * kSecond);
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_journal_units 0\n"));
+  EXPECT_THAT(scrape(scraped), HasSubstr("\ntilegate_store_unknown_units_total 24\n"));
+}
+
+TEST_F(OutageMetricsTest, WhatAStoreWithoutAJournalMissesIsLost) {
+  const Worker worker = start_worker();
+  worker.gate->admit({"acme"}, "map", Tile{14});
+  EXPECT_THAT(scrape(worker), HasSubstr("\ntilegate_journal_lost_units_total 4\n"));
+}
+
+TEST_F(OutageMetricsTest, FullMemoryStoreCountsAndLogsWhatItCannotBill) {
+  std::string log;
+  options.metrics = MetricsOptions{};
+  options.on_log = [&](LogLevel /*level*/, std::string_view line) { (log += line) += '\n'; };
+  write_policy(kAcmeMonthly);
+  filter = open_another("memory:?capacity=1");
+  for (int i = 0; i < 3; ++i) {
+    EXPECT_FALSE(get("acme").answered());
+    filter->upkeep();
+  }
+  EXPECT_EQ(sample("tilegate_journal_lost_units_total"), 12);
+  filter.reset();
+  EXPECT_THAT(log,
+              testing::MatchesRegex("The memory store is full[^\n]*\nDecisions are degraded[^\n]*\n"
+                                    "[^\n]* lost[^\n]*: 4;[^\n]*\n[^\n]* lost[^\n]*: 8;[^\n]*\n"));
+}
+
+TEST_F(OutageMetricsTest, FileOfAnEarlierReleaseIsReplaced) {
+  folder.write("metrics", std::string("tilegate metrics 1\n\0\1\0\0\0", 24));
+  EXPECT_THAT(scrape(start_worker()), HasSubstr("\ntilegate_journal_units 0\n"));
 }
 
 }  // namespace

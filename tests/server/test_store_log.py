@@ -32,7 +32,7 @@ class StoreLog(ServerCase):
         self.assertRegex(server.output, "Store: redis, which cannot be used: .*WRONGPASS")
         self.assertEqual([server.get(TILE, "acme").status for _ in range(3)], [200] * 3)
         self.assertEqual(server.stop(), 0)
-        self.assertIn("are lost with this server: 3; `fallback=file:PATH`", server.output)
+        self.assertIn("are lost with this process: 3; with Redis, `fallback=file:PATH`", server.output)
         self.assertNotIn("sesame", server.output)
 
     def test_an_outage_has_one_line_and_its_end_another(self):
@@ -45,8 +45,9 @@ class StoreLog(ServerCase):
         self.assertFalse(is_counted(server))
         self.enterContext(RedisServer(self.folder, port=redis.port))
         wait_until(lambda: is_counted(server), "the store's return")
+        server.wait_for_line("has not failed")
         server.stop()
-        self.assertEqual([server.output.count(text) for text in ("degraded", "recovered")], [1, 1])
+        self.assertEqual([server.output.count(each) for each in ("degraded", "failed")], [1, 1])
 
     def test_a_store_that_comes_and_goes_floods_no_log(self):
         redis = self.enterContext(RedisServer(self.folder))
@@ -59,8 +60,8 @@ class StoreLog(ServerCase):
         for _ in range(20):
             server.get(TILE, "broken")
             self.assertTrue(is_counted(server))
-        server.kill()
-        self.assertIn(server.output.count("recovered"), range(3, 7))
+        server.stop()
+        self.assertEqual(server.output.count("degraded"), 1)
 
     def test_units_in_a_fallback_file_are_not_called_lost(self):
         redis = self.enterContext(RedisServer(self.folder))
@@ -68,7 +69,7 @@ class StoreLog(ServerCase):
         server = self.serve(POLICY, "--store", f"{redis.url}?fallback=file:{self.folder}/local")
         self.assertEqual(server.get(TILE, "acme").status, 200)
         self.assertEqual(server.stop(), 0)
-        self.assertIn("wait in the fallback file: 1\n", server.output)
+        self.assertIn("wait in the journal file for the next process: 1\n", server.output)
 
 
 if __name__ == "__main__":

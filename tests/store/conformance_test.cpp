@@ -1,7 +1,6 @@
 #include "tilegate/store/conformance.hpp"
 
-#include "store/file/file_store.hpp"
-#include "support/temp_dir.hpp"
+#include "store/temporary_file_store.hpp"
 #include "tilegate/store/memory_store.hpp"
 
 namespace tilegate::conformance {
@@ -14,9 +13,7 @@ std::shared_ptr<CounterStore> make_memory_store(const Settings& settings) {
 }
 
 std::shared_ptr<CounterStore> make_file_store(const Settings& settings) {
-  const test::TempDir folder;  // The store keeps its file open when the name is gone.
-  return detail::open_file_store(folder.path("counters"), {5000, settings.anonymous_capacity})
-      .value();
+  return test::temporary_file_store(5000, settings.anonymous_capacity);
 }
 
 INSTANTIATE_TEST_SUITE_P(Local, CounterStoreTest,

@@ -21,22 +21,7 @@ void die_after(int microseconds) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-class FileCrashTest : public StoreFileTest {
- protected:
-  /// Takes the lock of the only named shard, and is half way through writing its first slot.
-  int interrupt_a_write(int signal_number) const {
-    detail::TableFile file(path);
-    if (!file.open(options).ok()) return 1;
-    detail::ProcessGuard& guard = file.head().table.shards[0][0].guard;
-    guard.lock(kSecond);
-    for (auto& chain : file.blocks()[0].chains[0]) chain = 0;
-    guard.write(file.blocks()[0].slots[0], [&](detail::Slot& slot) {
-      slot.counter.used = 0;
-      raise(signal_number);
-    });
-    return 1;
-  }
-};
+using FileCrashTest = StoreFileTest;
 
 TEST_F(FileCrashTest, KillsAtRandomInstantsBlockNobodyAndLoseNoFinishedCharge) {
   constexpr int kRounds = 300;
@@ -103,8 +88,8 @@ TEST_F(FileCrashTest, WriteThatADeathCutShortIsUndone) {
   EXPECT_EQ(used(*store), 5);
 }
 
-TEST_F(FileCrashTest, StoppedHolderCostsOthersOnlyTheDeadline) {
-  options.deadline = 1000;
+TEST_F(FileCrashTest, StoppedHolderIsNotWaitedFor) {
+  options.deadline = kHour;
   const auto store = open();
   charge(*store, 5);
   {
@@ -140,12 +125,10 @@ TEST_F(FileCrashTest, AfterARebootNoLockIsHeldAndTheDowntimeRefillsBuckets) {
 
 TEST_F(FileCrashTest, NameThatAPowerCutTookComesBackWithTheNextCharge) {
   charge(*open(), 5);
-  {
-    detail::TableFile file(path);
-    ASSERT_TRUE(file.open(options).ok());
-    ASSERT_EQ(file.blocks()[0].slots[1].kind, detail::SlotKind::label);
-    file.blocks()[0].slots[1].kind = detail::SlotKind::vacant;
-  }
+  detail::Slot& label = map_table().view().blocks[0].slots[1];
+  ASSERT_EQ(label.kind, detail::SlotKind::label);
+  label.kind = detail::SlotKind::vacant;
+  mapping.reset();
   options.boot = {"second", clock.now()};
   const auto store = open();
   charge(*store, 2);

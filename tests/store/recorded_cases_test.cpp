@@ -1,15 +1,11 @@
 #include "support/recorded_cases.hpp"
 
-#include "store/file/file_store.hpp"
-#include "support/temp_dir.hpp"
+#include "store/temporary_file_store.hpp"
 
 namespace tilegate::testing_support {
 namespace {
 
-std::shared_ptr<CounterStore> small_file_store() {
-  const test::TempDir folder;
-  return detail::open_file_store(folder.path("counters"), {100, 1}).value();
-}
+std::shared_ptr<CounterStore> small_file_store() { return test::temporary_file_store(100, 1); }
 
 TEST(FileStore, PassesTheTierAndReloadCases) {
   run_recorded_cases("tiers.jsonl", small_file_store);

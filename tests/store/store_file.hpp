@@ -6,6 +6,7 @@
 
 #include <csignal>
 #include <functional>
+#include <memory>
 #include <string>
 
 #include "store/file/file_store.hpp"
@@ -34,6 +35,7 @@ class Child {
     return WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status);
   }
 
+  pid_t pid() const { return pid_; }
   void wait_until_stopped() const { waitpid(pid_, nullptr, WUNTRACED); }
 
  private:
@@ -62,11 +64,32 @@ class StoreFileTest : public testing::Test {
     return receipt.states.empty() ? -1 : receipt.states[0].quotas[0].used;
   }
 
+  /// The file's table, which stays mapped until the test ends.
+  const detail::TableMapping& map_table() {
+    detail::TableFile file(path);
+    EXPECT_TRUE(file.open(options).ok());
+    return *(mapping = file.map_table().value());
+  }
+
+  /// Takes the lock of the only named shard, and is half way through writing its first slot.
+  int interrupt_a_write(int signal_number) {
+    const auto table = map_table().view();
+    detail::ProcessGuard& guard = table.head->shards[0][0].guard;
+    guard.lock(kSecond);
+    for (auto& chain : table.blocks[0].chains[0]) chain = 0;
+    guard.write(table.blocks[0].slots[0], [&](detail::Slot& slot) {
+      slot.counter.used = 0;
+      raise(signal_number);
+    });
+    return 1;
+  }
+
   static constexpr Units kPlenty = 1'000'000'000;
   const test::TempDir folder;
   const std::string path = folder.path("counters");
   detail::FileStoreOptions options;
   FakeClock clock{utc(2026, 6, 15)};
+  std::unique_ptr<detail::TableMapping> mapping;
 };
 
 }  // namespace tilegate::conformance

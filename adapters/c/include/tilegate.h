@@ -64,9 +64,9 @@ void tilegate_string_free(char* string);
 /// Starts no thread to watch, count or audit: the host calls `tilegate_upkeep`.
 #define TILEGATE_OPEN_NO_THREADS 0x8u
 
-#define TILEGATE_LOG_ERROR 1    ///< A reload failed, and the old policy stays.
+#define TILEGATE_LOG_ERROR 1    ///< A reload or the store has failed, or units are lost.
 #define TILEGATE_LOG_WARNING 2  ///< The policy is valid, but may not do what was meant.
-#define TILEGATE_LOG_INFO 3     ///< A reload succeeded.
+#define TILEGATE_LOG_INFO 3     ///< A reload succeeded, or the store has recovered.
 
 /// Gets one line, without a line end, that lasts for this call. It may run on any thread until
 /// `tilegate_close` returns, and must not close the filter.

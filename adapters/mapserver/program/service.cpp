@@ -80,6 +80,7 @@ absl::StatusOr<mapserver::Gatekeeper*> Service::gatekeeper() {
   options.filter.watch_policy = lasting_;
   options.filter.fall_back_to_last_policy = !audit.empty();
   options.filter.on_reload = log_reload;
+  options.filter.on_log = [](LogLevel /*level*/, std::string_view line) { log(line); };
   options.on_warning = log;
   if (!lasting_) {
     const std::string temporary = setting("TMPDIR");

@@ -29,11 +29,9 @@ constexpr std::chrono::milliseconds kAcceptPause{100};
 
 class Server {
  public:
-  Server(asio::io_context& io, const Settings& settings, const Map& map, Filter& filter,
-         StoreLog& store_log)
+  Server(asio::io_context& io, const Settings& settings, const Map& map, Filter& filter)
       : settings_(settings),
         filter_(filter),
-        store_log_(store_log),
         extent_(settings.dataset.empty() ? std::nullopt : std::optional(map.extent())),
         pool_(map, settings.workers, settings.queue),
         acceptor_(io),
@@ -117,7 +115,7 @@ class Server {
       return exchange->send(to_response(page_settings(filter_, host, extent_)));
     }
     if (path == "/metrics") return scrape(exchange);
-    admit_and_render(filter_, pool_, store_log_, exchange);
+    admit_and_render(filter_, pool_, exchange);
   }
 
   void scrape(const std::shared_ptr<Exchange>& exchange) {
@@ -150,7 +148,6 @@ class Server {
 
   const Settings& settings_;
   Filter& filter_;
-  StoreLog& store_log_;
   std::optional<Box> extent_;
   std::list<std::weak_ptr<Connection>> connections_;
   RenderPool pool_;
@@ -171,13 +168,11 @@ absl::Status run_server(const Settings& settings, const Map& map) {
   asio::io_context io(1);
   absl::StatusOr<Filter> filter = open_filter(settings);
   if (!filter.ok()) return filter.status();
-  StoreLog store_log(*filter, settings.store);
-  store_log.report_start();
-  Server server(io, settings, map, *filter, store_log);
+  report_store(*filter, settings.store);
+  Server server(io, settings, map, *filter);
   absl::Status started = server.start();
   if (!started.ok()) return started;
   io.run();
-  store_log.report_stop();
   return absl::OkStatus();
 }
 

@@ -71,6 +71,10 @@ struct FilterOptions {
   /// Whether each process starts threads for the above, which it does at its first request or
   /// `upkeep`, and never in `open`. If not, the host calls `upkeep`.
   bool start_threads = true;
+  /// Hears when the store fails and recovers, and of units that cannot be billed: a few lines,
+  /// however many requests are affected. It is called by the filter's thread, by `upkeep` and by
+  /// the filter's destructor, never during a request. It must not destroy the filter.
+  LogSink on_log = {};
 };
 
 /// What the host is to do with one request. It keeps no view of the request, and may outlive its
@@ -149,6 +153,8 @@ class Filter {
 
   Filter(Filter&&) noexcept;
   Filter& operator=(Filter&&) noexcept;
+  /// One that was made by `open` first sends the store what it has yet to bill, which takes a few
+  /// seconds at most. What is left then is logged and counted.
   ~Filter();
 
   /// Whether `admit` must be given this request's body; ask once its headers are in. If so, read

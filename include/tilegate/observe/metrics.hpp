@@ -14,6 +14,7 @@
 namespace tilegate {
 
 class Gate;
+class Metrics;
 
 namespace detail {
 class MetricsTable;
@@ -30,6 +31,9 @@ struct MetricsOptions {
   /// How many pairs of tenant and domain get series of their own, at 1.4 kB each; the rest are
   /// counted as the tenant `(other)`. From 1 to 1,048,576. A file keeps the capacity it began with.
   std::size_t capacity = 4096;
+  /// Without a `file`, counts together with this one, whose capacity it takes. A host that opens
+  /// its filter anew for each configuration passes the same one each time, and so keeps its counts.
+  std::shared_ptr<Metrics> predecessor = {};
 };
 
 /// An observer that counts. Thread-safe, and safe across `fork`. It starts no thread, and counting
@@ -45,7 +49,8 @@ class Metrics final : public Observer {
   absl::StatusOr<std::string> text(const Gate& gate);
 
   /// Adds this process's `StoreActivity` to what other processes report. `http::Filter` calls it
-  /// by itself; else call it about once a second. Never waits for the network.
+  /// by itself. Else call it about once a second, and a last time after the store's
+  /// `flush_pending`: what is unbilled then is counted as lost. Never waits for the network.
   void sample(const Gate& gate);
 
   void on_decision(const Decision& decision) noexcept override;
@@ -61,6 +66,7 @@ class Metrics final : public Observer {
  private:
   struct State;
   explicit Metrics(std::unique_ptr<State> state);
+  void note_unbilled(const Decision& decision) const noexcept;
 
   std::unique_ptr<State> state_;
 };

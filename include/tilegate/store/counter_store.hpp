@@ -8,32 +8,40 @@
 #include <string>
 #include <vector>
 
+#include "tilegate/log.hpp"
 #include "tilegate/store/charge.hpp"
 
 namespace tilegate {
 
 class StoreAdmin;
 
-/// What a remote store has done to ride out outages and save round trips, for metrics. Units are
+/// What a store has done to ride out outages and save round trips, for metrics. Units are
 /// those of the meter. Counts are this process's own and only grow, unless they are called a
 /// level. Members may be added.
 struct StoreActivity {
   std::uint64_t degraded_charges = 0;  ///< Requests for which the store gave no answer.
-  /// Charges, write-backs and lease reports that were sent and never answered.
+  /// Charges, refunds, write-backs and lease reports that were sent and never answered.
   std::uint64_t unknown_charges = 0;
   std::uint64_t unknown_units = 0;    ///< Their units: the meters may be off by this much.
   std::uint64_t cached_refusals = 0;  ///< Requests refused from a remembered balance.
 
   std::uint64_t journal_entries = 0;  ///< A level: counters that wait to be written back.
-  std::uint64_t journal_units = 0;    ///< A level: units that wait to be written back.
+  std::uint64_t journal_units = 0;    ///< A level: units that wait to be billed or refunded.
   std::uint64_t written_back_units = 0;
   std::uint64_t lost_entries = 0;  ///< Additions to a quota or meter that found the journal full.
-  std::uint64_t lost_units = 0;    ///< Served and never billed, because the journal was full.
+  std::uint64_t lost_units = 0;    ///< Never billed or refunded, for want of room.
 
   std::uint64_t leases = 0;           ///< A level: leases held.
   std::uint64_t leased_units = 0;     ///< A level: units held and not yet spent.
   std::uint64_t leased_charges = 0;   ///< Requests paid from a lease.
   std::uint64_t lease_exchanges = 0;  ///< Calls that took, renewed or returned a lease.
+
+  /// A level: units outside the journal that the meters have yet to get. They were paid from a
+  /// lease, or are refunds on their way.
+  std::uint64_t pending_units = 0;
+  /// The journal is a file, which outlives this process. Its levels are then the same in all the
+  /// processes that share it.
+  bool journal_is_shared = false;
 };
 
 /// Where counters live. `tilegate/store/conformance.hpp` tests an implementation.
@@ -66,7 +74,8 @@ class CounterStore {
   virtual bool may_wait() const noexcept { return true; }
 
   /// Gives back part of `charge`, which this store answered with `receipt`. Never waits for the
-  /// network; a later call from this thread sees the refund. A refund that fails is dropped.
+  /// network; a later call from this thread sees the refund. The library's stores keep a refund
+  /// that fails in their journal.
   virtual void refund(const Charge& charge, const Receipt& receipt,
                       const Refund& refund) noexcept = 0;
 
@@ -76,8 +85,16 @@ class CounterStore {
   /// gate's clock. Never waits for the network.
   virtual void upkeep(Instant /*now*/) noexcept {}
 
-  /// All zero for a local store. Never waits for the network, but keep it off a request's path.
+  /// Sends what the meters have yet to get: the journal, and what was paid from leases. Call it
+  /// before the process ends; `activity` then shows what is left. Blocks for a few seconds at most.
+  virtual void flush_pending() noexcept {}
+
+  /// Never waits for the network, but keep it off a request's path.
   virtual StoreActivity activity() const noexcept { return {}; }
+
+  /// Passes on what has happened since the last call that an operator should know of, such as why
+  /// charges fail. Never waits for the network, but keep it off a request's path.
+  virtual void write_log(const LogSink& /*log*/) noexcept {}
 
   /// The store's reports, valid as long as the store; null if it has none.
   virtual StoreAdmin* admin() noexcept { return nullptr; }

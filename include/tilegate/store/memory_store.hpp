@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -74,18 +75,43 @@ class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
     if (blocks_ == MAP_FAILED) throw std::bad_alloc();
     // With small pages, a charge among many callers mostly waits for the TLB.
     madvise(blocks_, size_, MADV_HUGEPAGE);
-    attach(*head_, static_cast<detail::Block*>(blocks_));
+    attach({head_.get(), static_cast<detail::Block*>(blocks_), &head_->partitions});
   }
   MemoryStore(const MemoryStore&) = delete;
   MemoryStore& operator=(const MemoryStore&) = delete;
   ~MemoryStore() override { munmap(blocks_, size_); }
 
+  /// Counts the requests that found the store full, and the units of those that were served.
+  StoreActivity activity() const noexcept override {
+    StoreActivity counted;
+    counted.degraded_charges = turned_away_;
+    counted.lost_units = lost_units_;
+    return counted;
+  }
+
+  void write_log(const LogSink& log) noexcept override {
+    if (turned_away_ == 0 || logged_full_.exchange(true)) return;
+    log(LogLevel::error, "The memory store is full; raise `capacity` in its URL");
+  }
+
  private:
   using Head = detail::TableHead<detail::ThreadGuard>;
+
+  void on_full(const Charge& charge, Receipt& receipt) noexcept override {
+    if (charge.intent == Intent::record) return;  // Its sender keeps the units.
+    ++turned_away_;
+    receipt.deferred = true;
+    if (charge.meter && charge.on_failure != FailMode::closed) {
+      lost_units_ += static_cast<std::uint64_t>(charge.price.quota);
+    }
+  }
 
   const std::unique_ptr<Head> head_ = std::make_unique<Head>();
   void* blocks_;
   std::size_t size_;
+  std::atomic<std::uint64_t> turned_away_{0};
+  std::atomic<std::uint64_t> lost_units_{0};
+  std::atomic<bool> logged_full_{false};
 };
 
 }  // namespace tilegate

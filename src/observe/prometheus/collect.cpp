@@ -4,6 +4,7 @@
 #include <cmath>
 #include <string>
 
+#include "observe/process_activity.hpp"
 #include "observe/prometheus/quota_gauges.hpp"
 #include "observe/write_metrics.hpp"
 #include "tilegate/gate.hpp"
@@ -117,15 +118,13 @@ void add_totals(const MetricsTotals& totals, const Policy& policy, Families& fam
       .move_to(families);
 }
 
-void add_activity(const MetricsTotals& totals, Micros now, Families& families) {
-  for (std::size_t i = 0; i < kActivitySeries.size(); ++i) {
-    const ActivitySeries& series = kActivitySeries[i];
-    Family family = (series.is_level ? Family::gauge : Family::counter)(series.name, series.help);
-    family.add({}, totals.activity[i]);
-    for (const ProcessLevels& process : totals.processes) {
-      if (series.is_level && process.is_live(now)) family.add({}, process.levels[i]);
-    }
-    family.move_to(families);
+void add_activity(MetricsTotals& totals, const Gate& gate, Families& families) {
+  collect_dead_processes(totals, gate.clock().now().wall);
+  const StoreActivity activity = total_activity(totals, gate.store().activity());
+  for (const ActivitySeries& series : kActivitySeries) {
+    (series.is_level ? Family::gauge : Family::counter)(series.name, series.help)
+        .add({}, activity.*series.member)
+        .move_to(families);
   }
 }
 
@@ -146,9 +145,7 @@ std::vector<::prometheus::MetricFamily> collect_metrics(Metrics& metrics, const 
   }
   series.move_to(families);
   detail::add_totals(table.totals(), *policy, families);
-  if (gate.store().may_wait()) {
-    detail::add_activity(table.totals(), gate.clock().now().wall, families);
-  }
+  detail::add_activity(table.totals(), gate, families);
   return families;
 }
 

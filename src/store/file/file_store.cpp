@@ -1,97 +1,161 @@
 #include "store/file/file_store.hpp"
 
-#include <chrono>
-#include <condition_variable>
-#include <exception>
-#include <mutex>
-#include <thread>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+#include <tuple>
 #include <utility>
 
-#include "store/file/table_file.hpp"
-#include "store/process.hpp"
-#include "tilegate/store/detail/table_store.hpp"
+#include "store/file/keeper.hpp"
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
-namespace {
 
-/// Writes a file to the disk once an interval, taking turns with other processes' flushers.
-class Flusher {
- public:
-  Flusher(const TableFile& file, Micros interval) : file_(file), interval_(interval) {
-    try {
-      thread_ = start_quiet_thread([this] { run(); });
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // A host that may start no thread still has the kernel's writeback.
+FileStore::FileStore(std::unique_ptr<MappedTable> table, FileStoreOptions options)
+    : options_(std::move(options)),
+      current_(new Version{std::move(table), std::make_shared<std::atomic<bool>>(false)}),
+      keeper_(std::make_unique<PerProcess<Keeper>>()) {}
+
+FileStore::~FileStore() {
+  keeper_.reset();
+  for (const Version* version = current_; version != nullptr;) {
+    delete std::exchange(version, version->previous);
+  }
+}
+
+FileStore::Keeper* FileStore::keeper() noexcept try {
+  return &keeper_->get([&] { return std::make_shared<Keeper>(*this); });
+} catch (const std::bad_alloc&) {
+  return nullptr;
+}
+
+void FileStore::succeed(const Version& known, Version next) {
+  next.previous = &known;
+  auto made = std::make_unique<const Version>(std::move(next));
+  const Version* expected = &known;
+  if (current_.compare_exchange_strong(expected, made.get())) std::ignore = made.release();
+}
+
+const FileStore::Version& FileStore::refreshed() noexcept {
+  const Version& known = current();
+  if (!known.table->is_outgrown()) return known;
+  completes([&] {
+    auto larger = MappedTable::of(known.table->file(), options_.deadline);
+    if (larger.ok())
+      return succeed(known, {*std::move(larger), known.detached, known.replacements});
+    if (Keeper* own = keeper()) {
+      own->log(LogLevel::error, std::string(from_absl(larger.status().message())));
+    }
+  });
+  return current();
+}
+
+void FileStore::start() noexcept {
+  Keeper* own = keeper();
+  if (own == nullptr) return;
+  if (may_start_threads()) own->start();
+  started_in_ = generation_.load();
+}
+
+Receipt FileStore::charge_unusually(const Charge& charge) noexcept {
+  if (charge.intent != Intent::read && !is_in_use()) start();
+  const Version& version = current();
+  if (charge.intent == Intent::record && is_detached(version)) return {};
+  Receipt receipt = version.table->charge(charge);
+  follow_up(version, charge, receipt);
+  return receipt;
+}
+
+void FileStore::follow_up(const Version& version, const Charge& charge, Receipt& receipt) noexcept {
+  if (receipt.status == ChargeStatus::unavailable) {
+    if (const Version& latest = refreshed(); &latest != &version) {
+      receipt = latest.table->charge(charge);
+      return follow_up(latest, charge, receipt);
+    }
+    const bool is_full = std::exchange(receipt.token, 0) == MappedTable::kNoRoom;
+    if (Keeper* own = keeper())
+      is_full ? own->note_full(*version.table) : own->note_stall(*version.table);
+  } else if (is_detached(version)) {
+    if (charge.intent == Intent::record) receipt = Receipt();
+    receipt.degraded = true;
+    if (metered(charge, receipt)) {
+      version.table->file()->head().forwarded_units +=
+          static_cast<std::uint64_t>(charge.price.quota);
     }
   }
-  Flusher(const Flusher&) = delete;
-  Flusher& operator=(const Flusher&) = delete;
+}
 
-  ~Flusher() {
-    {
-      const std::lock_guard guard(mutex_);
-      stopping_ = true;
+bool FileStore::refund_claim(const Charge& charge, const Receipt& receipt, const Refund& back,
+                             std::size_t claim) noexcept {
+  const Version& version = refreshed();
+  return !is_detached(version) && version.table->refund_claim(charge, receipt, back, claim);
+}
+
+void FileStore::refund(const Charge& charge, const Receipt& receipt, const Refund& back) noexcept {
+  refreshed().table->refund(charge, receipt, back);
+}
+
+void FileStore::refund_async(const Charge& charge, const Receipt& receipt, const Refund& back,
+                             Callback done) noexcept {
+  const bool made = refund_claim(charge, receipt, back, 0);
+  done(Receipt(made ? ChargeStatus::charged : ChargeStatus::unavailable));
+}
+
+void FileStore::upkeep(Instant now) noexcept {
+  Keeper* own = keeper();
+  if (own == nullptr) return;
+  // The thread may be waiting for a slow disk, which must not delay the notice of a deletion.
+  completes([&] { own->has_thread() || !is_in_use() ? own->check_path() : own->look_after(now); });
+}
+
+void FileStore::flush_pending() noexcept {
+  if (Keeper* own = keeper()) completes([&] { own->check_path(); });
+}
+
+StoreActivity FileStore::activity() const noexcept {
+  StoreActivity counted;
+  if (const Keeper* own = keeper_->find()) counted.unknown_units = own->unknown_units();
+  return counted;
+}
+
+void FileStore::write_log(const LogSink& log) noexcept {
+  if (Keeper* own = keeper_->find()) completes([&] { own->write_log(log); });
+}
+
+absl::Status FileStore::check_attached() {
+  if (!is_detached(current())) return absl::OkStatus();
+  return absl::UnavailableError(
+      fmt::format("the store file {} was deleted or replaced", file().absolute_path()));
+}
+
+absl::StatusOr<std::vector<Usage>> FileStore::usage(Month month) {
+  if (absl::Status attached = check_attached(); !attached.ok()) return attached;
+  return ask_table([&](MappedTable& table) { return table.admin()->usage(month); });
+}
+
+absl::StatusOr<StoreHealth> FileStore::health() {
+  if (absl::Status attached = check_attached(); !attached.ok()) return attached;
+  return ask_table([](MappedTable& table) {
+    absl::StatusOr<StoreHealth> report = table.admin()->health();
+    if (!report.ok()) return report;
+    // Idle entries are as good as free. One shard stands for all.
+    Occupancy& named = *report->named;
+    const auto capacity = static_cast<double>(named.capacity);
+    if (static_cast<double>(named.used) >= Keeper::kCrowded * capacity) {
+      const double live = table.live_share(0, 0, SystemClock().now()) * capacity;
+      named.used = std::min(named.used, static_cast<std::uint64_t>(std::llround(live)));
     }
-    wake_.notify_one();
-    if (thread_.joinable()) thread_.join();
-    flush_if_due();  // A CGI process never lives for a whole interval.
-  }
+    return report;
+  });
+}
 
- private:
-  void run() {
-    std::unique_lock lock(mutex_);
-    const std::chrono::microseconds pause{interval_ / 4};
-    while (!wake_.wait_for(lock, pause, [this] { return stopping_; })) flush_if_due();
-  }
-
-  void flush_if_due() const {
-    const Micros now = SystemClock().now().monotonic;
-    Micros last = file_.head().synced_at;
-    if (now >= last && now - last < interval_ - interval_ / 4) return;
-    if (file_.head().synced_at.compare_exchange_strong(last, now)) file_.sync();
-  }
-
-  const TableFile& file_;
-  const Micros interval_;
-  std::mutex mutex_;
-  std::condition_variable wake_;
-  bool stopping_ = false;
-  std::thread thread_;
-};
-
-class FileStore final : public TableStore<ProcessGuard> {
- public:
-  FileStore(std::unique_ptr<TableFile> file, const FileStoreOptions& options)
-      : file_(std::move(file)), sync_(options.sync) {
-    attach(file_->head().table, file_->blocks(), file_->head().time_offset, options.deadline);
-  }
-
-  Receipt charge(const Charge& charge) noexcept override {
-    if (sync_ > 0 && flusher_.find() == nullptr && charge.intent != Intent::read) start_flusher();
-    return TableStore::charge(charge);
-  }
-
- private:
-  void start_flusher() noexcept {
-    try {
-      flusher_.get([&] { return std::make_shared<Flusher>(*file_, sync_); });
-    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch)
-      // The next charge tries again.
-    }
-  }
-
-  const std::unique_ptr<TableFile> file_;
-  const Micros sync_;
-  PerProcess<Flusher> flusher_;
-};
-
-}  // namespace
-
-absl::StatusOr<std::shared_ptr<CounterStore>> open_file_store(const std::string& path,
-                                                              const FileStoreOptions& options) {
-  auto file = std::make_unique<TableFile>(path);
-  if (absl::Status opened = file->open(options); !opened.ok()) return opened;
-  return std::make_shared<FileStore>(std::move(file), options);
+absl::StatusOr<std::shared_ptr<FileStore>> open_file_store(const std::string& path,
+                                                           const FileStoreOptions& options) {
+  auto table = MappedTable::open(path, options);
+  if (!table.ok()) return table.status();
+  return std::make_shared<FileStore>(*std::move(table), options);
 }
 
 }  // namespace tilegate::detail

@@ -34,12 +34,17 @@ struct FileHead {
   Micros time_offset;
   std::atomic<Micros> synced_at;  ///< On this boot's monotonic clock.
   TableHead<ProcessGuard> table;
+  /// Of a file that was deleted or replaced while in use: how many of its billed units have been
+  /// counted as unknown, and how many were kept for the next file.
+  std::atomic<std::uint64_t> disowned_units;
+  std::atomic<std::uint64_t> forwarded_units;
 };
 
 inline constexpr std::size_t kBlocksOffset = 128 * 1024;
 inline constexpr std::size_t kMaxFileSize =
     kBlocksOffset + sizeof(Block) * 2 * kMaxShards * kMaxRows;
 
-static_assert(sizeof(FileHead) == 106'688 && sizeof(Block) == 4672, "the stored format has moved");
+static_assert(offsetof(FileHead, disowned_units) == 106'688 && sizeof(Block) == 4672,
+              "the stored format has moved");
 
 }  // namespace tilegate::detail

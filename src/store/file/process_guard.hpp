@@ -28,11 +28,18 @@ class ProcessGuard {
   /// bytes are. No process may be using it.
   bool was_left_free() const;
 
+  /// Waits for a holder that runs, until `patience` is over, and hardly at all for one that is
+  /// stopped. Once anyone has given up on a holder, nobody else waits for it.
   Locked lock(Micros patience) {
     const int error = pthread_mutex_trylock(&mutex_);
-    return error == 0 ? Locked::clean : lock_slowly(error, patience);
+    const Locked locked = error == 0 ? Locked::clean : lock_slowly(error, patience);
+    if (locked != Locked::timed_out && stalled_holder() != 0) stalled_holder_ = 0;
+    return locked;
   }
   void unlock() { pthread_mutex_unlock(&mutex_); }
+
+  /// The thread that was given up on and may still hold the lock, or 0.
+  pid_t stalled_holder() const { return stalled_holder_.load(std::memory_order_relaxed); }
 
   template <typename Edit>
   void write(Slot& slot, Edit edit) {
@@ -57,6 +64,8 @@ class ProcessGuard {
 
  private:
   Locked lock_slowly(int error, Micros patience);
+  int wait_for_holder(Micros patience);
+  pid_t holder() const;
 
   std::array<char, sizeof(pthread_mutex_t)> mutex_bytes() const {
     std::array<char, sizeof(pthread_mutex_t)> bytes{};
@@ -71,8 +80,9 @@ class ProcessGuard {
 
   union {
     pthread_mutex_t mutex_;
-    std::array<char, 64> room_;  // The same size under every C library.
+    std::array<char, 56> room_;  // The same size under every C library.
   };
+  std::atomic<pid_t> stalled_holder_;
   std::uint64_t torn_;
   std::array<char, sizeof(Slot)> saved_;
 };

@@ -1,5 +1,6 @@
 #include "store/file/table_file.hpp"
 
+#include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
@@ -8,11 +9,14 @@
 #include <algorithm>
 #include <cerrno>
 #include <chrono>
+#include <filesystem>
 #include <fstream>
+#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "store/process.hpp"
 #include "tilegate/store/detail/shard.hpp"
 
 namespace tilegate::detail {
@@ -23,7 +27,6 @@ constexpr off_t kOpeningByte = 0;  // Exclusive while a process opens the file.
 constexpr off_t kInUseByte = 1;    // Shared for as long as it has the file open.
 
 constexpr std::chrono::seconds kLongestOpening{10};
-constexpr std::array<std::uint64_t, 2> kDefaultCapacities = {1 << 19, 1 << 18};
 
 constexpr std::string_view kDamaged = "is damaged; restore it from a backup";
 
@@ -45,9 +48,11 @@ Key identity_of(int descriptor) {
           static_cast<std::uint64_t>(file.stx_btime.tv_sec) << 32 | file.stx_btime.tv_nsec};
 }
 
-std::uint64_t blocks_in_use(const FileHead& head) {
-  return std::max(head.table.partitions[0].end(), head.table.partitions[1].end());
+std::uint64_t blocks_in_use(const Partitions& partitions) {
+  return std::max(partitions[0].end(), partitions[1].end());
 }
+
+std::uint64_t blocks_in_use(const FileHead& head) { return blocks_in_use(head.table.partitions); }
 
 off_t size_with(std::uint64_t blocks) {
   return static_cast<off_t>(kBlocksOffset + blocks * sizeof(Block));
@@ -63,7 +68,7 @@ bool plausible(const Partition& partition) {
 }
 
 /// Of plausible partitions. Rows that share a block would let one slot count as thousands.
-bool rows_overlap(const std::array<Partition, 2>& partitions) {
+bool rows_overlap(const Partitions& partitions) {
   std::vector<std::pair<std::uint64_t, std::uint64_t>> spans;
   for (const Partition& partition : partitions) {
     for (std::uint32_t row = 0; row < Partition::rows_for(partition.shard_slots); ++row) {
@@ -83,10 +88,43 @@ bool plausible(const FileHead& head) {
          !rows_overlap(head.table.partitions);
 }
 
+void* map_start(int descriptor, std::size_t size) {
+  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+}
+
+template <typename Visit>
+void for_each_shard_of(const Partitions& partitions, Visit visit) {
+  for (const PartitionIndex index : {named_partition, anonymous_partition}) {
+    for (std::uint32_t number = 0; number < partitions[index].shards; ++number)
+      visit(index, number);
+  }
+}
+
 }  // namespace
 
+TableMapping::TableMapping(int descriptor, const Partitions& partitions) {
+  for (std::size_t i = 0; i < partitions.size(); ++i) partitions_[i].copy_from(partitions[i]);
+  size_ = static_cast<std::size_t>(size_with(blocks_in_use(partitions_)));
+  start_ = map_start(descriptor, size_);
+}
+
+TableMapping::~TableMapping() {
+  if (is_mapped()) munmap(start_, size_);
+}
+
+TableView<ProcessGuard> TableMapping::view() const {
+  return {&head().table, reinterpret_cast<Block*>(static_cast<char*>(start_) + kBlocksOffset),
+          &partitions_};
+}
+
+bool TableMapping::is_outgrown() const {
+  const Partitions& present = head().table.partitions;
+  return present[0].shard_slots != partitions_[0].shard_slots ||
+         present[1].shard_slots != partitions_[1].shard_slots;
+}
+
 TableFile::~TableFile() {
-  if (mapping_ != nullptr) munmap(mapping_, kMaxFileSize);
+  if (mapping_ != nullptr) munmap(mapping_, kBlocksOffset);
   if (descriptor_ >= 0) close(descriptor_);
 }
 
@@ -101,12 +139,12 @@ absl::Status TableFile::refusal(std::string_view cause) const {
 
 bool TableFile::sync() const { return fdatasync(descriptor_) == 0; }
 
-bool TableFile::set_lock(off_t byte, short type) const {
+bool TableFile::set_lock(off_t byte, short type, int command) const {
   struct flock range = {};
   range.l_type = type;
   range.l_start = byte;
   range.l_len = 1;
-  return fcntl(descriptor_, F_OFD_SETLK, &range) == 0;
+  return fcntl(descriptor_, command, &range) == 0;
 }
 
 absl::Status TableFile::wait_for_turn() const {
@@ -123,8 +161,11 @@ absl::Status TableFile::wait_for_turn() const {
 }
 
 absl::Status TableFile::open(const FileStoreOptions& options) {
-  descriptor_ = ::open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0660);
+  const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (options.create ? O_CREAT : 0);
+  descriptor_ = ::open(path_.c_str(), flags, 0660);
   if (descriptor_ < 0) return failure("open", errno);
+  std::error_code unknown;
+  absolute_path_ = std::filesystem::absolute(path_, unknown);
   if (absl::Status turn = wait_for_turn(); !turn.ok()) return turn;
   absl::Status result = prepare(options);
   set_lock(kOpeningByte, F_UNLCK);
@@ -137,10 +178,9 @@ absl::Status TableFile::prepare(const FileStoreOptions& options) {
   if (fstat(descriptor_, &status_) != 0) return failure("examine", errno);
   const absl::StatusOr<bool> ready = is_ready();
   if (!ready.ok()) return ready.status();
+  if (!*ready && !options.create) return refusal("is empty or unfinished");
 
-  // Mapped at its greatest size, so that another process can grow it under this one.
-  void* const mapping =
-      mmap(nullptr, kMaxFileSize, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor_, 0);
+  void* const mapping = map_start(descriptor_, kBlocksOffset);
   if (mapping == MAP_FAILED) return failure("map", errno);
   mapping_ = mapping;
 
@@ -179,20 +219,9 @@ absl::StatusOr<bool> TableFile::is_ready() const {
   return refusal(kDamaged);
 }
 
-template <typename Visit>
-void TableFile::for_each_shard(Visit visit) const {
-  TableHead<ProcessGuard>& table = head().table;
-  for (const PartitionIndex index : {named_partition, anonymous_partition}) {
-    for (std::uint32_t number = 0; number < table.partitions[index].shards; ++number) {
-      Shard<ProcessGuard> shard(table, blocks(), index, number);
-      visit(shard, table.shards[index][number].guard);
-    }
-  }
-}
-
 absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot) {
-  const Capacities wanted = {options.capacity.value_or(kDefaultCapacities[0]),
-                             options.anonymous_capacity.value_or(kDefaultCapacities[1])};
+  const Capacities wanted = {options.capacity.value_or(options.initial_capacity),
+                             options.anonymous_capacity.value_or(kDefaultAnonymousCapacity)};
   // The label goes first, so that whatever a death leaves is known for unfinished.
   const FileLabel label;
   if (ftruncate(descriptor_, 0) != 0 || pwrite(descriptor_, &label, sizeof label, 0) < 0 ||
@@ -206,7 +235,9 @@ absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot
     for (std::size_t i = 0; i < wanted.size(); ++i) {
       head().table.partitions[i].shards = Partition::shards_for(wanted[i]);
     }
-    for_each_shard([](Shard<ProcessGuard>& /*shard*/, ProcessGuard& guard) { guard.reset(); });
+    for_each_shard_of(head().table.partitions, [&](PartitionIndex index, std::uint32_t number) {
+      head().table.shards[index][number].guard.reset();
+    });
     head().boot = key_of(boot);
     head().identity = identity_of(descriptor_);
     head().time_offset = boot.now.wall - boot.now.monotonic;
@@ -243,6 +274,8 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
     return rebooted ? refusal("is in use on another machine; share counters through Redis")
                     : absl::OkStatus();
   }
+  const auto table = map_table();
+  if (!table.ok()) return table.status();
   if (rebooted) {
     file.time_offset = boot.now.wall - boot.now.monotonic;
     file.synced_at = boot.now.monotonic;
@@ -250,11 +283,15 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
   // After a power cut, or in a copy of a live file, the pages are of different ages.
   const bool suspect = rebooted || file.identity != identity_of(descriptor_);
   const Instant now = {boot.now.wall, boot.now.monotonic + file.time_offset};
-  for_each_shard([&](Shard<ProcessGuard>& shard, ProcessGuard& guard) {
+  const TableView<ProcessGuard> view = (*table)->view();
+  for_each_shard_of(file.table.partitions, [&](PartitionIndex index, std::uint32_t number) {
+    Shard<ProcessGuard> shard(view, index, number);
+    ProcessGuard& guard = view.head->shards[index][number].guard;
     if (!suspect && shard.plausible() && guard.was_left_free()) return;
     guard.reset();
     shard.rebuild(now);
   });
+  file.disowned_units = file.forwarded_units = 0;
   // Last, so that the next process starts over if this one dies.
   std::atomic_signal_fence(std::memory_order_seq_cst);
   file.identity = identity_of(descriptor_);
@@ -262,8 +299,39 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
   return absl::OkStatus();
 }
 
+absl::StatusOr<std::unique_ptr<TableMapping>> TableFile::map_table() const {
+  auto table = std::make_unique<TableMapping>(descriptor_, head().table.partitions);
+  if (!table->is_mapped()) return failure("map", errno);
+  return table;
+}
+
+TableFile::Place TableFile::place() const {
+  struct stat named = {};
+  const bool exists = stat(absolute_path_.c_str(), &named) == 0;
+  const bool is_missing = !exists && (errno == ENOENT || errno == ENOTDIR);
+  if (exists) {
+    return named.st_dev == status_.st_dev && named.st_ino == status_.st_ino ? Place::same
+                                                                            : Place::replaced;
+  }
+  struct stat own = {};
+  if (fstat(descriptor_, &own) == 0 && own.st_nlink == 0) return Place::deleted;
+  // A process that has given up its rights may not see the path.
+  return is_missing ? Place::moved : Place::same;
+}
+
+absl::Status TableFile::try_to_grow(std::uint64_t capacity) {
+  sync();  // Beforehand, since no process can open the file during the two that follow.
+  // Forked processes share the locks of a descriptor, so this one takes the process's kind of lock.
+  // That does not keep out its own threads.
+  static PerProcess<std::mutex>& growers = *new PerProcess<std::mutex>;
+  const std::lock_guard alone(growers.get([] { return std::make_shared<std::mutex>(); }));
+  if (!set_lock(kOpeningByte, F_WRLCK, F_SETLK)) return absl::OkStatus();
+  const absl::Cleanup unlock = [&] { set_lock(kOpeningByte, F_UNLCK, F_SETLK); };
+  return grow({capacity, 0});
+}
+
 absl::Status TableFile::grow(const Capacities& wanted) {
-  std::array<Partition, 2>& partitions = head().table.partitions;
+  Partitions& partitions = head().table.partitions;
   for (std::size_t i = 0; i < wanted.size(); ++i) {
     if (wanted[i] <= partitions[i].max_capacity()) continue;
     return refusal(fmt::format("can hold at most {} entries of a kind, not {}",

@@ -1,22 +1,54 @@
 #pragma once
 
-#include <absl/status/status.h>
+#include <absl/status/statusor.h>
+#include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
-#include "store/file/file_store.hpp"
 #include "store/file/format.hpp"
+#include "store/file/options.hpp"
 
 namespace tilegate::detail {
 
-/// A store file, mapped: its creation, checks, recovery and growth.
+/// The table of a store file in this process's memory, as large as it was when it was mapped.
+class TableMapping {
+ public:
+  TableMapping(int descriptor, const Partitions& partitions);
+  TableMapping(const TableMapping&) = delete;
+  TableMapping& operator=(const TableMapping&) = delete;
+  ~TableMapping();
+
+  /// If not, `errno` says why.
+  bool is_mapped() const { return start_ != MAP_FAILED; }
+  FileHead& head() const { return *static_cast<FileHead*>(start_); }
+  TableView<ProcessGuard> view() const;
+  /// Whether the file has grown since.
+  bool is_outgrown() const;
+
+ private:
+  Partitions partitions_{};
+  std::size_t size_;
+  void* start_;
+};
+
+/// A store file: its creation, checks, recovery and growth.
 class TableFile {
  public:
+  /// What its path names now.
+  enum class Place : std::uint8_t {
+    same,
+    moved,     ///< Nothing, but the file exists under another name.
+    deleted,   ///< Nothing.
+    replaced,  ///< Another file.
+  };
+
   explicit TableFile(std::string path) : path_(std::move(path)) {}
   TableFile(const TableFile&) = delete;
   TableFile& operator=(const TableFile&) = delete;
@@ -25,10 +57,19 @@ class TableFile {
   /// Called once. A file that it refuses is left as it was.
   absl::Status open(const FileStoreOptions& options);
 
+  // The rest needs an open file, and is thread-safe.
+
   FileHead& head() const { return *static_cast<FileHead*>(mapping_); }
-  Block* blocks() const {
-    return reinterpret_cast<Block*>(static_cast<char*>(mapping_) + kBlocksOffset);
-  }
+  const std::string& absolute_path() const { return absolute_path_; }
+  const struct stat& status_at_opening() const { return status_; }
+  Place place() const;
+
+  /// Does not wait for the disk. Fails if there is no address space.
+  absl::StatusOr<std::unique_ptr<TableMapping>> map_table() const;
+
+  /// Raises the capacity for consumers and channels, unless another thread or process is opening or
+  /// growing the file. Blocks on the disk.
+  absl::Status try_to_grow(std::uint64_t capacity);
 
   /// Writes what has changed to the disk, and waits for it.
   bool sync() const;
@@ -39,7 +80,7 @@ class TableFile {
   absl::Status failure(std::string_view action, int error) const;
   absl::Status refusal(std::string_view cause) const;
 
-  bool set_lock(off_t byte, short type) const;
+  bool set_lock(off_t byte, short type, int command = F_OFD_SETLK) const;
   absl::Status wait_for_turn() const;
   absl::Status prepare(const FileStoreOptions& options);
   absl::StatusOr<bool> is_ready() const;
@@ -48,13 +89,11 @@ class TableFile {
   absl::Status recover(const Boot& boot, bool alone);
   absl::Status grow(const Capacities& wanted);
 
-  template <typename Visit>
-  void for_each_shard(Visit visit) const;
-
   const std::string path_;
+  std::string absolute_path_;  // A daemon changes its folder after it has opened the file.
   int descriptor_ = -1;
   struct stat status_ = {};
-  void* mapping_ = nullptr;
+  void* mapping_ = nullptr;  // Of the head alone.
 };
 
 }  // namespace tilegate::detail

@@ -73,6 +73,13 @@ struct Partition {
     return first;
   }
 
+  /// Takes the present capacity and rows of one that another process may be growing.
+  void copy_from(const Partition& other) {
+    shards = other.shards;
+    shard_slots = other.shard_slots.load();
+    std::copy_n(other.rows.begin(), rows_for(shard_slots), rows.begin());
+  }
+
   void raise_to(std::uint64_t wanted) { shard_slots = slots_for(wanted); }
 
  private:
@@ -102,7 +109,10 @@ struct alignas(64) ShardHead {
   std::uint32_t found_at;       ///< The Unix second of the last search for a counter to evict.
   Link last_found;              ///< What that found, if it was long.
   Guard guard;
+  std::uint8_t needs_repair;  ///< A holder has died, and nobody has mended the shard since.
 };
+
+using Partitions = std::array<Partition, 2>;
 
 enum PartitionIndex : std::uint8_t { named_partition, anonymous_partition };
 
@@ -115,8 +125,17 @@ template <typename Guard>
 struct TableHead {
   /// Random and odd. It mixes keys, so that nobody can aim names at one shard or chain.
   std::uint64_t secret;
-  std::array<Partition, 2> partitions;
+  Partitions partitions;
   std::array<std::array<ShardHead<Guard>, kMaxShards>, 2> shards;
+};
+
+/// A table as one process has it in memory.
+template <typename Guard>
+struct TableView {
+  TableHead<Guard>* head = nullptr;
+  Block* blocks = nullptr;
+  /// As far as `blocks` reaches. Those in a file's head may have grown since it was mapped.
+  const Partitions* partitions = nullptr;
 };
 
 }  // namespace tilegate::detail

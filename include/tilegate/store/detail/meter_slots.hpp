@@ -53,6 +53,25 @@ inline SlotKey label_key(SlotKey family, std::size_t piece) {
   return family.tagged(kLabelTag + static_cast<std::int64_t>(piece));
 }
 
+/// Whether the charge's meter or label is in use by another name that has the same key.
+template <typename Guard>
+[[gnu::noinline]] bool is_anothers_bill(const Shard<Guard>& shard, const Charge& charge) {
+  if (!charge.meter) return false;
+  const Slot* meter = shard.find(meter_key(charge));
+  if (meter != nullptr &&
+      (meter->kind != SlotKind::meter || meter->meter.month != charge.meter->index)) {
+    return true;
+  }
+  LabelText text(charge.claims[0].owner.id.view(), charge.domain);
+  for (std::size_t i = 0; i < text.pieces(); ++i) {
+    const Slot* known = shard.find(label_key(meter_family(charge), i));
+    if (known != nullptr && !std::equal(known->label.begin(), known->label.end(), text.piece(i))) {
+      return true;
+    }
+  }
+  return false;
+}
+
 /// Makes a meter or a label last as long as the charge's month must.
 inline void keep_for_month(Slot& slot, Month month, Instant now) {
   const UnixSeconds expires = meter_expiry(month);

@@ -28,24 +28,34 @@ inline void prefetch_to_write(const void* address) {
 template <typename Guard>
 class Shard {
  public:
-  Shard(TableHead<Guard>& table, Block* blocks, PartitionIndex partition, std::uint32_t number)
-      : head_(&table.shards[partition][number]),
-        partition_(&table.partitions[partition]),
-        first_chains_(reinterpret_cast<char*>(blocks) + number * sizeof(Chains)),
-        first_slots_(reinterpret_cast<char*>(blocks) + partition_->shards * sizeof(Block::chains) +
+  Shard(const TableView<Guard>& table, PartitionIndex partition, std::uint32_t number)
+      : head_(&table.head->shards[partition][number]),
+        partition_(&(*table.partitions)[partition]),
+        present_(&table.head->partitions[partition]),
+        first_chains_(reinterpret_cast<char*>(table.blocks) + number * sizeof(Chains)),
+        first_slots_(reinterpret_cast<char*>(table.blocks) +
+                     partition_->shards * sizeof(Block::chains) +
                      number * (sizeof(Block) - sizeof(Block::chains)) + sizeof(Block::unused)),
-        secret_(table.secret),
+        secret_(table.head->secret),
         evicts_(partition == anonymous_partition) {}
 
   const ShardHead<Guard>* identity() const { return head_; }
   bool evicts() const { return evicts_; }
   std::uint32_t count() const { return head_->count; }
 
-  /// Returns whether it got the lock in time.
+  /// Fails if the lock is not free in time, or the table has outgrown this view of it.
   bool lock(Micros patience) {
     const Locked locked = head_->guard.lock(patience);
-    if (locked == Locked::abandoned) repair();
-    return locked != Locked::timed_out;
+    if constexpr (Guard::kShared) {
+      if (locked == Locked::timed_out) return false;
+      if (locked == Locked::abandoned) head_->needs_repair = 1;
+      if (present_->shard_slots != partition_->shard_slots) {
+        unlock();
+        return false;
+      }
+      if (head_->needs_repair != 0) repair();
+    }
+    return true;
   }
   void unlock() { head_->guard.unlock(); }
 
@@ -117,6 +127,7 @@ class Shard {
     if (head_->count < partition_->shard_slots) slot(head_->count).kind = SlotKind::vacant;
     rebuild_chains(0);
     rebuild_chains(1);
+    head_->needs_repair = 0;
   }
 
   /// Makes the shard whole from its slots alone, when its pages may be of different ages.
@@ -283,7 +294,8 @@ class Shard {
 
   ShardHead<Guard>* head_;
   const Partition* partition_;
-  char* first_chains_;  // Where they would be in a row that began the table.
+  const Partition* present_;  // The same in the table's head.
+  char* first_chains_;        // Where they would be in a row that began the table.
   char* first_slots_;
   std::uint64_t secret_;
   bool evicts_;

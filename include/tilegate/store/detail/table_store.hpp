@@ -61,18 +61,24 @@ class TableStore : public CounterStore, private StoreAdmin {
   bool may_wait() const noexcept final { return false; }
 
   void refund(const Charge& charge, const Receipt& receipt, const Refund& back) noexcept override {
-    for (std::size_t i = 0; i < charge.claims.size(); ++i) {
-      const Claim& claim = charge.claims[i];
-      const bool overflowed = i == 0 && receipt.overflowed;
-      const Key owner = overflowed ? overflow_key_ : claim.owner.key;
-      Shard<Guard> shard = shard_of(overflowed ? OwnerKind::overflow : claim.owner.kind, owner);
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      if (!locks.held()) continue;
-      ClaimSlots<Guard> slots(shard, claim, owner, charge.domain_key);
-      if (i == 0 && charge.meter) Bill<Guard>(shard, charge).refund(slots.main(), back.meter);
-      if (i < receipt.states.size())
-        slots.refund(receipt.states[i], charge.price, back, table_time(back.now));
+    for (std::size_t i = 0; i < charge.claims.size(); ++i) refund_claim(charge, receipt, back, i);
+  }
+
+  /// Returns false, and has changed nothing, if the claim's shard cannot be locked.
+  bool refund_claim(const Charge& charge, const Receipt& receipt, const Refund& back,
+                    std::size_t i) noexcept {
+    const Claim& claim = charge.claims[i];
+    const bool overflowed = i == 0 && receipt.overflowed;
+    const Key owner = overflowed ? overflow_key_ : claim.owner.key;
+    Shard<Guard> shard = shard_of(overflowed ? OwnerKind::overflow : claim.owner.kind, owner);
+    const ShardLocks<Guard> locks(shard, nullptr, patience_);
+    if (!locks.held()) return false;
+    ClaimSlots<Guard> slots(shard, claim, owner, charge.domain_key);
+    if (i == 0 && charge.meter) Bill<Guard>(shard, charge).refund(slots.main(), back.meter);
+    if (i < receipt.states.size()) {
+      slots.refund(receipt.states[i], charge.price, back, table_time(back.now));
     }
+    return true;
   }
 
   void anticipate(OwnerKind kind, Key owner, Key domain) const noexcept final {
@@ -87,18 +93,50 @@ class TableStore : public CounterStore, private StoreAdmin {
  protected:
   /// `time_offset` takes a charge's monotonic clock to the table's. `patience` is the longest wait
   /// for a lock that another process holds.
-  void attach(TableHead<Guard>& head, Block* blocks, Micros time_offset = 0, Micros patience = 0) {
-    head_ = &head;
-    blocks_ = blocks;
+  void attach(const TableView<Guard>& table, Micros time_offset = 0, Micros patience = 0) {
+    table_ = table;
     time_offset_ = time_offset;
     patience_ = patience;
   }
 
+  /// Hears of a charge that failed for want of room, once no lock is held.
+  virtual void on_full(const Charge& charge, Receipt& receipt) noexcept = 0;
+
+  const TableView<Guard>& table() const { return table_; }
+
+  Instant table_time(Instant now) const {
+    return {now.wall, now.monotonic + (Guard::kShared ? time_offset_ : 0)};
+  }
+
+  /// How many slots are in use; none if the shard cannot be locked.
+  std::optional<std::uint32_t> count_of(Shard<Guard>& shard) const {
+    const ShardLocks<Guard> locks(shard, nullptr, patience_);
+    return locks.held() ? std::optional(shard.count()) : std::nullopt;
+  }
+
+  /// Locks for a block at a time, so that no request waits for the whole walk.
+  template <typename Visit>
+  bool for_each_slot(Shard<Guard>& shard, Visit visit) const {
+    for (std::uint32_t next = 0, end = 1; next < end;) {
+      const ShardLocks<Guard> locks(shard, nullptr, patience_);
+      if (!locks.held()) return false;
+      end = shard.count();
+      for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
+        visit(shard.slot(next));
+      }
+    }
+    return true;
+  }
+
  private:
+  enum class Room : std::uint8_t { enough, none_for_caller, none_for_channel };
+
+  const Partition& partition(PartitionIndex index) const { return (*table_.partitions)[index]; }
+
   absl::StatusOr<std::vector<Usage>> usage(Month month) final {
     std::vector<Usage> found;
-    for (std::uint32_t number = 0; number < head_->partitions[named_partition].shards; ++number) {
-      Shard<Guard> shard(*head_, blocks_, named_partition, number);
+    for (std::uint32_t number = 0; number < partition(named_partition).shards; ++number) {
+      Shard<Guard> shard(table_, named_partition, number);
       const auto list = [&](const Slot& slot) {
         if (slot.kind != SlotKind::meter || slot.meter.month != month.index) return;
         found.push_back(read_meter(shard, slot));
@@ -118,44 +156,25 @@ class TableStore : public CounterStore, private StoreAdmin {
     return report;
   }
 
-  /// Locks for a block at a time, so that no request waits for the whole walk.
-  template <typename Visit>
-  bool for_each_slot(Shard<Guard>& shard, Visit visit) const {
-    for (std::uint32_t next = 0, end = 1; next < end;) {
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      if (!locks.held()) return false;
-      end = shard.count();
-      for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
-        visit(shard.slot(next));
-      }
-    }
-    return true;
-  }
-
   static absl::Status stuck() {
     return absl::UnavailableError("a process holds a lock of the store and does not run");
   }
 
   std::optional<Occupancy> occupancy(PartitionIndex index) {
-    const Partition& partition = head_->partitions[index];
-    Occupancy taken = {0, partition.capacity()};
-    for (std::uint32_t number = 0; number < partition.shards; ++number) {
-      Shard<Guard> shard(*head_, blocks_, index, number);
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      if (!locks.held()) return std::nullopt;
-      taken.used += shard.count();
+    Occupancy taken = {0, partition(index).capacity()};
+    for (std::uint32_t number = 0; number < partition(index).shards; ++number) {
+      Shard<Guard> shard(table_, index, number);
+      const std::optional<std::uint32_t> count = count_of(shard);
+      if (!count) return std::nullopt;
+      taken.used += *count;
     }
     return taken;
   }
 
-  Instant table_time(Instant now) const {
-    return {now.wall, now.monotonic + (Guard::kShared ? time_offset_ : 0)};
-  }
-
   Shard<Guard> shard_of(OwnerKind kind, Key owner) const {
     const auto index = kind == OwnerKind::anonymous ? anonymous_partition : named_partition;
-    const auto mixed = static_cast<std::uint32_t>(owner.high * head_->secret >> 56);
-    return {*head_, blocks_, index, mixed & (head_->partitions[index].shards - 1)};
+    const auto mixed = static_cast<std::uint32_t>(owner.high * table_.head->secret >> 56);
+    return {table_, index, mixed & (partition(index).shards - 1)};
   }
 
   /// Returns whether that has dealt with the charge.
@@ -163,37 +182,40 @@ class TableStore : public CounterStore, private StoreAdmin {
     Shard<Guard> shard = shard_of(OwnerKind::consumer, charge.claims[0].owner.key);
     if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
     if (!shard.lock(patience_)) return true;
-    const bool done = try_usual_charge(shard, charge, table_time(charge.now).monotonic, receipt);
+    const bool done = !(charge.unlisted && is_anothers_bill(shard, charge)) &&
+                      try_usual_charge(shard, charge, table_time(charge.now).monotonic, receipt);
     shard.unlock();
     return done;
   }
 
   [[gnu::noinline]] void charge_any(const Charge& charge, Receipt& receipt) {
     const Owner& caller = charge.claims[0].owner;
-    if (!try_charge(charge, caller.kind, caller.key, receipt) &&
-        caller.kind == OwnerKind::anonymous) {
-      receipt.overflowed = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+    Room room = try_charge(charge, caller.kind, caller.key, receipt);
+    if (room == Room::none_for_caller && caller.kind == OwnerKind::anonymous) {
+      room = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
+      receipt.overflowed = room == Room::enough;
     }
+    if (room != Room::enough) on_full(charge, receipt);
   }
 
-  /// Charges the first claim to `caller`. Returns false if that owner found no room.
-  bool try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
+  /// Charges the first claim to `caller`.
+  Room try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
     Shard<Guard> shard = shard_of(kind, caller);
     if (charge.claims.size() == 1) {
       const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      return !locks.held() || apply_one(charge, shard, caller, receipt);
+      return locks.held() ? apply_one(charge, shard, caller, receipt) : Room::enough;
     }
     const Owner& channel = charge.claims[1].owner;
     Shard<Guard> shared = shard_of(channel.kind, channel.key);
     const ShardLocks<Guard> locks(shard, &shared, patience_);
-    if (!locks.held()) return true;
+    if (!locks.held()) return Room::enough;
     std::array<ClaimSlots<Guard>, 2> slots = {
         {{shard, charge.claims[0], caller, charge.domain_key},
          {shared, charge.claims[1], channel.key, charge.domain_key}}};
     return apply(charge, shard, slots, receipt);
   }
 
-  [[gnu::noinline, gnu::flatten]] bool apply_one(const Charge& charge, Shard<Guard> shard,
+  [[gnu::noinline, gnu::flatten]] Room apply_one(const Charge& charge, Shard<Guard> shard,
                                                  Key caller, Receipt& receipt) {
     std::array<ClaimSlots<Guard>, 1> slots = {
         {{shard, charge.claims[0], caller, charge.domain_key}}};
@@ -201,8 +223,13 @@ class TableStore : public CounterStore, private StoreAdmin {
   }
 
   template <std::size_t kClaims>
-  bool apply(const Charge& charge, Shard<Guard>& shard,
+  Room apply(const Charge& charge, Shard<Guard>& shard,
              std::array<ClaimSlots<Guard>, kClaims>& slots, Receipt& receipt) {
+    if (charge.unlisted && is_anothers_bill(shard, charge)) {
+      receipt.status = ChargeStatus::refused;
+      receipt.retry_after = kDay;
+      return Room::enough;
+    }
     const Instant now = table_time(charge.now);
     bool fit = true;
     for (std::size_t i = 0; i < kClaims; ++i) {
@@ -211,7 +238,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     }
     fit = fit || charge.intent == Intent::record;
     receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
-    if (charge.intent == Intent::read) return true;
+    if (charge.intent == Intent::read) return Room::enough;
 
     // All room is found before anything is counted.
     const auto is_pinned = [&](const Slot& slot) {
@@ -221,19 +248,19 @@ class TableStore : public CounterStore, private StoreAdmin {
     for (std::size_t i = 0; fit && i < kClaims; ++i) {
       if (slots[i].complete() || slots[i].make_complete(now, is_pinned)) continue;
       receipt = Receipt();
-      return i != 0;
+      return i == 0 ? Room::none_for_caller : Room::none_for_channel;
     }
     const bool meters = metered(charge, receipt);
     Bill<Guard> bill(shard, charge);
     if (meters && !bill.prepare(slots[0].main(), now, is_pinned)) {
       receipt = Receipt();
-      return false;
+      return Room::none_for_caller;
     }
 
     for (std::size_t i = 0; i < kClaims; ++i) count(charge, i, fit, slots[i], receipt.states[i]);
     // Last, so that a process that dies on the way has billed nothing.
     if (meters) bill.add();
-    return true;
+    return Room::enough;
   }
 
   void count(const Charge& charge, std::size_t claim, bool fit, ClaimSlots<Guard>& slots,
@@ -249,8 +276,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     slots.rank_for_eviction(state, charge.price, table_time(charge.now));
   }
 
-  TableHead<Guard>* head_ = nullptr;
-  Block* blocks_ = nullptr;
+  TableView<Guard> table_;
   Micros time_offset_ = 0;
   Micros patience_ = 0;
   const Key overflow_key_ = Owner::overflow().key;

@@ -1,0 +1,45 @@
+#pragma once
+
+// What each process tells the metrics of its store, and what is made of that when the process ends.
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "observe/metrics_table.hpp"
+
+namespace tilegate::detail {
+
+/// One process's part. Thread-safe.
+class ProcessActivity {
+ public:
+  explicit ProcessActivity(MetricsTotals& totals);
+  ProcessActivity(const ProcessActivity&) = delete;
+  ProcessActivity& operator=(const ProcessActivity&) = delete;
+  /// Counts what the last sample left unbilled as lost or unknown.
+  ~ProcessActivity();
+
+  /// `now` is the wall clock.
+  void sample(const CounterStore& store, Micros now);
+
+  /// For units that a crash before the next sample could keep from the meters. Takes no lock.
+  void note_unconfirmed(Units units) noexcept;
+
+ private:
+  ProcessRecord* renewed_record(Micros now);
+
+  MetricsTotals& totals_;
+  const std::uint64_t identity_;
+  std::atomic<ProcessRecord*> record_{nullptr};
+
+  std::mutex mutex_;
+  StoreActivity told_;
+};
+
+/// Counts as unknown what processes that have died had yet to bill, and frees their records.
+void collect_dead_processes(MetricsTotals& totals, Micros now);
+
+/// The levels and counts of all processes. A journal that they share is read from `own`.
+StoreActivity total_activity(const MetricsTotals& totals, const StoreActivity& own);
+
+}  // namespace tilegate::detail

@@ -1,0 +1,20 @@
+"""What a scrape says about the accuracy of the bills."""
+
+import re
+
+
+def series(scrape: bytes, pattern: str) -> int:
+    """The sum of the series without labels whose names match. There must be one."""
+    values = re.findall(rf"^(?:{pattern}) (\S+)$", scrape.decode(), re.MULTILINE)
+    if not values:
+        raise LookupError(f"the scrape has no {pattern}")
+    return sum(int(float(value)) for value in values)
+
+
+def waiting_units(scrape: bytes) -> int:
+    return series(scrape, "tilegate_journal_units")
+
+
+def admitted_error(scrape: bytes) -> int:
+    """The units that are lost or unknown."""
+    return series(scrape, r"tilegate_\w*(?:lost|unknown)\w*units\w*")
