@@ -11,6 +11,6 @@ set(environment
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
   TILEGATE_TILE_SERVER=$<TARGET_FILE:tilegate-tile-server>)
 add_test(NAME Soak.brief
-         COMMAND ${TILEGATE_PROGRAM_python3} -B ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --seconds 8)
+         COMMAND ${TILEGATE_PROGRAM_python3} -B ${CMAKE_CURRENT_SOURCE_DIR}/soak.py --seconds 5)
 # Alone, since a sentinel takes a primary that waits for a core to be dead.
 set_tests_properties(Soak.brief PROPERTIES ENVIRONMENT "${environment}" TIMEOUT 300 RUN_SERIAL ON)

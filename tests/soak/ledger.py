@@ -11,6 +11,7 @@ class Ledger:
     def __init__(self) -> None:
         self.served = Counter[str]()
         self.unanswered = Counter[str]()  # Not served, but perhaps charged.
+        self.cut_off = Counter[str]()  # Those of them that got no response.
         self.unreplicated = Counter[str]()  # Served, but perhaps forgotten.
         self.statuses = Counter[int]()
         self._recent: deque[tuple[float, str, int]] = deque(maxlen=10_000)
@@ -23,6 +24,7 @@ class Ledger:
             self.statuses[status] += 1
             if status in (0, 503):
                 self.unanswered[consumer] += price
+                self.cut_off[consumer] += 0 if status else price
             elif status == 200:
                 self.served[consumer] += price
                 if asked_at < self._last_death:
