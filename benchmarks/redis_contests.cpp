@@ -3,10 +3,10 @@
 #include <atomic>
 #include <future>
 
-#include "redis/protocol.hpp"
-#include "redis/request.hpp"
-#include "redis/script.hpp"
 #include "redis_peers.hpp"
+#include "store/redis/protocol.hpp"
+#include "store/redis/request.hpp"
+#include "store/redis/script.hpp"
 #include "tilegate/store/conformance/charges.hpp"
 #include "workload.hpp"
 

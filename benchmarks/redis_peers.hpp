@@ -10,7 +10,7 @@
 #include <string>
 #include <vector>
 
-#include "redis/protocol.hpp"
+#include "store/redis/protocol.hpp"
 #include "support/redis_server.hpp"
 #include "workload.hpp"
 

@@ -6,10 +6,10 @@
 #include <new>
 #include <utility>
 
-#include "decorators/decorate.hpp"
-#include "decorators/journaled_file_store.hpp"
 #include "store/file/file_store.hpp"
 #include "store/open_redis.hpp"
+#include "store/remote/decorate.hpp"
+#include "store/remote/journaled_file_store.hpp"
 #include "store/store_url.hpp"
 #include "tilegate/store/memory_store.hpp"
 
@@ -35,12 +35,11 @@ OpenedStore open_memory(detail::StoreUrl& url) {
 OpenedStore open_file(detail::StoreUrl& url) {
   const std::string path = url.path();
   const detail::FileStoreOptions options = detail::take_file_options(url);
-  const auto journal_capacity =
-      url.take_count("journal_capacity", 1, decorators::kMaxJournalCapacity);
+  const auto journal_capacity = url.take_count("journal_capacity", 1, remote::kMaxJournalCapacity);
   if (absl::Status status = url.finish(); !status.ok()) return status;
   auto file = detail::open_file_store(path, options);
   if (!file.ok()) return file.status();
-  return decorators::with_journal(*std::move(file), journal_capacity);
+  return remote::with_journal(*std::move(file), journal_capacity);
 }
 
 OpenedStore open_redis(detail::StoreUrl& url) {
@@ -48,11 +47,11 @@ OpenedStore open_redis(detail::StoreUrl& url) {
     return absl::UnimplementedError(
         "store URL: this program is built without the Redis stores; link it with tilegate::redis");
   }
-  const decorators::Decoration decoration = decorators::take_decoration(url);
+  const remote::Decoration decoration = remote::take_decoration(url);
   absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
   tilegate_open_redis(url, store);
   if (!store.ok()) return store.status();
-  return decorators::decorate(*store, decoration);
+  return remote::decorate(*store, decoration);
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "redis/helpers.hpp"
 #include "redis/load.hpp"
-#include "redis/topology.hpp"
+#include "store/redis/topology.hpp"
 #include "support/redis_deployments.hpp"
 
 namespace tilegate::redis {

@@ -1,8 +1,8 @@
 // These only read URLs: nothing here connects.
 
 #include "redis/helpers.hpp"
-#include "redis/options.hpp"
-#include "redis/topology.hpp"
+#include "store/redis/options.hpp"
+#include "store/redis/topology.hpp"
 
 namespace tilegate::redis {
 namespace {

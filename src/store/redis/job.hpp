@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <memory>
+#include <utility>
+
+#include "store/redis/layout.hpp"
+#include "store/redis/options.hpp"
+#include "store/redis/request.hpp"
+#include "tilegate/store/counter_store.hpp"
+
+namespace tilegate::redis {
+
+/// What the jobs of one process share.
+struct JobContext {
+  explicit JobContext(Options settings) : options(std::move(settings)), layout(options) {}
+
+  const Options options;
+  const Layout layout;
+  std::atomic<std::size_t> unfinished{0};
+};
+
+/// One charge or refund, from its call to its receipt. It knows which step comes next and what may
+/// have been written so far, and nothing of connections.
+///
+/// Most take one step. In a cluster the caller's claim goes first and the channel's second, so an
+/// exhausted caller never touches the shared counter; if the second fails, a third gives the first
+/// back.
+class Job {
+ public:
+  /// Takes `done` and leaves it empty. It is then called exactly once, by the destructor at the
+  /// latest.
+  Job(JobContext& context, const Charge& charge, CounterStore::Callback& done);
+  /// The same for `Lessor::exchange`.
+  Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done);
+  /// The same for `FallibleStore::refund_async`. `done` may be empty.
+  Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
+      CounterStore::Callback& done);
+  Job(const Job&) = delete;
+  Job& operator=(const Job&) = delete;
+  ~Job() { abandon(); }
+
+  TimePoint deadline() const { return deadline_; }
+  bool finished() const { return finished_; }
+
+  /// What to send next, while it is not finished.
+  const Request& request() const { return request_; }
+
+  /// The request is leaving, and may be carried out from now on.
+  void sent() { in_flight_ = true; }
+  /// Redis turned it away without running it, so it may be sent again.
+  void bounced() { in_flight_ = false; }
+
+  // After each of these it is either finished or has a new request. They do nothing if it is
+  // finished already.
+  void answered(std::string_view answer, Micros redis_clock);
+  /// The request was certainly not carried out, and will not be.
+  void failed();
+  /// No more will be learnt: the deadline has passed, or the connection is lost.
+  void abandon();
+
+  /// How often it was sent elsewhere or told to wait.
+  int detours = 0;
+
+ private:
+  Job(JobContext& context, const Charge& charge);
+
+  void begin(const Step& step);
+  void begin_first_step();
+  void on_first_step(const Answer& answer);
+  void on_second_step(const Answer& answer);
+  void give_back(ChargeStatus status);
+  void finish(ChargeStatus status);
+
+  JobContext& context_;
+  Charge charge_;
+  CounterStore::Callback done_;
+  TimePoint deadline_;
+  Step step_;
+  Request request_;
+  Receipt receipt_;
+  bool in_flight_ = false;
+  bool half_charged_ = false;  ///< The first claim is charged, and the whole is not decided.
+  bool finished_ = false;
+};
+
+using JobPtr = std::shared_ptr<Job>;
+
+}  // namespace tilegate::redis

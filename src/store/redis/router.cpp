@@ -1,0 +1,162 @@
+#include "store/redis/router.hpp"
+
+#include <algorithm>
+#include <iterator>
+#include <set>
+#include <utility>
+
+namespace tilegate::redis {
+namespace {
+
+constexpr Duration kSearchInterval = std::chrono::seconds(1);
+// Servers that disagree could pass a job around at full speed until its deadline.
+constexpr int kMostPromptDetours = 3;
+constexpr Duration kPostponement = std::chrono::milliseconds(10);
+
+}  // namespace
+
+Router::Router(EventLoop& loop, const Options& options)
+    : loop_(loop),
+      options_(options),
+      locator_(loop, options),
+      search_again_(loop, [this] { search(); }),
+      next_deadline_(loop, [this] { watch_deadlines(); }),
+      resume_(loop, [this] {
+        for (const JobPtr& job : std::exchange(postponed_, {})) route(job);
+      }) {}
+
+void Router::submit(const JobPtr& job) {
+  by_deadline_.push_back(job);
+  route(job);
+}
+
+void Router::flush() {
+  while (const std::optional<absl::StatusOr<Topology>> result = locator_.take_result()) {
+    search_failed_ = !result->ok();
+    if (result->ok()) adopt(**result);
+    if (slots_.empty()) search_again_.set(search_backoff_.next_attempt());
+    for (const JobPtr& job : std::exchange(awaiting_search_, {})) route(job);
+  }
+  for (auto& [address, link] : links_) link.flush();
+  watch_deadlines();
+}
+
+bool Router::busy() const {
+  return has_jobs() || locator_.searching() || search_again_.is_set() ||
+         std::any_of(links_.begin(), links_.end(),
+                     [](const auto& link) { return link.second.busy(); });
+}
+
+void Router::route(const JobPtr& job) {
+  if (job->finished()) return;
+  if (slots_.empty()) {
+    if (search_failed_) return fail(job);
+    search();
+    if (steady_now() - search_began_ > options_.deadline) return fail(job);
+    return awaiting_search_.push_back(job);
+  }
+  Link* link = holder_of(*job);
+  const bool down = link == nullptr || link->failing();
+  // A cluster redirects, but a primary that the sentinels have replaced may not know it yet.
+  if (down || options_.deployment == Deployment::sentinel) search_now_and_then();
+  down ? fail(job) : link->enqueue(job);
+}
+
+void Router::fail(const JobPtr& job) {
+  job->failed();
+  route(job);  // It may have something to give back on another node.
+}
+
+void Router::on_rejected(Link& link, const JobPtr& job, const Reply& error) {
+  const std::string_view code = error.error_code();
+  if (options_.deployment == Deployment::cluster && (code == "MOVED" || code == "ASK")) {
+    redirect(link, job, error);
+  } else if (code == "TRYAGAIN") {
+    postpone(job);
+  } else if ((code == "READONLY" || code == "MASTERDOWN") && ++job->detours <= kMostPromptDetours) {
+    // It has become a replica. The sentinels, or its name, may lead to the new primary.
+    link.reconnect();
+    search();
+    awaiting_search_.push_back(job);
+  } else {
+    fail(job);
+  }
+}
+
+void Router::redirect(Link& from, const JobPtr& job, const Reply& error) {
+  const std::optional<Address> address = read_redirection(error.text, from.address());
+  if (!address) return fail(job);
+  Link& target = link_to(*address);
+  const bool asking = error.error_code() == "ASK";
+  if (!asking) {
+    holder_of(*job) = &target;
+    search_now_and_then();  // A slot seldom moves alone.
+  }
+  if (target.failing()) return fail(job);
+  if (++job->detours <= kMostPromptDetours) return target.enqueue(job, asking);
+  job->detours = 0;
+  postpone(job);
+}
+
+void Router::postpone(const JobPtr& job) {
+  postponed_.push_back(job);
+  if (!resume_.is_set()) resume_.set(steady_now() + kPostponement);
+}
+
+void Router::on_trouble(Link& link) {
+  // Its jobs get one more chance, in case another server has taken over.
+  for (JobPtr& job : link.take_queue()) awaiting_search_.push_back(std::move(job));
+  locator_.distrust();
+  search();
+}
+
+void Router::search() {
+  if (locator_.searching()) return;
+  search_began_ = steady_now();
+  locator_.search();
+}
+
+void Router::search_now_and_then() {
+  if (steady_now() - search_began_ >= kSearchInterval) search();
+}
+
+void Router::adopt(const Topology& topology) {
+  const bool cluster = options_.deployment == Deployment::cluster;
+  slots_.assign(cluster ? kSlots : 1, nullptr);
+  std::set<Address> primaries;
+  for (const SlotRange& range : topology.ranges) {
+    Link& link = link_to(range.primary);
+    for (std::size_t slot = range.first; slot <= range.last && slot < slots_.size(); ++slot) {
+      slots_[slot] = &link;
+    }
+    primaries.insert(range.primary);
+  }
+  for (auto entry = links_.begin(); entry != links_.end();) {
+    Link& link = entry->second;
+    const bool retired = primaries.count(entry->first) == 0;
+    if (retired) {
+      for (JobPtr& job : link.take_queue()) awaiting_search_.push_back(std::move(job));
+    }
+    entry = retired && !link.in_round() ? links_.erase(entry) : std::next(entry);
+  }
+}
+
+void Router::watch_deadlines() {
+  for (; !by_deadline_.empty(); by_deadline_.pop_front()) {
+    Job& job = *by_deadline_.front();
+    if (!job.finished() && steady_now() < job.deadline()) return next_deadline_.set(job.deadline());
+    job.abandon();
+  }
+  next_deadline_.cancel();
+}
+
+Link& Router::link_to(const Address& address) {
+  return links_.try_emplace(address, loop_, options_, address, static_cast<Link::Owner&>(*this))
+      .first->second;
+}
+
+Link*& Router::holder_of(const Job& job) {
+  return slots_[slots_.size() == 1 ? 0 : slot_of(job.request().keys[0])];
+}
+
+}  // namespace tilegate::redis

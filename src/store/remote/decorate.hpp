@@ -1,0 +1,33 @@
+#pragma once
+
+// The options of a Redis URL that choose what stands in front of the store.
+
+#include <absl/status/statusor.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "store/lessor.hpp"
+#include "store/remote/fail_modes.hpp"
+#include "store/store_url.hpp"
+
+namespace tilegate::remote {
+
+/// docs/stores.md describes each.
+struct Decoration {
+  std::optional<std::string> fallback;  ///< A `file:` URL.
+  std::uint32_t journal_capacity = kJournalCapacity;
+  Micros refusal_cache = kSecond;  ///< 0 for none.
+  Units lease = 0;                 ///< 0 for none.
+  UpkeepBy upkeep = UpkeepBy::thread;
+};
+
+Decoration take_decoration(detail::StoreUrl& url);
+
+/// From the outside in: leases, the refusal cache, fail modes, `store`. Opens the fallback's files.
+absl::StatusOr<std::shared_ptr<CounterStore>> decorate(const std::shared_ptr<detail::Lessor>& store,
+                                                       const Decoration& decoration);
+
+}  // namespace tilegate::remote

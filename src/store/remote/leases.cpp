@@ -1,0 +1,299 @@
+#include "store/remote/leases.hpp"
+
+#include <absl/container/inlined_vector.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <utility>
+#include <vector>
+
+#include "store/remote/charges.hpp"
+#include "store/remote/decorator.hpp"
+#include "store/remote/lease.hpp"
+#include "store/remote/sharded_map.hpp"
+
+namespace tilegate::remote {
+namespace {
+
+class Leases final : public Decorator, public std::enable_shared_from_this<Leases> {
+ public:
+  Leases(CounterStore& inner, detail::Lessor& lessor, LeaseOptions options)
+      : inner_(inner),
+        lessor_(lessor),
+        most_(options.most),
+        upkeep_(options.upkeep, [this](Instant now) { return tend(now); }) {}
+
+  bool answer(const Charge& charge, Receipt& receipt) override {
+    if (!leasable(charge)) return false;
+    Errands errands;
+    const bool paid = pay(charge, receipt, errands);
+    // Before the request itself goes to the store, which then sees what was given back.
+    for (const Errand& errand : errands) send(errand, charge.now);
+    if (paid) paid_.fetch_add(1, std::memory_order_relaxed);
+    return paid;
+  }
+
+  void amend(const Charge& charge, Receipt& receipt) override {
+    if (!decided(receipt) || receipt.degraded) return;
+    if (charge.intent == Intent::read) return show_own_share(charge, receipt);
+    if (!leasable(charge)) return;
+    for (std::size_t i = 0; i < receipt.states.size(); ++i) observe(charge, i, receipt);
+  }
+
+  bool refund(const Charge& charge, const Receipt& receipt, const Refund& back) override {
+    if (receipt.degraded || receipt.token != kPaidFromLeases) return false;
+    for (std::size_t i = 0; i < charge.claims.size(); ++i) {
+      if (with_lease(charge, i, [&](Lease& lease) { lease.refund({back.bucket, back.quota}); })) {
+        continue;
+      }
+      // The lease has been settled, so the store has counted the request like any other.
+      Receipt counted(ChargeStatus::charged);
+      counted.states.push_back(receipt.states[i]);
+      inner_.refund(lone_charge(charge, i), counted, back);
+    }
+    return true;
+  }
+
+  void upkeep(Instant now) override { upkeep_.run(now); }
+
+  void report(StoreActivity& activity) override {
+    for_each_lease([&](Key, const Lease& lease) {
+      activity.leases += lease.granted() ? 1U : 0U;
+      if (!lease.terms().meter) return;
+      activity.leased_units += static_cast<std::uint64_t>(lease.held());
+      activity.pending_units += static_cast<std::uint64_t>(lease.unconfirmed());
+    });
+    activity.pending_units += billing_;
+    activity.leased_charges += paid_;
+    activity.lease_exchanges += exchanges_;
+    activity.unknown_charges += unknown_orders_;
+    activity.unknown_units += unknown_units_;
+  }
+
+  void flush() override {
+    upkeep_.run_instead([this](Instant now) {
+      const Deadline deadline = closing_deadline();
+      calls_.wait(deadline);
+      send_orders(now, &Lease::last_order);
+      calls_.wait(deadline);
+      bill_unreported(now);
+      calls_.wait(deadline);
+    });
+  }
+
+  void close() override { upkeep_.stop(); }
+
+ private:
+  using Map = ShardedMap<Lease>;
+
+  /// An order, to be sent once no lock is held. Its lease stays until it is answered.
+  struct Errand {
+    Key key;
+    const Charge* terms;
+    Lease::Order order;
+  };
+  using Errands = absl::InlinedVector<Errand, kMaxClaims>;
+
+  static constexpr std::size_t kLeasesInShard = 64;
+  static constexpr std::uint64_t kPaidFromLeases = 1;
+
+  /// Anonymous callers are many, small and may be evicted, so a lease would only be in their way.
+  static bool leasable(const Charge& charge) {
+    return (charge.intent == Intent::spend || charge.intent == Intent::shadow) &&
+           !charge.claims.empty() && charge.claims[0].owner.kind == OwnerKind::consumer;
+  }
+
+  template <typename Use>
+  bool with_lease(Key key, Use use) {
+    Map::Shard& shard = leases_.shard_of(key);
+    const std::lock_guard lock(shard.mutex);
+    Lease* lease = shard.find(key);
+    if (lease != nullptr) use(*lease);
+    return lease != nullptr;
+  }
+
+  /// The same for the lease of one claim of a charge.
+  template <typename Use>
+  bool with_lease(const Charge& charge, std::size_t claim, Use use) {
+    bool found = false;
+    with_lease(terms_of(charge, claim), [&](Lease& lease) {
+      found = lease.is_for(charge.claims[claim].owner);
+      if (found) use(lease);
+    });
+    return found;
+  }
+
+  template <typename Use>
+  void for_each_lease(Use use) {
+    for (Map::Shard& shard : leases_) {
+      const std::lock_guard lock(shard.mutex);
+      for (auto& [key, lease] : shard.values) use(key, lease);
+    }
+  }
+
+  /// Pays from the lease of every claim, or from none.
+  bool pay(const Charge& charge, Receipt& receipt, Errands& errands) {
+    const std::size_t claims = charge.claims.size();
+    const Micros now = charge.now.monotonic;
+    std::array<Key, kMaxClaims> keys;
+    for (std::size_t i = 0; i < claims; ++i) keys[i] = terms_of(charge, i);
+    const auto [low, high] =
+        std::minmax({&leases_.shard_of(keys[0]), &leases_.shard_of(keys[claims - 1])});
+    const std::lock_guard first(low->mutex);
+    std::unique_lock second(high->mutex, std::defer_lock);
+    if (high != low) second.lock();
+
+    std::array<Lease*, kMaxClaims> found = {};
+    bool covered = true;
+    for (std::size_t i = 0; i < claims; ++i) {
+      found[i] = leases_.shard_of(keys[i]).find(keys[i]);
+      if (found[i] != nullptr && !found[i]->is_for(charge.claims[i].owner)) found[i] = nullptr;
+      covered = covered && found[i] != nullptr && found[i]->covers(charge.price, now);
+    }
+    for (std::size_t i = 0; i < claims; ++i) {
+      if (found[i] == nullptr) continue;
+      Lease& lease = *found[i];
+      if (covered) {
+        lease.spend(charge.price);
+        receipt.states.push_back(lease.balance(now));
+      }
+      const bool in_the_way = !covered && lease.crowds_out(charge.price, now);
+      if (const auto order = in_the_way ? lease.last_order(now) : lease.next_order(now)) {
+        errands.push_back({keys[i], &lease.terms(), *order});
+      }
+    }
+    if (covered) {
+      receipt.status = ChargeStatus::charged;
+      receipt.token = kPaidFromLeases;
+      receipt.deferred = true;
+    }
+    return covered;
+  }
+
+  void observe(const Charge& charge, std::size_t claim, Receipt& receipt) {
+    const bool charged = receipt.status == ChargeStatus::charged;
+    const Micros now = charge.now.monotonic;
+    const Key key = terms_of(charge, claim);
+    Map::Shard& shard = leases_.shard_of(key);
+    const std::lock_guard lock(shard.mutex);
+    Lease* lease = shard.find(key);
+    if (lease == nullptr) {
+      if (!charged || shard.values.size() >= kLeasesInShard) return;
+      lease = &shard.values.try_emplace(key, lone_charge(charge, claim), most_, now).first->second;
+      upkeep_.request(charge.now);
+    }
+    if (!lease->is_for(charge.claims[claim].owner)) return;
+    lease->observe(charge.price, charged, receipt.states[claim], now);
+  }
+
+  void show_own_share(const Charge& charge, Receipt& receipt) {
+    for (std::size_t i = 0; i < receipt.states.size(); ++i) {
+      with_lease(charge, i, [&](const Lease& lease) {
+        receipt.states[i] = lease.with_own_share(receipt.states[i], charge.now.monotonic);
+      });
+    }
+  }
+
+  /// Returns whether any lease is left.
+  bool tend(Instant now) {
+    bool any = false;
+    for (Map::Shard& shard : leases_) {
+      const std::lock_guard lock(shard.mutex);
+      shard.erase_if([&](const Lease& lease) { return lease.disposable(now.monotonic); });
+      any = any || !shard.values.empty();
+    }
+    send_orders(now, &Lease::next_order);
+    return any;
+  }
+
+  void send_orders(Instant now, std::optional<Lease::Order> (Lease::*order_of)(Micros)) {
+    Errands errands;
+    for_each_lease([&](Key key, Lease& lease) {
+      if (const auto order = (lease.*order_of)(now.monotonic)) {
+        errands.push_back({key, &lease.terms(), *order});
+      }
+    });
+    for (const Errand& errand : errands) send(errand, now);
+  }
+
+  void send(const Errand& errand, Instant now) {
+    Charge terms = *errand.terms;
+    terms.now = now;
+    terms.price = errand.order.change;
+    CounterStore::Callback done = [self = shared_from_this(), errand](const Receipt& receipt) {
+      self->conclude(errand, receipt);
+      self->calls_.remove();
+    };
+    upkeep_.request(now);
+    ++exchanges_;
+    calls_.add();
+    lessor_.exchange(terms, errand.order.served, std::move(done));
+  }
+
+  void conclude(const Errand& errand, const Receipt& receipt) {
+    if (receipt.status == ChargeStatus::unknown) {
+      ++unknown_orders_;
+      const Units billed = errand.terms->meter ? errand.order.served : 0;
+      unknown_units_ += static_cast<std::uint64_t>(billed < 0 ? -billed : billed);
+    }
+    with_lease(errand.key, [&](Lease& lease) { lease.conclude(errand.order, receipt); });
+  }
+
+  /// What the lessor could not be told goes the way of any request in an outage, to the journal.
+  /// The quotas counted it when it was lent, so only the meter changes.
+  void bill_unreported(Instant now) {
+    const Counters unlimited;
+    std::vector<Charge> bills;
+    for_each_lease([&](Key, Lease& lease) {
+      const Charge& terms = lease.terms();
+      const Units units = lease.take_unreported();
+      if (!terms.meter || units == 0) return;
+      Claim claim;
+      claim.owner = terms.claims[0].owner;
+      claim.counters = &unlimited;
+      Charge& bill = bills.emplace_back(lone_charge(claim, terms.domain, terms.meter));
+      bill.now = now;
+      bill.price = {0, units};
+    });
+    for (const Charge& bill : bills) {
+      const Units units = bill.price.quota;
+      if (units < 0) {
+        inner_.refund(bill, Receipt(ChargeStatus::charged), {now, 0, 0, -units});
+        continue;
+      }
+      CounterStore::Callback done = [self = shared_from_this(), units](const Receipt&) {
+        self->billing_ -= static_cast<std::uint64_t>(units);
+        self->calls_.remove();
+      };
+      billing_ += static_cast<std::uint64_t>(units);
+      calls_.add();
+      inner_.charge_async(bill, std::move(done));
+    }
+  }
+
+  CounterStore& inner_;
+  detail::Lessor& lessor_;
+  const Units most_;
+  Map leases_;
+  CallsAway calls_;
+
+  std::atomic<std::uint64_t> billing_{0};  // Units that `bill_unreported` has sent.
+  std::atomic<std::uint64_t> paid_{0};
+  std::atomic<std::uint64_t> exchanges_{0};
+  std::atomic<std::uint64_t> unknown_orders_{0};
+  std::atomic<std::uint64_t> unknown_units_{0};
+
+  Upkeep upkeep_;  // Last, so that its thread ends first.
+};
+
+}  // namespace
+
+std::shared_ptr<CounterStore> with_leases(std::shared_ptr<CounterStore> inner,
+                                          detail::Lessor& lessor, LeaseOptions options) {
+  return wrap(std::move(inner), [&lessor, options](CounterStore& store) {
+    return std::make_shared<Leases>(store, lessor, options);
+  });
+}
+
+}  // namespace tilegate::remote

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <memory>
+
+#include "store/lessor.hpp"
+#include "store/remote/upkeep.hpp"
+
+namespace tilegate::remote {
+
+struct LeaseOptions {
+  Units most = 0;  ///< That one process holds of one counter, and so the most that a crash costs.
+  UpkeepBy upkeep = UpkeepBy::thread;
+};
+
+/// Pays the requests of busy consumers from blocks that it takes from `lessor` in the background.
+/// What no block covers goes to `inner`, which must be `lessor` or a decorator of it. No request
+/// waits for a block. It follows 4,096 consumers and channels at most.
+std::shared_ptr<CounterStore> with_leases(std::shared_ptr<CounterStore> inner,
+                                          detail::Lessor& lessor, LeaseOptions options);
+
+}  // namespace tilegate::remote

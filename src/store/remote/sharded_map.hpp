@@ -1,0 +1,50 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <iterator>
+#include <mutex>
+#include <unordered_map>
+
+#include "tilegate/limits/key.hpp"
+
+namespace tilegate::remote {
+
+/// A map from keys, in parts that are locked one by one. Values stay where they are until erased.
+template <typename Value>
+class ShardedMap {
+ public:
+  static constexpr std::size_t kShards = 64;
+
+  struct Hash {
+    std::size_t operator()(Key key) const noexcept { return key.low; }
+  };
+
+  struct alignas(64) Shard {
+    std::mutex mutex;
+    std::unordered_map<Key, Value, Hash> values;
+
+    Value* find(Key key) {
+      const auto found = values.find(key);
+      return found != values.end() ? &found->second : nullptr;
+    }
+
+    template <typename Predicate>
+    void erase_if(Predicate doomed) {
+      for (auto next = values.begin(); next != values.end();) {
+        next = doomed(next->second) ? values.erase(next) : std::next(next);
+      }
+    }
+  };
+
+  static std::size_t index_of(Key key) { return key.high % kShards; }
+  Shard& shard_of(Key key) { return shards_[index_of(key)]; }
+
+  auto begin() { return shards_.begin(); }
+  auto end() { return shards_.end(); }
+
+ private:
+  std::array<Shard, kShards> shards_;
+};
+
+}  // namespace tilegate::remote

@@ -1,0 +1,131 @@
+#include "store/remote/write_back.hpp"
+
+#include <cstdlib>
+
+#include "store/remote/charges.hpp"
+#include "store/remote/decorator.hpp"
+
+namespace tilegate::remote {
+namespace {
+
+constexpr std::size_t kEntriesInBatch = 256;
+constexpr Micros kPauseBetweenProbes = kSecond / 2;
+
+}  // namespace
+
+void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units units, Instant now,
+                CounterStore::Callback done) {
+  const Charge record = entry.record(std::abs(units), now);
+  if (units > 0) return store.charge_async(record, std::move(done));
+  Receipt receipt(ChargeStatus::charged);
+  AllowanceState& state = receipt.states.emplace_back();
+  for (const UnixSeconds end : record.claims[0].period_ends) state.quotas.push_back({0, end});
+  store.refund_async(record, receipt, {now, 0, -units, record.meter ? -units : 0}, std::move(done));
+}
+
+WriteBack::~WriteBack() {
+  for (const Journal::Taken& taken : counted_) journal_.forget(taken);
+  for (const Journal::Taken& taken : counted_earlier_) journal_.forget(taken);
+}
+
+bool WriteBack::step(Instant now) {
+  forget_counted(now);
+  if (calls_.any()) return true;
+  if (!journal_.may_hold_units()) {
+    phase_ = Phase::probe;
+    return false;
+  }
+  if (phase_ == Phase::pause && time_between(last_sent_, now.monotonic) >= kPauseBetweenProbes) {
+    phase_ = Phase::probe;
+  }
+  advance(now);
+  return true;
+}
+
+void WriteBack::drain(Instant now, Deadline deadline) {
+  if (!calls_.wait(deadline)) return;
+  phase_ = Phase::probe;
+  while (journal_.may_hold_units() && phase_ != Phase::pause &&
+         std::chrono::steady_clock::now() < deadline) {
+    advance(now);
+    if (!calls_.wait(deadline)) return;
+  }
+}
+
+void WriteBack::advance(Instant now) {
+  const Phase phase = phase_;
+  if (phase == Phase::pause) return;
+  last_sent_ = now.monotonic;
+  phase == Phase::probe ? probe(now) : send_batch(now);
+}
+
+void WriteBack::probe(Instant now) {
+  const Counters unlimited;
+  Claim claim;
+  claim.owner = Owner::overflow();
+  claim.counters = &unlimited;
+  Charge read = lone_charge(claim, "", std::nullopt);
+  read.now = now;
+  read.intent = Intent::read;
+  CounterStore::Callback done = [self = shared_from_this()](const Receipt& receipt) {
+    self->phase_ = decided(receipt) ? Phase::send : Phase::pause;
+    self->calls_.remove();
+  };
+  calls_.add();
+  store_.charge_async(read, std::move(done));
+}
+
+void WriteBack::send_batch(Instant now) {
+  const Journal::Batch batch = journal_.take(kEntriesInBatch, now.unix_seconds());
+  for (const Journal::Taken& taken : batch.in_doubt) count_as_unknown(taken);
+  if (batch.taken.empty()) phase_ = Phase::pause;
+  for (const Journal::Taken& taken : batch.taken) {
+    CounterStore::Callback done = [self = shared_from_this(), taken](const Receipt& receipt) {
+      self->conclude(taken, receipt.status);
+      self->calls_.remove();
+    };
+    calls_.add();
+    send_entry(store_, taken.entry, taken.units, now, std::move(done));
+  }
+}
+
+void WriteBack::conclude(const Journal::Taken& taken, ChargeStatus status) {
+  if (status == ChargeStatus::charged || status == ChargeStatus::refused) {
+    // A record is refused only if its key is another consumer's.
+    (status == ChargeStatus::charged ? written_units_ : lost_units_) += taken.meter_units;
+    return journal_.forget(taken);
+  }
+  phase_ = Phase::pause;
+  status == ChargeStatus::unknown ? count_as_unknown(taken) : journal_.put_back(taken);
+}
+
+/// The entry stays in a file until the metrics have surely read the count. If this process dies
+/// before that, another one finds the entry and counts it.
+void WriteBack::count_as_unknown(const Journal::Taken& taken) {
+  ++unknown_entries_;
+  unknown_units_ += taken.meter_units;
+  const std::lock_guard lock(mutex_);
+  if (!journal_.region().shared() || !completes([&] { counted_.push_back(taken); })) {
+    journal_.forget(taken);
+  }
+}
+
+void WriteBack::forget_counted(Instant now) {
+  if (time_between(last_forgotten_, now.monotonic) < kPauseBetweenProbes) return;
+  last_forgotten_ = now.monotonic;
+  for (const Journal::Taken& taken : counted_earlier_) journal_.forget(taken);
+  const std::lock_guard lock(mutex_);
+  counted_earlier_ = std::exchange(counted_, {});
+}
+
+void WriteBack::report(StoreActivity& activity) const {
+  const Journal::Tally level = journal_.level();
+  activity.journal_entries += level.entries;
+  activity.journal_units += level.units;
+  activity.written_back_units += written_units_;
+  activity.lost_units += lost_units_;
+  activity.unknown_charges += unknown_entries_;
+  activity.unknown_units += unknown_units_;
+}
+
+}  // namespace tilegate::remote

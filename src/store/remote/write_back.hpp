@@ -1,0 +1,75 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "store/fallible_store.hpp"
+#include "store/remote/journal.hpp"
+#include "store/remote/upkeep.hpp"
+
+namespace tilegate::remote {
+
+/// Adds `units` to the entry's counter, or refunds them if they are negative. `done` is called as
+/// by `charge_async`.
+void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units units, Instant now,
+                CounterStore::Callback done);
+
+/// Carries a journal's units to a store, a batch at a time.
+///
+/// Units that are sent and not answered are in doubt for good, so a batch leaves only when the
+/// store has just answered something else.
+class WriteBack : public std::enable_shared_from_this<WriteBack> {
+ public:
+  WriteBack(detail::FallibleStore& store, std::shared_ptr<JournalRegion> region)
+      : store_(store), journal_(std::move(region)) {}
+  WriteBack(const WriteBack&) = delete;
+  WriteBack& operator=(const WriteBack&) = delete;
+  ~WriteBack();
+
+  Journal& journal() { return journal_; }
+
+  /// Sends what is due, without waiting. Returns whether there is more. One thread at a time.
+  bool step(Instant now);
+  /// Sends until the journal is empty, the store fails or the deadline passes.
+  void drain(Instant now, Deadline deadline);
+  /// Waits for the answers to what was sent.
+  bool wait(Deadline deadline) { return calls_.wait(deadline); }
+
+  void report(StoreActivity& activity) const;
+
+ private:
+  enum class Phase : std::uint8_t {
+    probe,  ///< The store has to answer a read first.
+    send,
+    pause,  ///< It has failed, or there was nothing to take.
+  };
+
+  void advance(Instant now);
+  void probe(Instant now);
+  void send_batch(Instant now);
+  void conclude(const Journal::Taken& taken, ChargeStatus status);
+  void count_as_unknown(const Journal::Taken& taken);
+  void forget_counted(Instant now);
+
+  detail::FallibleStore& store_;
+  Journal journal_;
+  CallsAway calls_;
+  std::atomic<Phase> phase_{Phase::probe};
+  Micros last_sent_ = 0;
+
+  std::mutex mutex_;
+  std::vector<Journal::Taken> counted_;  // As unknown, but still in the journal. Under `mutex_`.
+  std::vector<Journal::Taken> counted_earlier_;
+  Micros last_forgotten_ = 0;
+
+  std::atomic<std::uint64_t> written_units_{0};
+  std::atomic<std::uint64_t> lost_units_{0};
+  std::atomic<std::uint64_t> unknown_entries_{0};
+  std::atomic<std::uint64_t> unknown_units_{0};
+};
+
+}  // namespace tilegate::remote

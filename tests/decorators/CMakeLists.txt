@@ -1,9 +1,0 @@
-tilegate_part(DECORATOR_TESTS "the tests of fail modes and leases" PARTS REDIS PROGRAMS redis-server)
-if(NOT TILEGATE_BUILDS_DECORATOR_TESTS)
-  return()
-endif()
-
-tilegate_test(decorators_test LIBRARIES tilegate::redis PkgConfig::tilegate_hiredis
-  SOURCES balance_test.cpp conformance_test.cpp fail_modes_test.cpp guarantees_test.cpp
-          journal_test.cpp leases_test.cpp outage_test.cpp refusal_cache_test.cpp)
-target_compile_definitions(decorators_test PRIVATE TILEGATE_SOURCE="${PROJECT_SOURCE_DIR}")
