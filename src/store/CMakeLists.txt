@@ -1,4 +1,4 @@
-target_sources(tilegate_library PRIVATE open_store.cpp process.cpp store_url.cpp
+target_sources(tilegate_library PRIVATE background_task.cpp open_store.cpp process.cpp store_url.cpp
   file/file_store.cpp file/keeper.cpp file/mapped_table.cpp file/options.cpp
   file/process_guard.cpp file/table_file.cpp)
 
