@@ -60,8 +60,9 @@ class WhatMapServerParsed(MapserverCase):
         self.assertEqual(png_size(response), (1024, 1024))
         self.assertGreaterEqual(cost(response), 16)
 
-    def test_the_path_is_ignored_unless_it_names_the_api(self):
-        self.check_large_map(self.ask("/ows/tile.png?" + query_of(get_map(pixels=1024))))
+    def test_the_parameters_decide_unless_the_path_names_the_api(self):
+        # MapServer 8.0 ignores a path of one segment, and 8.4 takes it for the name of a map.
+        self.check_large_map(self.ask("/ows/main?" + query_of(get_map(pixels=1024))))
         page = self.ask(ITEMS + "&limit=500&SERVICE=WMS&REQUEST=GetCapabilities")
         self.assertEqual((len(page.json()["features"]), cost(page)), (500, 50))
 
