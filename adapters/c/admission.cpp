@@ -49,7 +49,8 @@ tilegate_facts facts_of(const Fault& fault) {
 }
 
 /// The strings point into `text`, which is filled once: settling changes none of them.
-tilegate_facts facts_of(const Decision& decision, std::string& text) {
+tilegate_facts facts_of(const http::Admission& admission, std::string& text) {
+  const Decision& decision = admission.decision();
   tilegate_facts facts{};
   const std::pair<const char*&, std::string_view> strings[] = {
       {facts.outcome, to_string(decision.outcome())},
@@ -78,6 +79,7 @@ tilegate_facts facts_of(const Decision& decision, std::string& text) {
   facts.bucket_cost = decision.price().bucket;
   facts.retry_after = decision.retry_after().value_or(0);
   facts.flags = decision.degraded() ? TILEGATE_FACTS_DEGRADED : 0;
+  if (admission.is_preflight()) facts.flags |= TILEGATE_FACTS_PREFLIGHT;
   return facts;
 }
 
@@ -133,9 +135,8 @@ bool tilegate_admission_settle(tilegate_admission* admission, const tilegate_res
 bool tilegate_admission_facts(tilegate_admission* admission, tilegate_facts* facts) try {
   using tilegate::c::facts_of;
   if (!tilegate::c::has_valid_size(facts)) return false;
-  tilegate::c::write_sized(admission->core
-                               ? facts_of(admission->core->decision(), admission->fact_text)
-                               : facts_of(admission->fault),
+  tilegate::c::write_sized(admission->core ? facts_of(*admission->core, admission->fact_text)
+                                           : facts_of(admission->fault),
                            facts);
   return true;
 } catch (const std::bad_alloc&) {

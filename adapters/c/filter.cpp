@@ -20,7 +20,7 @@ static_assert(kMetricsContentType == TILEGATE_METRICS_CONTENT_TYPE);
 
 constexpr std::uint64_t kOpenFlags = TILEGATE_OPEN_METRICS | TILEGATE_OPEN_WATCH_POLICY |
                                      TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY |
-                                     TILEGATE_OPEN_NO_THREADS;
+                                     TILEGATE_OPEN_NO_THREADS | TILEGATE_OPEN_FORWARD_PREFLIGHTS;
 
 /// The one message that needs no memory.
 char no_memory_message[] = "out of memory";
@@ -101,6 +101,7 @@ http::FilterOptions filter_options(const tilegate_options& given) {
   options.watch_policy = (given.flags & TILEGATE_OPEN_WATCH_POLICY) != 0;
   options.fall_back_to_last_policy = (given.flags & TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY) != 0;
   options.start_threads = (given.flags & TILEGATE_OPEN_NO_THREADS) == 0;
+  options.forward_preflights = (given.flags & TILEGATE_OPEN_FORWARD_PREFLIGHTS) != 0;
   return options;
 }
 

@@ -6,7 +6,6 @@
 #include <vector>
 
 #include "cgi_request.hpp"
-#include "http/message.hpp"
 #include "map_filters.hpp"
 #include "response.hpp"
 #include "tilegate/gdal.hpp"
@@ -95,7 +94,7 @@ void Gatekeeper::serve(const char* const* variables) {
     msSetError(parse_error.code, "%s", parse_error.routine, parse_error.message);
   }
   respond(admission, [&] {
-    if (http::preflight_method(cgi.http()).empty()) return dispatch(*mapserv);
+    if (!admission.is_preflight()) return dispatch(*mapserv);
     write_output("Status: 204\r\n\r\n");  // It was free, so it must not reach the data.
     return Served::ok;
   });

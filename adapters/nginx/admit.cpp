@@ -42,7 +42,7 @@ ngx_int_t read_body(ngx_http_request_t* r) {
 }
 
 ngx_int_t obey(ngx_http_request_t* r, const http::Admission& admission) {
-  if (!admission.answered()) return NGX_DECLINED;
+  if (!admission.answered()) return admission.is_preflight() ? forward_preflight(r) : NGX_DECLINED;
   ngx_str_t type = {};
   admission.for_each_header([&](std::string_view name, std::string_view value) {
     if (name == "Content-Type") type = copy(r->pool, value);

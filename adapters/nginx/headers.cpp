@@ -76,6 +76,7 @@ ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
   if (admission == nullptr) return next_header_filter(r);
   const bool done = guarded(r->connection->log, false, [&] {
     settle_at_head(r, *admission);
+    if (admission->is_preflight()) drop_response_body(r);
     const auto put = admission->answered() || has_rival(r) ? set_field : add_field;
     admission->for_each_header(
         [&](std::string_view name, std::string_view value) { put(r, name, value); });

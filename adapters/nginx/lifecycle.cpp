@@ -130,6 +130,7 @@ absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
   options.watch_policy = settings.watch_policy != 0;
   options.on_reload = report_reload;
   options.on_log = report_event;
+  options.forward_preflights = true;
   if (settings.scrape_threads != nullptr || settings.metrics_file.len > 0) {
     options.metrics = MetricsOptions{std::string(view(settings.metrics_file))};
     if (settings.metrics_file.len == 0) options.metrics->predecessor = lasting_metrics();

@@ -60,6 +60,12 @@ ngx_int_t admit_request(ngx_http_request_t* r) noexcept;
 /// Of the client's request that `r` is or belongs to; null until that is decided.
 http::Admission* admission_of(const ngx_http_request_t* r) noexcept;
 
+// preflight.cpp
+/// Takes the query off a preflight and lets it go on, or answers it if that is not safe.
+ngx_int_t forward_preflight(ngx_http_request_t* r);
+/// For a header filter.
+void drop_response_body(ngx_http_request_t* r) noexcept;
+
 // settle.cpp
 /// Settles if the response's head shows a failure or a cache hit, so that its headers can.
 void settle_at_head(ngx_http_request_t* r, http::Admission& admission);

@@ -74,10 +74,6 @@ static enum MHD_Result admit_and_render(tilegate_filter* filter, const tilegate_
   if (tilegate_admission_answered(admission)) {
     const tilegate_text body = tilegate_admission_body(admission);
     response = response_of(body.data, body.size);
-  } else if (strcmp(request->method.data, "OPTIONS") == 0) {
-    // A preflight is admitted for free, so it must never be drawn.
-    result.status = 204;
-    response = response_of("", 0);
   } else {
     response = render();
     if (!response) result.flags = TILEGATE_RESULT_FAILED;

@@ -82,7 +82,6 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
         }
-        // A preflight is admitted for free, so it must never be drawn.
         if (exchange->request().method() == http::verb::options) {
           return settle_and_send(*exchange, std::move(admission), Reply::text(200, "Use GET."),
                                  /*work_began=*/false);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <new>
+#include <optional>
 #include <string_view>
 #include <utility>
 #include <vector>
@@ -126,6 +127,15 @@ class Gate {
     }
     if (is_observed(inquiry)) observe(admission, inquiry.caller, inquiry.request, needs_store);
     done(std::move(admission));
+  }
+
+  /// The refusal that follows from the facts so far, whatever the request asks for; or none.
+  std::optional<Admission> check_caller(Held held, const detail::Inquiry& inquiry) const noexcept {
+    Admission admission;
+    detail::Judge judge = judge_by(std::move(held), admission);
+    if (judge.accepts_caller(inquiry.caller, inquiry, clock(), store())) return std::nullopt;
+    if (!observers().empty()) observe(admission, inquiry.caller, nullptr, false);
+    return admission;
   }
 
   static detail::Facts facts_of(const detail::Snapshot& snapshot, std::string_view domain,

@@ -61,7 +61,7 @@ std::optional<std::string_view> Parameters::keyword(std::string_view name) const
 bool Parameters::check(const Parameter& parameter) const {
   if (parameter.broken) {
     reading_.refuse(parameter.name,
-                    fmt::format("{} has a broken escape or a NUL.", parameter.name));
+                    fmt::format("{} has a broken escape or a NUL.", shown_name(parameter.name)));
   }
   return !parameter.broken;
 }

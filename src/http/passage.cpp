@@ -122,7 +122,7 @@ Passage::Passage(const Gate& gate, const Request& request, const FilterOptions& 
       held_(gate_.snapshot()),
       routed_(request, *held_->policy, options) {
   routed_.anticipate_charge(*gate_.services().store);
-  routed_.read();
+  routed_.scan();
 }
 
 Admission Passage::admit() noexcept {
@@ -132,7 +132,21 @@ Admission Passage::admit() noexcept {
   } catch (const std::bad_alloc&) {
     return out_of_memory();
   }
+  if (!routed_.is_read()) {
+    if (std::optional<Admission> refused = check_caller_and_read()) return *std::move(refused);
+  }
   return admit_service();
+}
+
+// Out of line: a tile has been read by matching its path, and one decision does all the rest.
+[[gnu::noinline]] std::optional<Admission> Passage::check_caller_and_read() {
+  std::optional<tilegate::Admission> refused = gate_.check_caller(held_, traced_inquiry());
+  if (!refused) {
+    routed_.read();
+    return std::nullopt;
+  }
+  routed_.find_service();
+  return concluded(*std::move(refused), routed_.allowed_origin(), refusal_context());
 }
 
 Admission Passage::admit_service() {
@@ -145,6 +159,11 @@ Admission Passage::admit_service() {
 void Passage::admit(Callback done) noexcept {
   if (!gate_.services().store->may_wait() || (routed_.is_free() && !asks_for_prices()))
     return done(admit());
+  if (!routed_.is_read()) {
+    if (std::optional<Admission> refused = check_caller_and_read()) {
+      return done(*std::move(refused));
+    }
+  }
   Pending* pending = nullptr;
   try {
     if (asks_for_prices()) return admit_prices(done);
@@ -186,10 +205,12 @@ RefusalContext Passage::refusal_context() {
 }
 
 Admission Passage::admit_preflight() {
-  const bool is_ours = !routed_.settings().cors.empty();
+  const bool forwards = routed_.options().forward_preflights && routed_.settings().cors.empty();
   const std::string_view origin = routed_.allowed_origin();
-  detail::Answer answer = is_ours ? preflight_answer(request_, origin) : detail::Answer();
-  return {gate_.decide(held_, routed_.inquiry()), origin, std::move(answer)};
+  detail::Answer answer = forwards ? detail::Answer() : preflight_answer(request_, origin);
+  Admission admission(gate_.decide(held_, routed_.inquiry()), origin, std::move(answer));
+  admission.is_preflight_ = true;
+  return admission;
 }
 
 Admission Passage::admit_prices() {

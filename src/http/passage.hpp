@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string_view>
 
 #include "http/refusal.hpp"
@@ -30,6 +31,8 @@ class Passage {
   detail::Inquiry traced_inquiry() const;
   bool asks_for_prices() const;
   RefusalContext refusal_context();
+  /// Reads the request, unless it is refused whatever it asks for. Returns that refusal.
+  std::optional<Admission> check_caller_and_read();
   Admission admit_service();
   Admission admit_preflight();
   Admission admit_prices();

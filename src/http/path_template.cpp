@@ -8,8 +8,8 @@
 #include <cmath>
 #include <cstdint>
 #include <optional>
-#include <string>
 
+#include "http/readers/source.hpp"
 #include "http/readers/tiles.hpp"
 #include "tilegate/policy/policy.hpp"
 
@@ -82,14 +82,31 @@ void read_scale_suffix(std::string_view suffix, Reading& reading) {
   reading.request.tile.scale = scale;
 }
 
+void read_layer_list(std::string_view list, Reading& reading) {
+  readers::WordReader layers(list, ",");
+  for (std::string_view layer; !(layer = layers.next()).empty();) {
+    if (!readers::add_layer(reading, "layers", layer, 1, reading.request)) return;
+  }
+}
+
 /// Every OGC request in XML has its service as an attribute, or OGC's namespace.
 bool is_ogc_xml(std::string_view xml) {
-  std::string letters;
+  // The last letters that were seen, one in each byte, so that no copy of the body is needed.
+  constexpr auto packed = [](std::string_view word) {
+    std::uint64_t letters = 0;
+    for (const char c : word) letters = letters << 8 | static_cast<unsigned char>(c);
+    return letters;
+  };
+  constexpr std::uint64_t kService = packed("service=");
+  constexpr std::uint64_t kOpenGis = packed("opengis");
+  std::uint64_t last = 0;
   for (const char c : xml) {
     const auto byte = static_cast<unsigned char>(c);
-    if (byte > ' ') letters += absl::ascii_tolower(byte);
+    if (byte <= ' ') continue;
+    last = last << 8 | static_cast<unsigned char>(absl::ascii_tolower(byte));
+    if (last == kService || last << 8 == kOpenGis << 8) return true;
   }
-  return absl::StrContains(letters, "service=") || absl::StrContains(letters, "opengis");
+  return false;
 }
 
 }  // namespace
@@ -110,10 +127,7 @@ void read_path_template(const detail::RouteMatch& match, const Channel& channel,
   read_scale_suffix(match.captures[Placeholder::scale], reading);
   if (has_zoom) place_level(match.captures[Placeholder::matrix_set], channel, policy, reading);
 
-  for (std::string_view list = match.captures[Placeholder::layers]; !list.empty();) {
-    const std::string_view layer = detail::trim(detail::take_until(list, ','));
-    if (!layer.empty()) request.layers.push_back(layer);
-  }
+  if (url.has(Placeholder::layers)) read_layer_list(match.captures[Placeholder::layers], reading);
   // A list of nothing but commas: a server may take that for its default layers.
   request.every_layer = url.has(Placeholder::layers) && request.layers.empty();
 }

@@ -1,20 +1,39 @@
 #include "http/protocols.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 #include <vector>
 
+#include "http/readers/crs_cache.hpp"
 #include "http/readers/readers.hpp"
 #include "tilegate/policy/policy.hpp"
 
 namespace tilegate::http {
 
+namespace {
+
+bool is_api_by_host(const ReaderInput& input) { return input.api_path && !input.api_path->empty(); }
+
+}  // namespace
+
+void read_service(const ReaderInput& input, Reading& reading) {
+  if (is_api_by_host(input)) return;
+  const readers::Surroundings none;
+  readers::Source source(input.parameters, reading, none);
+  readers::read_ows_service(source, input.xml);
+}
+
 void read_protocol(const ReaderInput& input, Reading& reading) {
-  readers::Surroundings surroundings{input.crs_resolver, {}, input.channel.grid};
+  readers::Surroundings surroundings{nullptr, {}, input.channel.grid};
+  std::optional<readers::CrsCache> crs_cache;
+  if (input.crs_resolver != nullptr) {
+    surroundings.crs_resolver = &crs_cache.emplace(*input.crs_resolver);
+  }
   if (input.policy != nullptr) surroundings.grids = input.policy->definition().grids;
   readers::Source source(input.parameters, reading, surroundings);
 
-  if (input.api_path && !input.api_path->empty()) {
+  if (is_api_by_host(input)) {
     detail::Segments path;
     detail::split_path(*input.api_path, path);
     reading.request = readers::read_ogcapi(source, input.method, path, "/");

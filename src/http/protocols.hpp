@@ -34,4 +34,7 @@ struct ReaderInput {
 /// its service and version are wanted all the same.
 void read_protocol(const ReaderInput& input, Reading& reading);
 
+/// Sets only the service and version of `reading`, in one pass over the request.
+void read_service(const ReaderInput& input, Reading& reading);
+
 }  // namespace tilegate::http

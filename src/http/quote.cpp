@@ -36,6 +36,7 @@ void set_quoted_price(Quote& quote, const detail::Pricing& pricing) {
 
 Quote make_quote(const Request& request, const Policy& policy, const FilterOptions& options) {
   RoutedRequest routed(request, policy, options);
+  routed.scan();
   routed.read();
   const detail::Inquiry inquiry = routed.inquiry();
 

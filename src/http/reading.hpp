@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -21,6 +22,12 @@ struct Flaw {
   std::string detail;
 };
 
+/// As much of a parameter's name as a refusal repeats. A client may make one of any length.
+inline std::string_view shown_name(std::string_view name) {
+  constexpr std::size_t kLongest = 64;
+  return name.substr(0, kLongest);
+}
+
 /// What was made of a request. Its views point into the request, the policy or `text`.
 struct Reading {
   MapRequest request;
@@ -28,11 +35,15 @@ struct Reading {
   /// For the form of an exception report. A reader sets both as early as it can, flaw or not.
   OgcService service = OgcService::unknown;
   std::string_view version;  ///< As the client wrote it; empty if it gave none.
+  /// How many more nodes and attributes may be searched by name. Each XML document adds to it.
+  std::size_t xml_searches_left = 0;
+  /// The same for the predicates and geometries' elements that may be read.
+  std::size_t gml_elements_left = 0;
   TextArena text;
 
   /// Refuses the request. Of several flaws the first is kept, so a reader may simply go on.
   void refuse(std::string_view parameter, std::string detail, int status = 400) {
-    if (!flaw) flaw = Flaw{status, std::string(parameter), std::move(detail)};
+    if (!flaw) flaw = Flaw{status, std::string(shown_name(parameter)), std::move(detail)};
   }
 };
 

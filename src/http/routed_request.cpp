@@ -3,12 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <exception>
 #include <new>
+#include <utility>
 
 #include "http/body.hpp"
 #include "http/message.hpp"
 #include "http/path_template.hpp"
-#include "http/protocols.hpp"
 #include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::http {
@@ -21,6 +22,16 @@ std::string_view take_authority(std::string_view& path) {
   path.remove_prefix(scheme + 3);
   const std::string_view authority = detail::take_until(path, '/');
   return authority.substr(authority.rfind('@') + 1);
+}
+
+/// A request that there is no memory to read is too large.
+template <typename Step>
+void refuse_on_exception(Reading& reading, Step step) noexcept {
+  try {
+    step();
+  } catch (const std::exception&) {
+    reading.refuse({}, {}, 413);
+  }
 }
 
 }  // namespace
@@ -160,33 +171,48 @@ bool RoutedRequest::needs_body() const {
   return reads_body() && declared_body_size(request_) <= options_.max_body_size;
 }
 
-void RoutedRequest::read() noexcept {
+void RoutedRequest::scan() noexcept {
   if (purpose_ != Purpose::service || channel_ == nullptr) return;
-  try {
-    read_channel();
-  } catch (const std::exception&) {
-    reading_.refuse({}, {}, 413);
-  }
+  refuse_on_exception(reading_, [this] { scan_channel(); });
 }
 
-void RoutedRequest::read_channel() {
+void RoutedRequest::scan_channel() {
   const detail::UrlTemplate& url = match_.route->url;
   const bool by_template = channel()->free || channel()->protocol == Protocol::path_template;
-  std::string_view xml;
   if (reads_body()) {
     const bool takes_json = by_template || is_read_as(Protocol::ogcapi);
     const OtherBodies others = takes_json ? OtherBodies::ignore : OtherBodies::refuse;
-    xml = read_body(request_, options_.max_body_size, others, parameters_, reading_);
+    xml_ = read_body(request_, options_.max_body_size, others, parameters_, reading_);
   }
-  for (const auto& named : url.parameters()) parameters_.keyword(named.name);
+  for (const auto& named : url.parameters()) {
+    if (named.is_too_long_in(parameters_)) {
+      reading_.refuse(named.name,
+                      fmt::format("{} is longer than {} bytes.", named.name,
+                                  detail::UrlTemplate::kMaxValueSize),
+                      414);
+    }
+    parameters_.keyword(named.name);
+  }
 
-  if (!by_template) {
-    return read_protocol({request_.method, destination_.path, parameters_, xml, *channel(),
-                          options_.crs_resolver.get(), &policy_, request_.api_path},
-                         reading_);
-  }
-  if (guards_against_ows()) refuse_ows(url, parameters_, xml, reading_);
+  awaits_reader_ = !by_template;
+  if (awaits_reader_) return;
+  if (guards_against_ows()) refuse_ows(url, parameters_, xml_, reading_);
   read_path_template(match_, *channel(), policy_, reading_);
+}
+
+void RoutedRequest::read() noexcept {
+  if (!std::exchange(awaits_reader_, false)) return;
+  refuse_on_exception(reading_, [this] { read_protocol(reader_input(), reading_); });
+}
+
+void RoutedRequest::find_service() noexcept {
+  if (!awaits_reader_) return;
+  refuse_on_exception(reading_, [this] { read_service(reader_input(), reading_); });
+}
+
+ReaderInput RoutedRequest::reader_input() const {
+  return {request_.method, destination_.path,           parameters_, xml_,
+          *channel(),      options_.crs_resolver.get(), &policy_,    request_.api_path};
 }
 
 void RoutedRequest::anticipate_key() {

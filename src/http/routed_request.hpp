@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "http/parameters.hpp"
+#include "http/protocols.hpp"
 #include "http/reading.hpp"
 #include "tilegate/http/filter.hpp"
 
@@ -12,8 +13,8 @@ namespace tilegate::http {
 
 enum class Purpose : std::uint8_t { service, preflight, prices };
 
-/// One request on its way through one policy: routed when it is made, then read and identified.
-/// The request, the policy and the options must outlive it.
+/// One request on its way through one policy: routed when it is made, then scanned, identified
+/// and read. The request, the policy and the options must outlive it.
 class RoutedRequest {
  public:
   /// The longest path in bytes. It bounds the work of matching templates.
@@ -32,10 +33,20 @@ class RoutedRequest {
   /// Has the caller's counters fetched while the request is read.
   void anticipate_charge(const CounterStore& store) const;
 
-  /// Reads the body, if it bears on the price, and what the request asks for. Call it once.
+  /// Does what takes one pass over the request: finds the fields of a form, which may hold the key,
+  /// and reads a path template. Call it once, before the calls below.
+  void scan() noexcept;
+
+  /// False while a protocol's reader has yet to read the request.
+  bool is_read() const { return !awaits_reader_; }
+
+  /// Reads what the request asks for, if `scan` has not.
   void read() noexcept;
 
-  /// The question for the gate, once the request is read.
+  /// In place of `read`, finds only the service and version that shape a refusal.
+  void find_service() noexcept;
+
+  /// The question for the gate, by what is known so far.
   detail::Inquiry inquiry() const;
 
   /// The same with only the caller's identity and address.
@@ -49,6 +60,7 @@ class RoutedRequest {
     return domain_ != nullptr ? *domain_ : policy_.compiled().no_domain;
   }
 
+  const FilterOptions& options() const { return options_; }
   Purpose purpose() const { return purpose_; }
   bool is_free() const;
   /// By the channel's protocol, unless the host says how it will serve the request.
@@ -68,7 +80,8 @@ class RoutedRequest {
   const detail::ResolvedDomain* domain_without_channel(std::string_view named_domain) const;
   bool guards_against_ows() const;
   bool reads_body() const;
-  void read_channel();
+  void scan_channel();
+  ReaderInput reader_input() const;
   // A key's account is two cache misses away. Each of these starts one, which other work hides.
   void anticipate_key();
   void find_account();
@@ -81,6 +94,8 @@ class RoutedRequest {
   Parameters parameters_;
   detail::Destination destination_;
   detail::RouteMatch match_;
+  std::string_view xml_;
+  bool awaits_reader_ = false;
   std::optional<ApiKeyDigest> header_key_;
   const detail::Account* header_account_ = nullptr;
   Purpose purpose_ = Purpose::service;

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <forward_list>
 #include <string>
 #include <string_view>
+#include <utility>
 
 namespace tilegate::http {
 
@@ -17,9 +19,12 @@ class TextArena {
   TextArena& operator=(const TextArena&) = delete;
 
   char* allocate(std::size_t size) {
-    if (size > room_.size() - used_) return overflow_.emplace_front(size, '\0').data();
-    used_ += size;
-    return room_.data() + (used_ - size);
+    if (size > left_) {
+      left_ = std::max(size, kBlockSize);
+      next_ = overflow_.emplace_front(left_, '\0').data();
+    }
+    left_ -= size;
+    return std::exchange(next_, next_ + size);
   }
 
   /// A copy of `text` that lives as long as the arena.
@@ -29,9 +34,12 @@ class TextArena {
   }
 
  private:
-  std::size_t used_ = 0;
-  std::forward_list<std::string> overflow_;
+  static constexpr std::size_t kBlockSize = 4096;
+
   std::array<char, 512> room_;
+  std::forward_list<std::string> overflow_;
+  char* next_ = room_.data();
+  std::size_t left_ = room_.size();
 };
 
 }  // namespace tilegate::http

@@ -163,6 +163,21 @@ TEST_F(CInterface, ManyAndLongHeadersPassWhole) {
   EXPECT_EQ(sent["Access-Control-Allow-Headers"], asked);
 }
 
+TEST_F(CInterface, APreflightIsAnsweredUnlessTheHostAsksForIt) {
+  const std::vector<tilegate_field> headers = {
+      {text("Origin"), text("https://maps.example")},
+      {text("Access-Control-Request-Method"), text("GET")}};
+  request.method = text("OPTIONS");
+  request.headers = headers.data();
+  request.header_count = headers.size();
+  EXPECT_EQ(status(), 204);
+  options.flags = TILEGATE_OPEN_FORWARD_PREFLIGHTS;
+  reopen();
+  const OwnedAdmission forwarded = admit();
+  EXPECT_FALSE(tilegate_admission_answered(forwarded.get()));
+  EXPECT_EQ(facts_of(forwarded).flags, TILEGATE_FACTS_PREFLIGHT);
+}
+
 TEST_F(CInterface, TheHostsMistakeIsAnsweredAndChargesNothing) {
   reopen();
   std::vector<tilegate_request> wrong(4, request);

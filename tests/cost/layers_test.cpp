@@ -32,6 +32,45 @@ TEST(Layers, AreSummedWithTheirOwnSettings) {
   EXPECT_EQ(tile_of({"a", "all", "c"}, {}), 12);
 }
 
+/// The layers `l0` to `l999`, which the group `g` holds. Each has its own extent.
+CostSettings a_large_group() {
+  CostSettings settings;
+  settings.max_features = 100;
+  Members& members = settings.layers["g"].members.emplace();
+  for (int i = 0; i < 1000; ++i) {
+    settings.layers[members.emplace_back("l" + std::to_string(i))].extent =
+        GeoBox{-170 + 0.1 * i, -80, 170, 80};
+  }
+  return settings;
+}
+
+TEST(Layers, ARepeatedGroupCostsEachRepeatAndStaysWithinTheLimitOnFormulas) {
+  const StandardCostModel model(a_large_group());
+  MapRequest tile(Tile{18});
+  MapRequest query = features_in(kWorld);
+  for (int i = 0; i < 1500; ++i) {
+    tile.layers.insert(tile.layers.end(), {"g", "l7"});
+    query.layers.insert(query.layers.end(), {"g", "l7"});
+  }
+  EXPECT_EQ(model.estimate(tile).price.quota, 1500 * 1001);
+  EXPECT_EQ(model.estimate(query).price.quota, 1500 * 1001);
+}
+
+TEST(Layers, QueriesOfTooManyDifferentLayersAreNotPriced) {
+  const StandardCostModel model(a_large_group());
+  MapRequest request(RequestKind::features);
+  request.parts.assign(12, of_layers(features_in(kWorld), {"g"}));
+  EXPECT_EQ(model.estimate(request).price.quota, 12'000);
+  request.parts.push_back(request.parts.back());
+  EXPECT_EQ(model.estimate(request).refusal, detail::kTooManyLayers);
+
+  // Tiles go by zoom weights, which these layers share. Plain names never count.
+  request.parts.assign(100, of_layers(Tile{18}, {"g"}));
+  EXPECT_EQ(model.estimate(request).price.quota, 100'000);
+  request.parts.assign(20'000, of_layers(features_in(kWorld), {"l7"}));
+  EXPECT_EQ(model.estimate(request).price.quota, 20'000);
+}
+
 TEST(Layers, MatchInAnyCaseWithOrWithoutAPrefix) {
   EXPECT_EQ(tile_of({"topp:ROADS"}, three_layers()), 8);
   EXPECT_EQ(tile_of({"water"}, three_layers()), 4);

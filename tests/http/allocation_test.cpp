@@ -1,31 +1,5 @@
-// Replaces this program's `operator new`, to count allocations and to make them fail.
-
-#include <cstdlib>
-#include <new>
-
+#include "http/allocations.hpp"
 #include "http/fixture.hpp"
-
-namespace {
-
-thread_local std::size_t allocations = 0;
-thread_local std::size_t allocation_budget = SIZE_MAX;
-
-}  // namespace
-
-// Out of line, or GCC pairs `new` with the `free` inside and warns.
-[[gnu::noinline]] void* operator new(std::size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  return ++allocations <= allocation_budget ? std::malloc(size > 0 ? size : 1) : nullptr;
-}
-
-[[gnu::noinline]] void* operator new(std::size_t size) {
-  if (void* memory = operator new(size, std::nothrow)) return memory;
-  throw std::bad_alloc();
-}
-
-[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
-[[gnu::noinline]] void operator delete(void* memory, std::size_t /*size*/) noexcept {
-  std::free(memory);
-}
 
 namespace tilegate::http {
 namespace {
@@ -39,11 +13,11 @@ class AllocationTest : public FilterTest {
       admission.for_each_header([&](std::string_view, std::string_view) { ++header_count; });
       admission.settle({500});
     };
-    const std::size_t before = allocations;
+    const std::size_t before = allocation_count();
     const bool needs_body = filter->needs_body(request);
     use(filter->admit(request));
     filter->admit(request, use);
-    const std::size_t made = allocations - before;
+    const std::size_t made = allocation_count() - before;
     EXPECT_FALSE(needs_body);
     EXPECT_GT(header_count, 0U);
     return made;
@@ -75,9 +49,9 @@ TEST_F(AllocationTest, WithoutMemoryARequestIsStillAnswered) {
   for (const char* target :
        {"/nowhere", "/tiles/31/0/0.png?key=acme-secret", "/.well-known/tilegate?key=acme-secret",
         "/ows?key=acme-secret&SERVICE=WMS&REQUEST=GetMap"}) {
-    allocation_budget = allocations;
+    set_out_of_memory(true);
     const Admission admission = filter->admit({"GET", target});
-    allocation_budget = SIZE_MAX;
+    set_out_of_memory(false);
     EXPECT_GE(admission.status(), 400) << target;
   }
 }

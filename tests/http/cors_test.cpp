@@ -57,12 +57,31 @@ TEST_F(CorsTest, APreflightIsRoutedByTheMethodThatItAsksAbout) {
   EXPECT_EQ(preflight("/items").channel, "reads");
 }
 
-TEST_F(CorsTest, WithoutCorsAPreflightIsTheHostsToAnswerAndOtherOptionsAreCharged) {
+TEST_F(CorsTest, WithoutCorsAPreflightIsAnsweredAndGrantedNothing) {
   load(kOpenMapPolicy);
+  for (const char* target : {"/tiles/0/0/0.png", "/ows?REQUEST=GetMap", "/healthz", "/nowhere"}) {
+    const Reply asked = preflight(target);
+    EXPECT_TRUE(asked.answered && asked.is_preflight) << target;
+    EXPECT_EQ(asked.status, 204);
+    EXPECT_EQ(asked.body, "");
+    EXPECT_EQ(asked.header("Access-Control-Allow-Origin"), std::nullopt);
+  }
+}
+
+TEST_F(CorsTest, AHostMayAskForThePreflightsThatThePolicyDoesNotAnswer) {
+  options.forward_preflights = true;
+  load(kMapPolicy + "    cors: ['*']");
   const Reply asked = preflight("/tiles/0/0/0.png");
-  EXPECT_FALSE(asked.answered);
+  EXPECT_TRUE(!asked.answered && asked.is_preflight);
   EXPECT_TRUE(asked.headers.empty());
-  EXPECT_EQ(send({"OPTIONS", "/tiles/0/0/0.png"}).cost, 64);
+  EXPECT_EQ(preflight("/ortho/0/0/0.jpg").status, 204);
+}
+
+TEST_F(CorsTest, OtherOptionsRequestsAreCharged) {
+  load(kOpenMapPolicy);
+  const Reply reply = send({"OPTIONS", "/tiles/0/0/0.png"});
+  EXPECT_EQ(reply.cost, 64);
+  EXPECT_FALSE(reply.is_preflight);
 }
 
 TEST_F(CorsTest, NeverEchoesALineBreak) {

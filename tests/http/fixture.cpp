@@ -11,6 +11,7 @@ namespace tilegate::http {
 
 Reply::Reply(const Admission& admission)
     : answered(admission.answered()),
+      is_preflight(admission.is_preflight()),
       status(admission.status()),
       body(admission.body()),
       consumer(admission.decision().consumer()),

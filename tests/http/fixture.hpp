@@ -27,6 +27,7 @@ struct Reply {
   nlohmann::json json() const { return nlohmann::json::parse(body); }
 
   bool answered;
+  bool is_preflight;
   int status;
   std::map<std::string, std::string> headers;  ///< Repeats are joined with commas.
   std::string body;

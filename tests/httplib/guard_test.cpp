@@ -44,6 +44,20 @@ TEST_F(HttplibGuard, ChargesWhatTheHandlerServes) {
   EXPECT_EQ(used(), "64");
 }
 
+TEST_F(HttplibGuard, EvenAForwardedPreflightNeverReachesTheHandler) {
+  tilegate::http::FilterOptions options;
+  options.forward_preflights = true;
+  filter =
+      tilegate::http::Filter::open(folder.write("policy.yaml", kGuardPolicy), "memory:", options)
+          .value();
+  request.method = "OPTIONS";
+  request.set_header("Origin", "https://maps.example");
+  request.set_header("Access-Control-Request-Method", "GET");
+  guard(filter, draw)(request, response);
+  EXPECT_EQ(response.status, 204);
+  EXPECT_EQ(response.body, "");
+}
+
 TEST_F(HttplibGuard, RefundsAFailure) {
   guard(filter, [](const auto&, auto& failed) { failed.status = 502; })(request, response);
   EXPECT_EQ(response.status, 502);

@@ -1,10 +1,12 @@
+list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
 tilegate_part(NGINX_TESTS "the nginx module's tests" PARTS CLI NGINX PROMETHEUS REDIS
-              PROGRAMS curl nginx nm prlimit redis-server)
+              PROGRAMS curl fcgiwrap nginx nm prlimit redis-server)
 if(NOT TILEGATE_BUILDS_NGINX_TESTS)
   return()
 endif()
 
 tilegate_python_tests(Nginx ENVIRONMENT
+  FCGIWRAP=${TILEGATE_PROGRAM_fcgiwrap}
   NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   NGINX_MODULE=$<TARGET_FILE:ngx_http_tilegate_module>
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>

@@ -41,10 +41,11 @@ worker_processes {workers};
 
 
 class Upstream(ThreadingHTTPServer):
-    """Answers with `status` and `headers`, and keeps each request's body in `bodies`."""
+    """Answers with `status` and `headers`, and keeps what it is sent in `targets` and `bodies`."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
+            self.server.targets.append(self.path)
             self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
             self.server.released.wait(DEADLINE)
             self.send_response(self.server.status)
@@ -53,7 +54,7 @@ class Upstream(ThreadingHTTPServer):
             self.end_headers()
             self.wfile.write(b"a map")
 
-        do_POST = do_GET
+        do_OPTIONS = do_POST = do_GET
 
         def log_message(self, *_):
             pass
@@ -62,7 +63,7 @@ class Upstream(ThreadingHTTPServer):
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), self.Handler)
-        self.status, self.headers, self.bodies = 200, {}, []
+        self.status, self.headers, self.targets, self.bodies = 200, {}, [], []
         self.released = threading.Event()  # Responses wait while it is clear.
         self.released.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()

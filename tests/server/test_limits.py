@@ -90,8 +90,7 @@ class Settling(ServerCase):
 
     def test_options_draws_nothing_and_costs_nothing(self):
         server = self.serve(quota(5))
-        for headers in ({}, {"Origin": server.url, "Access-Control-Request-Method": "GET"}):
-            self.assertEqual(server.get(TILE, "acme", "OPTIONS", headers).body, b"Use GET.\n")
+        self.assertEqual(server.get(TILE, "acme", "OPTIONS").body, b"Use GET.\n")
         self.assertHeaders(server.get(TILE, "acme"), {"X-Quota-Used": "1"})
 
     def test_a_request_that_finds_the_queue_full_costs_nothing(self):

@@ -169,6 +169,13 @@ class Scenario(HostCase):
             self.check_refused(self.send(get_map(layer=self.layer), headers), 401,
                                "unauthenticated", {"www-authenticate": "ApiKey"})
 
+    def test_a_preflight_gets_no_map(self) -> None:
+        self.start()
+        response = self.send(get_map(layer=self.layer), {
+            "Origin": "https://maps.example", "Access-Control-Request-Method": "GET"}, "OPTIONS")
+        self.assertIn(response.status, (200, 204))
+        self.assertEqual(response.body, b"")
+
     def test_redis_down_and_open(self) -> None:
         self.start_and_lose_redis("open")
         self.check_served(self.ask("roomy"), {

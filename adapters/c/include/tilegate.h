@@ -63,6 +63,9 @@ void tilegate_string_free(char* string);
 #define TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY 0x4u
 /// Starts no thread to watch, count or audit: the host calls `tilegate_upkeep`.
 #define TILEGATE_OPEN_NO_THREADS 0x8u
+/// Leaves CORS preflights to the host where the policy has no `cors`. They are free and need no
+/// key, so pass on neither the query nor the body of one, and send no body in reply.
+#define TILEGATE_OPEN_FORWARD_PREFLIGHTS 0x10u
 
 #define TILEGATE_LOG_ERROR 1    ///< A reload or the store has failed, or units are lost.
 #define TILEGATE_LOG_WARNING 2  ///< The policy is valid, but may not do what was meant.
@@ -201,6 +204,8 @@ bool tilegate_admission_settle(tilegate_admission* admission, const tilegate_res
 
 /// The store that holds the real balances could not be asked.
 #define TILEGATE_FACTS_DEGRADED 0x1u
+/// It is a CORS preflight, which is answered unless `TILEGATE_OPEN_FORWARD_PREFLIGHTS` is set.
+#define TILEGATE_FACTS_PREFLIGHT 0x2u
 
 /// For an access log. A string is empty, never null, where it does not apply, and lasts as long as
 /// the admission. None holds an API key, but names may hold any character: escape them.

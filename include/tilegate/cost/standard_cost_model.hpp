@@ -1,7 +1,6 @@
 #pragma once
 
 #include <array>
-#include <string_view>
 
 #include "tilegate/cost/cost_model.hpp"
 #include "tilegate/cost/cost_settings.hpp"
@@ -47,15 +46,15 @@ class StandardCostModel final : public CostModel {
 
   // Out of line, so that a plain tile does not pay for its stack frame.
   [[gnu::noinline]] Estimate calculate(const MapRequest& request) const {
-    std::string_view missing_fact;
-    const Price price = detail::rounded_up(amount(request, missing_fact));
-    return {missing_fact.empty() ? price : Price{}, missing_fact};
+    detail::EstimateState state;
+    const Price price = detail::rounded_up(amount(request, state));
+    return {state.refusal.empty() ? price : Price{}, state.refusal};
   }
 
-  detail::Amount amount(const MapRequest& request, std::string_view& missing_fact) const {
+  detail::Amount amount(const MapRequest& request, detail::EstimateState& state) const {
     if (!request.parts.empty()) {
       detail::Amount total;
-      for (const MapRequest& part : request.parts) total += amount(part, missing_fact);
+      for (const MapRequest& part : request.parts) total += amount(part, state);
       return total;
     }
     switch (request.kind) {
@@ -66,7 +65,7 @@ class StandardCostModel final : public CostModel {
       case RequestKind::other:
         return constant(request.unknown ? *settings_.unknown : *settings_.other);
       default:
-        return layers_.cost(request, missing_fact);
+        return layers_.cost(request, state);
     }
   }
 

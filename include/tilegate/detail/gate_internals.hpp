@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <utility>
 
 #include "tilegate/gate.hpp"
@@ -22,6 +23,10 @@ class GateInternals {
   /// can be settled while either gate lives. Observers are not told of `policy`.
   std::shared_ptr<Gate> with_policy(std::shared_ptr<const Policy> policy) const {
     return std::shared_ptr<Gate>(new Gate(gate_, std::move(policy)));
+  }
+
+  std::optional<Admission> check_caller(Held held, const Inquiry& inquiry) const noexcept {
+    return gate_.check_caller(std::move(held), inquiry);
   }
 
   Admission decide(Held held, const Inquiry& inquiry) const noexcept {

@@ -37,6 +37,12 @@ class Judge {
            (take_usual_terms(tile) || find_terms_apart(decision_, caller, tile));
   }
 
+  /// The first half of `prepare`, which needs no request. Returns false if it refuses the caller.
+  bool accepts_caller(const Caller& caller, const Facts& facts, const Clock& clock,
+                      const CounterStore& store) {
+    return receive(caller, facts, clock, store) && find_limits(caller);
+  }
+
   /// Reads the store's receipt.
   void conclude() {
     Receipt& receipt = decision_.receipt_;

@@ -54,7 +54,8 @@ class KeptCall {
 
   /// The bytes that a copy takes beyond its own.
   static std::size_t size_of(const MapRequest& request) {
-    std::size_t size = request.region.crs.size();
+    std::size_t size =
+        request.region.crs.size() + request.region.footprints.size() * sizeof(Footprint);
     for (const std::string_view layer : request.layers)
       size += sizeof(std::string_view) + layer.size();
     for (const MapRequest& part : request.parts) size += sizeof part + size_of(part);

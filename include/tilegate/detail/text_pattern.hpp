@@ -103,6 +103,9 @@ class TextPattern {
     return parts_[0].text;
   }
 
+  /// Whether a match may have to try each way to divide a text among its parts.
+  bool has_several_parts() const { return parts_.size() > 1; }
+
   /// Whether all of `text` matches. A failed match may leave anything in its own `captures`.
   bool match(std::string_view text, bool ignore_case, Captures& captures) const {
     return fits_outline(text, captures) || match_in_any_way(text, ignore_case, captures);
@@ -134,6 +137,12 @@ class TextPattern {
     std::string text;
   };
 
+  /// Where a run of digits lies in the text.
+  struct Run {
+    std::size_t start;
+    std::size_t end;
+  };
+
   struct Attempt {
     Attempt(std::string_view whole, bool any_case, Captures& found)
         : text(whole), ignore_case(any_case), captures(found) {}
@@ -143,14 +152,29 @@ class TextPattern {
       return first_hopeless[part];
     }
 
+    /// Where the digits that `part` takes from `at` on end. The text before a number may end at
+    /// each of its digits in turn, so scanning them again every time would take quadratic time.
+    template <typename IsDigit>
+    std::size_t end_of_run(std::size_t part, std::size_t at, IsDigit is_digit) {
+      Run& run = last_run[part];
+      if (!std::exchange(is_tried[part], true) || at < run.start || at > run.end) {
+        run = {at, at};
+        while (run.end < text.size() && is_digit(static_cast<unsigned char>(text[run.end]))) {
+          ++run.end;
+        }
+      }
+      return run.end;
+    }
+
     std::string_view text;
     bool ignore_case;
     Captures& captures;
     /// For each part of no fixed length, the position from which no end of it leads to a match.
     /// Not trying those again keeps a hostile text from taking exponential time.
     std::array<std::size_t, kMaxParts> first_hopeless;
-    std::array<bool, kMaxParts> is_tried =
-        {};  ///< Zeroing the above would take longer than a match.
+    std::array<Run, kMaxParts> last_run;  ///< For each part that is a number.
+    /// Whether a part's entry above is set. Zeroing those would take longer than a match.
+    std::array<bool, kMaxParts> is_tried = {};
   };
 
   static Part part_named(std::string_view name) {
@@ -236,7 +260,7 @@ class TextPattern {
       const Part& part = parts_[index];
       if (part.shape >= Shape::matrix_set) return match_any_length(index, at, attempt);
       const std::string_view rest = attempt.text.substr(at);
-      const std::size_t size = leading_size(part, rest, attempt.ignore_case);
+      const std::size_t size = leading_size(index, at, attempt);
       if (size == 0 && part.shape != Shape::scale) return false;
       attempt.captures.set(part.placeholder, rest.substr(0, size));
       at += size;
@@ -252,6 +276,7 @@ class TextPattern {
       return match_from(index + 1, end, attempt);
     };
     if (part.shape != Shape::text && ends_at(at)) return true;
+    if (index + 1 == parts_.size()) return at < attempt.text.size() && ends_at(attempt.text.size());
     std::size_t& hopeless = attempt.hopeless_from(index);
     for (std::size_t end = at + 1; end < hopeless; ++end) {
       if ((part.shape != Shape::matrix_set || attempt.text[end - 1] == ':') && ends_at(end)) {
@@ -262,11 +287,12 @@ class TextPattern {
     return false;
   }
 
-  /// How much of the start of `text` is `part`; 0 if none is.
-  static std::size_t leading_size(const Part& part, std::string_view text, bool ignore_case) {
-    const auto end_of_run = [text](std::size_t from, auto belongs) {
-      while (from < text.size() && belongs(static_cast<unsigned char>(text[from]))) ++from;
-      return from;
+  /// How much of the text from `at` on is the part `index`; 0 if none is.
+  std::size_t leading_size(std::size_t index, std::size_t at, Attempt& attempt) const {
+    const Part& part = parts_[index];
+    const std::string_view text = attempt.text.substr(at);
+    const auto end_of_run = [&](std::size_t from, auto belongs) {
+      return attempt.end_of_run(index, at + from, belongs) - at;
     };
     switch (part.shape) {
       case Shape::decimal: {
@@ -286,8 +312,8 @@ class TextPattern {
       }
       default: {
         const std::string_view head = text.substr(0, part.text.size());
-        const bool same =
-            ignore_case ? equals_ignoring_case(head, part.text) : same_short(head, part.text);
+        const bool same = attempt.ignore_case ? equals_ignoring_case(head, part.text)
+                                              : same_short(head, part.text);
         return same ? head.size() : 0;
       }
     }

@@ -48,7 +48,21 @@ class UrlTemplate {
   struct NamedParameter {
     std::string name;
     TextPattern value;
+
+    /// Whether its values, duplicates included, are too long to be matched.
+    template <typename Parameters>
+    bool is_too_long_in(const Parameters& parameters) const {
+      if (!value.has_several_parts()) return false;
+      std::size_t size = 0;
+      for (const auto& given : parameters) {
+        if (equals_ignoring_case(given.name, name)) size += given.value.size();
+      }
+      return size > kMaxValueSize;
+    }
   };
+
+  /// Bytes. It bounds the work of matching a parameter, as the limit on a path does for segments.
+  static constexpr std::size_t kMaxValueSize = 4096;
 
   /// Returns what is wrong with `text`.
   std::optional<std::string> parse(std::string_view text) {
@@ -73,8 +87,8 @@ class UrlTemplate {
     return std::nullopt;
   }
 
-  /// `parameters` is a range of decoded `name` and `value`. Of duplicates any one may match: it is
-  /// for the caller to refuse those that differ.
+  /// `parameters` is a range of decoded `name` and `value`. Of duplicates any one may match, and so
+  /// does a value that is too long: it is for the caller to refuse both.
   template <typename Parameters>
   bool match(const Segments& path, const Parameters& parameters, Captures& captures) const {
     const std::size_t fixed = head_.size() + tail_.size();
@@ -84,6 +98,7 @@ class UrlTemplate {
       return false;
     }
     return std::all_of(parameters_.begin(), parameters_.end(), [&](const NamedParameter& wanted) {
+      if (wanted.is_too_long_in(parameters)) return true;
       bool present = false;
       for (const auto& given : parameters) {
         if (!equals_ignoring_case(given.name, wanted.name)) continue;
@@ -139,8 +154,12 @@ class UrlTemplate {
       return "a parameter needs a fixed name, as in `?z={z}`";
     }
     if (names_parameter(name)) return fmt::format("the parameter `{}` stands twice", name);
-    parameters_.push_back({name, {}});
-    return parameters_.back().value.parse(value, used_);
+    TextPattern pattern;
+    if (auto problem = pattern.parse(value, used_)) return problem;
+    // Fixed values first: they tell apart the channels of one path without scanning a long value.
+    const auto place = pattern.literal() ? parameters_.begin() : parameters_.end();
+    parameters_.insert(place, {name, std::move(pattern)});
+    return std::nullopt;
   }
 
   std::vector<TextPattern> head_;

@@ -75,6 +75,11 @@ struct FilterOptions {
   /// however many requests are affected. It is called by the filter's thread, by `upkeep` and by
   /// the filter's destructor, never during a request. It must not destroy the filter.
   LogSink on_log = {};
+
+  /// For any filter: leaves CORS preflights to the host where the policy has no `cors`, so that a
+  /// backend can answer them. They are free and need no key, so the host must pass on neither the
+  /// query nor the body of one that `Admission::is_preflight`, and must send no body in reply.
+  bool forward_preflights = false;
 };
 
 /// What the host is to do with one request. It keeps no view of the request, and may outlive its
@@ -85,6 +90,10 @@ class Admission {
   /// preflight: send `status`, the headers and `body`, and render nothing. False if the host is to
   /// serve it, adding the headers to its own response.
   [[nodiscard]] bool answered() const { return answer_.status != 0; }
+
+  /// True for a CORS preflight, which must never get a map. Without the option
+  /// `forward_preflights`, the filter has always answered it.
+  [[nodiscard]] bool is_preflight() const { return is_preflight_; }
 
   /// The answer's status; 200 if the host is to serve.
   int status() const { return answered() ? answer_.status : 200; }
@@ -117,6 +126,7 @@ class Admission {
   tilegate::Admission core_;
   std::string_view origin_;  // The entry of the policy's `cors` that admits the request's.
   detail::Answer answer_;
+  bool is_preflight_ = false;
 };
 
 /// How a request is read and what it would cost. Self-contained. Members may be added.

@@ -1,8 +1,11 @@
 target_sources(tilegate_library PRIVATE
   arcgis.cpp
+  crs_cache.cpp
   esri_json.cpp
   gml.cpp
+  json_reader.cpp
   mapserver.cpp
+  number.cpp
   ogcapi.cpp
   ows.cpp
   source.cpp

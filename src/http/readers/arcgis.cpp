@@ -19,13 +19,13 @@ bool is_map_service(std::string_view segment) {
 }
 
 bool is_digits(std::string_view segment) {
-  return !segment.empty() && segment.find_first_not_of("0123456789") == segment.npos;
+  return !segment.empty() && std::all_of(segment.begin(), segment.end(),
+                                         [](unsigned char c) { return absl::ascii_isdigit(c); });
 }
 
 /// `7` of `007`, as the server reads it.
 std::string_view layer_id(std::string_view id) {
-  while (is_digits(id) && id.size() > 1 && id.front() == '0') id.remove_prefix(1);
-  return id;
+  return is_digits(id) ? id.substr(std::min(id.find_first_not_of('0'), id.size() - 1)) : id;
 }
 
 /// A geometry may name its CRS, and so may a parameter beside it.
@@ -100,8 +100,8 @@ MapRequest read_esri_query(Source& source, std::string_view layer) {
     request.count.reset();
   }
   // Identifiers override every other filter.
-  if (const Words ids = split(source.text("objectIds"), "[],"); !ids.empty()) {
-    request.count = static_cast<std::int64_t>(ids.size());
+  if (const std::size_t ids = count_words(source.text("objectIds"), "[],"); ids > 0) {
+    request.count = static_cast<std::int64_t>(ids);
     request.region.footprints.clear();
   } else {
     request.hits_only = (is_true("returnCountOnly") || is_true("returnExtentOnly")) &&

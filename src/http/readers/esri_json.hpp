@@ -22,7 +22,8 @@ EsriGeometry read_esri_geometry(Source& source, std::string_view name);
 /// The spatial reference in the parameter `name`, as a name for `locate`.
 std::string read_esri_crs(Source& source, std::string_view name);
 
-/// The id of the layer that each entry of `dynamicLayers` draws; empty for other data.
+/// The id of the layer that each entry of `dynamicLayers` draws; empty for other data. Of more
+/// than `kMaxLayers` it returns just one more than that.
 std::vector<std::string> read_dynamic_layers(Source& source);
 
 }  // namespace tilegate::http::readers

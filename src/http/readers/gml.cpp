@@ -1,8 +1,9 @@
 #include "http/readers/gml.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
-#include <vector>
+#include <cstddef>
 
 namespace tilegate::http::readers {
 namespace {
@@ -33,6 +34,24 @@ bool has_straight_edges(XmlNode element) {
                          "geometryMember", "geometryMembers"});
 }
 
+/// Counts one more predicate or element of a geometry. Those past the limit bound nothing.
+bool may_read_element(Source& source) {
+  std::size_t& left = source.reading().gml_elements_left;
+  if (left == 0) return false;
+  --left;
+  return true;
+}
+
+using Pair = std::array<std::string_view, 2>;
+
+/// The first two words of a position, if it has two or three.
+std::optional<Pair> pair_of(std::string_view position, std::string_view separators) {
+  WordReader words(position, separators);
+  const Pair pair = {words.next(), words.next()};
+  words.next();
+  return !pair[1].empty() && words.next().empty() ? std::optional(pair) : std::nullopt;
+}
+
 /// Gathers the first two coordinates of a geometry's points.
 class PointGatherer {
  public:
@@ -40,6 +59,7 @@ class PointGatherer {
 
   /// False if the points don't bound `element`.
   bool gather(XmlNode element, std::size_t dimension) {
+    if (!may_read_element(source_)) return false;
     const std::string_view own_crs = attribute_text(source_, element, "srsName");
     if (!own_crs.empty() && own_crs != crs_) return false;
     const std::string_view own_dimension = attribute_text(source_, element, "srsDimension");
@@ -50,7 +70,8 @@ class PointGatherer {
 
     const std::string_view name = local_name(element);
     if (is_named(name, {"pos", "lowerCorner", "upperCorner"})) {
-      return add_point(name, split(element_text(source_, element), kSpaces));
+      const std::optional<Pair> words = pair_of(element_text(source_, element), kSpaces);
+      return add_point(name, words.value_or(Pair{}));
     }
     if (is_named(name, {"coord"})) {
       return add_point(name, {text_at(source_, element, "X"), text_at(source_, element, "Y")});
@@ -67,11 +88,9 @@ class PointGatherer {
 
   /// An envelope's corners keep their order, which may say that it crosses the antimeridian.
   std::optional<Box> box(bool of_envelope) const {
-    if (points_.empty() || (of_envelope && points_.size() != 2)) return std::nullopt;
-    if (of_envelope) return Box{points_[0].x, points_[0].y, points_[1].x, points_[1].y};
-    Box around = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
-    for (const Point& point : points_) around = hull(around, {point.x, point.y, point.x, point.y});
-    return around;
+    if (count_ == 0 || (of_envelope && count_ != 2)) return std::nullopt;
+    if (of_envelope) return Box{first_[0].x, first_[0].y, first_[1].x, first_[1].y};
+    return around_;
   }
 
  private:
@@ -80,25 +99,26 @@ class PointGatherer {
     double y;
   };
 
-  bool add_point(std::string_view name, absl::Span<const std::string_view> words) {
-    if (words.size() == 2 || words.size() == 3) {
-      const std::optional<double> x = parse_number(words[0]);
-      const std::optional<double> y = parse_number(words[1]);
-      if (x && y) {
-        points_.push_back({*x, *y});
-        return true;
-      }
+  bool add_point(std::string_view name, const Pair& words) {
+    const std::optional<double> x = parse_number(words[0]);
+    const std::optional<double> y = parse_number(words[1]);
+    if (!x || !y) {
+      source_.refuse(name, "must hold points of two or three numbers");
+      return false;
     }
-    source_.refuse(name, "must hold points of two or three numbers");
-    return false;
+    if (count_ < first_.size()) first_[count_] = {*x, *y};
+    ++count_;
+    around_ = hull(around_, {*x, *y, *x, *y});
+    return true;
   }
 
   bool add_list(XmlNode list, std::size_t dimension) {
-    const Words words = split(element_text(source_, list), kSpaces);
-    // A CRS may be three-dimensional without `srsDimension`.
-    if (words.size() % dimension != 0) return false;
-    for (std::size_t i = 0; i < words.size(); i += dimension) {
-      if (!add_point("posList", absl::MakeConstSpan(words).subspan(i, dimension))) return false;
+    WordReader words(element_text(source_, list), kSpaces);
+    for (std::string_view x; !(x = words.next()).empty();) {
+      const std::string_view y = words.next();
+      // A CRS may be three-dimensional without `srsDimension`, and then numbers may be left over.
+      if (y.empty() || (dimension == 3 && words.next().empty())) return false;
+      if (!add_point("posList", {x, y})) return false;
     }
     return true;
   }
@@ -109,17 +129,20 @@ class PointGatherer {
       return !coordinates.attribute(name) || value == usual;
     };
     if (!is_usual("cs", ",") || !is_usual("ts", "") || !is_usual("decimal", ".")) return false;
-    const Words tuples = split(element_text(source_, coordinates), kSpaces);
-    return std::all_of(tuples.begin(), tuples.end(), [this](std::string_view tuple) {
+    WordReader tuples(element_text(source_, coordinates), kSpaces);
+    for (std::string_view tuple; !(tuple = tuples.next()).empty();) {
       // Spaces after commas leave pieces that servers join in different ways.
-      const Words words = split(tuple, ",");
-      return (words.size() == 2 || words.size() == 3) && add_point("coordinates", words);
-    });
+      const std::optional<Pair> words = pair_of(tuple, ",");
+      if (!words || !add_point("coordinates", *words)) return false;
+    }
+    return true;
   }
 
   Source& source_;
   std::string_view crs_;
-  std::vector<Point> points_;
+  std::size_t count_ = 0;
+  std::array<Point, 2> first_ = {};
+  Box around_ = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
 };
 
 /// Of an operator that only features touching its geometry can pass.
@@ -164,6 +187,7 @@ std::optional<WrittenBox> disjunction_bound(Source& source, XmlNode predicate) {
 }
 
 std::optional<WrittenBox> predicate_bound(Source& source, XmlNode predicate) {
+  if (!may_read_element(source)) return std::nullopt;
   const std::string_view name = local_name(predicate);
   if (name == "And") return conjunction_bound(source, predicate);
   if (name == "Or") return disjunction_bound(source, predicate);
@@ -177,9 +201,9 @@ std::optional<WrittenBox> predicate_bound(Source& source, XmlNode predicate) {
 /// 0 if `predicate` is anything else than a list of identifiers.
 std::size_t identifiers_in(Source& source, XmlNode predicate) {
   const std::string_view name = local_name(predicate);
-  if (name == "FeatureId") return split(attribute_text(source, predicate, "fid"), ",").size();
-  if (name == "ResourceId") return split(attribute_text(source, predicate, "rid"), ",").size();
-  if (name == "GmlObjectId") return split(attribute_text(source, predicate, "id"), ",").size();
+  if (name == "FeatureId") return count_words(attribute_text(source, predicate, "fid"), ",");
+  if (name == "ResourceId") return count_words(attribute_text(source, predicate, "rid"), ",");
+  if (name == "GmlObjectId") return count_words(attribute_text(source, predicate, "id"), ",");
   return 0;
 }
 

@@ -71,13 +71,30 @@ void note_service(Reading& reading, std::string_view service, std::string_view o
   if (is_named(service, {"WCS"})) reading.service = OgcService::wcs;
 }
 
-MapRequest read_operation(Source& source, std::string_view name) {
+void note_service_in_parameters(Source& source) {
+  const auto first = [&source](std::string_view name) {
+    const Parameter* parameter = source.parameters().find(name);
+    return parameter != nullptr ? parameter->value : std::string_view();
+  };
+  note_service(source.reading(), first("SERVICE"), first("REQUEST"),
+               first("VERSION").empty() ? first("WMTVER") : first("VERSION"));
+}
+
+bool is_style_document(XmlNode root) { return is_element(root, "StyledLayerDescriptor"); }
+
+void note_service_in_xml(Source& source, XmlNode root) {
+  if (!root || is_style_document(root)) return;
+  note_service(source.reading(), attribute_text(source, root, "service"), local_name(root),
+               attribute_text(source, root, "version"));
+}
+
+MapRequest read_operation(Source& source, std::string_view name, XmlNode posted_style = {}) {
   const Operation* operation = find_operation(name);
   if (operation == nullptr) return unknown_operation();
   if (starts_with_ignoring_case(name, "GetLegendGraphic")) return read_get_legend_graphic(source);
   switch (operation->kind) {
     case RequestKind::map:
-      return read_get_map(source);
+      return read_get_map(source, posted_style);
     case RequestKind::feature_info:
       return read_get_feature_info(source);
     case RequestKind::tile:
@@ -98,15 +115,16 @@ MapRequest read_xml_operation(Source& source, XmlNode root) {
   }
   const Parameters parameters = as_parameters(source, root);
   Source translated(parameters, source.reading(), source.surroundings());
-  return read_operation(translated, local_name(root));
+  MapRequest request = read_operation(translated, local_name(root));
+  if (is_element(root, "GetMap")) add_xml_map_layers(source, root, request);
+  return request;
 }
 
 /// The element that holds the request, inside a SOAP envelope if there is one. Empty on a flaw.
-XmlNode request_element(Source& source, std::string_view xml, pugi::xml_document& document) {
-  if (!parse_xml(source, "body", xml, document)) return {};
+XmlNode request_element(Source& source, const pugi::xml_document& document) {
   XmlNodes roots = child_elements(document);
   if (roots.size() == 1 && is_element(roots.front(), "Envelope")) {
-    const XmlNodes bodies = elements_at(roots.front(), "Body");
+    const XmlNodes bodies = elements_at(source, roots.front(), "Body");
     roots = bodies.size() == 1 ? child_elements(bodies.front()) : XmlNodes{};
   }
   if (roots.size() == 1) return roots.front();
@@ -126,38 +144,32 @@ bool only_repeats(Source& source, std::string_view operation, XmlNode root) {
 
 }  // namespace
 
-std::vector<MapRequest> read_ows(Source& source, std::string_view xml) {
-  const auto first = [&source](std::string_view name) {
-    const Parameter* parameter = source.parameters().find(name);
-    return parameter != nullptr ? parameter->value : std::string_view();
-  };
-  note_service(source.reading(), first("SERVICE"), first("REQUEST"),
-               first("VERSION").empty() ? first("WMTVER") : first("VERSION"));
-
+void read_ows_service(Source& source, std::string_view xml) {
+  note_service_in_parameters(source);
+  if (xml.empty()) return;
   pugi::xml_document document;
-  const XmlNode root = xml.empty() ? XmlNode() : request_element(source, xml, document);
-  const bool is_style = is_element(root, "StyledLayerDescriptor");
+  parse_xml_start(source, xml, document);
+  note_service_in_xml(source, request_element(source, document));
+}
+
+std::vector<MapRequest> read_ows(Source& source, std::string_view xml) {
+  note_service_in_parameters(source);
+  pugi::xml_document document;
+  const bool has_xml = !xml.empty() && parse_xml(source, "body", xml, document);
+  const XmlNode root = has_xml ? request_element(source, document) : XmlNode();
+  const bool is_style = is_style_document(root);
   std::vector<MapRequest> operations;
   if (std::optional<MapRequest> mode = read_mapserver_mode(source)) {
     operations.push_back(*std::move(mode));
   }
   if (root && !is_style) {
-    note_service(source.reading(), attribute_text(source, root, "service"), local_name(root),
-                 attribute_text(source, root, "version"));
+    note_service_in_xml(source, root);
     operations.push_back(read_xml_operation(source, root));
   }
 
   const std::string_view operation = source.text("REQUEST");
   if (operation.empty() || only_repeats(source, operation, root)) return operations;
-  if (!is_style) {
-    operations.push_back(read_operation(source, operation));
-    return operations;
-  }
-  // GeoServer takes a GetMap's style from the body.
-  Parameters parameters = source.parameters();
-  parameters.add("SLD_BODY", xml);
-  Source styled(parameters, source.reading(), source.surroundings());
-  operations.push_back(read_operation(styled, operation));
+  operations.push_back(read_operation(source, operation, is_style ? root : XmlNode()));
   return operations;
 }
 

@@ -17,6 +17,9 @@ using Path = absl::Span<const std::string_view>;
 /// reading's service and version.
 std::vector<MapRequest> read_ows(Source& source, std::string_view xml);
 
+/// Sets the reading's service and version, and reads nothing else.
+void read_ows_service(Source& source, std::string_view xml);
+
 /// `url_path` is the channel's, which tells its landing page from a resource that is not known.
 MapRequest read_ogcapi(Source& source, std::string_view method, Path path,
                        std::string_view url_path);

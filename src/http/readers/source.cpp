@@ -9,7 +9,7 @@
 namespace tilegate::http::readers {
 
 void Source::refuse(std::string_view name, std::string_view fault) {
-  reading_.refuse(name, fmt::format("{} {}.", name, fault));
+  if (!reading_.flaw) reading_.refuse(name, fmt::format("{} {}.", shown_name(name), fault));
 }
 
 void Source::require(std::initializer_list<std::string_view> names) {
@@ -86,11 +86,9 @@ std::optional<Box> Source::box(std::string_view name, absl::Span<const std::stri
 
 void Source::add_layers(std::string_view name, absl::Span<const std::string_view> layers,
                         MapRequest& request) {
-  if (request.layers.size() + layers.size() > kMaxLayers) {
-    refuse(name, fmt::format("names more than {} layers", kMaxLayers));
-    return;
+  for (const std::string_view layer : layers) {
+    if (!add_layer(reading_, name, reading_.text.keep(layer), 1, request)) return;
   }
-  for (const std::string_view layer : layers) request.layers.push_back(reading_.text.keep(layer));
 }
 
 const CrsResolver* Source::resolver_for(std::string_view crs) {
@@ -118,6 +116,21 @@ Region Source::place_either_way(const Box& box, std::string_view crs, AxisOrder 
     add_readings(region, place(detail::sorted(box), crs, order));
   }
   return region;
+}
+
+bool add_layer(Reading& reading, std::string_view name, std::string_view layer, std::size_t times,
+               MapRequest& request) {
+  const bool are_few = request.layers.size() + times <= kMaxLayers;
+  if (are_few && layer.size() <= kMaxLayerNameSize) {
+    for (std::size_t i = 0; i < times; ++i) request.layers.push_back(layer);
+    return true;
+  }
+  if (reading.flaw) return false;
+  reading.refuse(
+      name, are_few ? fmt::format("{} has a layer's name of more than {} bytes.", shown_name(name),
+                                  kMaxLayerNameSize)
+                    : fmt::format("{} names more than {} layers.", shown_name(name), kMaxLayers));
+  return false;
 }
 
 void add_readings(Region& region, const Region& other) {

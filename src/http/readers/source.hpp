@@ -18,7 +18,8 @@
 
 namespace tilegate::http::readers {
 
-inline constexpr std::size_t kMaxLayers = 1000;
+inline constexpr std::size_t kMaxLayers = kMaxWords;
+inline constexpr std::size_t kMaxLayerNameSize = 1024;  ///< Bytes.
 inline constexpr std::size_t kMaxQueries = 100;
 /// A resolver may take milliseconds over a CRS that is new to it.
 inline constexpr std::size_t kMaxCrsNames = 8;
@@ -91,6 +92,11 @@ class Source {
   const Surroundings& surroundings_;
   Words crs_names_;
 };
+
+/// Adds a layer that the parameter `name` asks for `times` times, as a view of `layer`. Past the
+/// limits on layers it refuses the reading instead, and returns false.
+bool add_layer(Reading& reading, std::string_view name, std::string_view layer, std::size_t times,
+               MapRequest& request);
 
 /// Lets `region` also mean what `other` does.
 void add_readings(Region& region, const Region& other);

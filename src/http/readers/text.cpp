@@ -2,39 +2,33 @@
 
 #include <absl/strings/numbers.h>
 
-#include <algorithm>
-#include <cmath>
-
 namespace tilegate::http::readers {
 
 Words split(std::string_view text, std::string_view separators) {
+  WordReader reader(text, separators);
   Words words;
-  while (!text.empty()) {
-    const std::size_t end = std::min(text.find_first_of(separators), text.size());
-    const std::string_view word = detail::trim(text.substr(0, end));
-    if (!word.empty()) words.push_back(word);
-    text.remove_prefix(std::min(end + 1, text.size()));
+  for (std::string_view word; words.size() <= kMaxWords && !(word = reader.next()).empty();) {
+    words.push_back(word);
   }
   return words;
+}
+
+std::size_t count_words(std::string_view text, std::string_view separators) {
+  std::size_t count = 0;
+  for (WordReader reader(text, separators); !reader.next().empty();) ++count;
+  return count;
 }
 
 bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
   return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
 }
 
-std::optional<double> parse_number(std::string_view text) {
-  double number = 0;
-  const bool is_decimal = text.find_first_of("xX") == text.npos;
-  if (!is_decimal || !absl::SimpleAtod(detail::to_absl(text), &number) || !std::isfinite(number)) {
-    return std::nullopt;
-  }
-  return number;
-}
-
 std::optional<std::vector<double>> parse_numbers(std::string_view text,
                                                  std::string_view separators) {
+  const Words words = split(text, separators);
+  if (words.size() > kMaxWords) return std::nullopt;
   std::vector<double> numbers;
-  for (const std::string_view word : split(text, separators)) {
+  for (const std::string_view word : words) {
     const std::optional<double> number = parse_number(word);
     if (!number) return std::nullopt;
     numbers.push_back(*number);

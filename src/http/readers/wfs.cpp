@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -42,8 +43,12 @@ std::optional<std::int64_t> read_limit(Source& source, const Presentation& share
 
 /// Servers agree on the axis order only for a short code in WFS 1.0, and for a URN or URI later.
 Region place_in_crs(Source& source, const Box& box, std::string_view crs, int version) {
+  // It is no code, so it bounds nothing. A hundred queries may share it, and none need scan it.
+  if (crs.size() > detail::kMaxCrsCodeSize) return {};
   const bool is_urn = starts_with_ignoring_case(crs, "urn:") || crs.find("/def/") != crs.npos;
   const bool is_gml_url = crs.find('#') != crs.npos;
+  const std::string code = detail::crs_code(crs);
+  if (!code.empty()) crs = code;  // Each reading below would otherwise work it out again.
   const bool east_first = is_gml_url || (version == 10 && !is_urn);
   Region region =
       source.place_either_way(box, crs, east_first ? AxisOrder::east_north : AxisOrder::authority);
@@ -82,19 +87,29 @@ MapRequest stored_query(const Presentation& shared, std::string_view id,
                         std::string_view features) {
   MapRequest query = shared.query();
   if (equals_ignoring_case(id, kFeatureById)) {
-    query.count = std::max<std::int64_t>(1, static_cast<std::int64_t>(split(features, ",").size()));
+    query.count = std::max<std::int64_t>(1, static_cast<std::int64_t>(count_words(features, ",")));
   } else {
     query.every_layer = true;
   }
   return query;
 }
 
+/// The whole lists the layers of all its queries.
 MapRequest join_queries(Source& source, std::string_view name, std::vector<MapRequest> queries) {
   MapRequest whole = combine(std::move(queries));
   for (std::size_t i = 1; i < whole.parts.size(); ++i) {
-    source.add_layers(name, whole.parts[i].layers, whole);
+    for (const std::string_view layer : whole.parts[i].layers) {
+      if (!add_layer(source.reading(), name, layer, 1, whole)) return whole;
+    }
   }
   return whole;
+}
+
+/// If so, `join_queries` refuses them, and no more need be read.
+bool have_too_many_layers(const std::vector<MapRequest>& queries) {
+  std::size_t count = 0;
+  for (const MapRequest& query : queries) count += query.layers.size();
+  return count > kMaxLayers;
 }
 
 bool check_query_count(Source& source, std::string_view name, std::size_t count) {
@@ -146,7 +161,7 @@ std::vector<FilterBound> read_selection(Source& source, const Presentation& shar
     ++ways;
   }
   if (!identifiers.empty()) {
-    const auto count = static_cast<std::int64_t>(split(identifiers, ",()").size());
+    const auto count = static_cast<std::int64_t>(count_words(identifiers, ",()"));
     const bool is_understood = count > 0 && (!shared.is_1_x() || source.has("FEATUREID"));
     if (is_understood) bounds.assign(queries, {std::nullopt, count});
     ++ways;
@@ -182,7 +197,7 @@ MapRequest read_xml_query(Source& source, const Presentation& shared, XmlNode el
   source.add_layers("typeNames", split(newer.empty() ? older : newer, kCommasAndSpaces), query);
   query.every_layer = query.layers.empty();
   query.join = query.layers.size() > 1;
-  const XmlNodes filters = elements_at(element, "Filter");
+  const XmlNodes filters = elements_at(source, element, "Filter");
   apply_bound(source, filters.size() == 1 ? filter_bound(source, filters.front()) : FilterBound{},
               attribute_text(source, element, "srsName"), shared.version, query);
   return query;
@@ -209,7 +224,7 @@ MapRequest read_get_feature(Source& source) {
   pugi::xml_document document;
   const std::vector<FilterBound> bounds = read_selection(source, shared, groups.size(), document);
   const Words output_crs = split(source.text("SRSNAME"), "()");
-  for (std::size_t i = 0; i < groups.size(); ++i) {
+  for (std::size_t i = 0; i < groups.size() && !have_too_many_layers(queries); ++i) {
     MapRequest& query = queries.emplace_back(shared.query());
     source.add_layers("TYPENAMES", split(groups[i], ","), query);
     query.join = query.layers.size() > 1;
@@ -233,6 +248,7 @@ MapRequest read_get_feature_xml(Source& source, XmlNode root) {
     if (!is_named(local_name(element), {"Query", "StoredQuery"})) continue;
     if (!check_query_count(source, "Query", queries.size() + 1)) break;
     queries.push_back(read_xml_query(source, shared, element));
+    if (have_too_many_layers(queries)) break;
   }
   if (queries.empty()) queries.emplace_back(shared.query()).every_layer = true;
   return join_queries(source, "typeNames", std::move(queries));

@@ -1,5 +1,7 @@
 #include "http/readers/window.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <string>
 
@@ -42,6 +44,10 @@ template <typename Use>
 void Window::for_each_axis(std::string_view name, std::string_view list, bool takes_indices,
                            Use use) {
   for (std::string_view item : split(list, ")")) {
+    if (++axes_read_ > kMaxAxes) {
+      source_.refuse(name, fmt::format("gives more than {} axes", kMaxAxes));
+      return;
+    }
     if (item.find('(') == item.npos) {
       source_.refuse(name, "must give each axis with its values in brackets");
       return;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cmath>
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -41,6 +42,10 @@ class Window {
   void describe(std::string_view output_crs, MapRequest& request) const;
 
  private:
+  /// In all of a request's subsets, sizes and scales.
+  static constexpr std::size_t kMaxAxes = 256;
+  static_assert(kMaxAxes <= kMaxWords);
+
   struct Axis {
     double low = -HUGE_VAL;
     double high = HUGE_VAL;
@@ -57,6 +62,7 @@ class Window {
 
   Source& source_;
   std::array<Axis, 2> axes_;
+  std::size_t axes_read_ = 0;
   std::string_view crs_;
 };
 

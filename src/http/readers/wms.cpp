@@ -1,8 +1,11 @@
 // WMS and WMTS.
 
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <cstddef>
 #include <utility>
 #include <vector>
 
@@ -94,20 +97,27 @@ void add_buffer(Source& source, MapRequest& request) {
 }
 
 /// A style may draw layers that `LAYERS` does not name, or one of them many times.
-void add_styled_layers(Source& source, MapRequest& request) {
+void add_styled_layers(Source& source, XmlNode posted_style, MapRequest& request) {
   if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
   const std::string_view body = source.parameters().value("SLD_BODY").value_or("");
   pugi::xml_document document;
-  if (body.empty() || !parse_xml(source, "SLD_BODY", body, document)) return;
-  MapRequest styled;
-  for (const XmlNode sld : child_elements(document)) read_sld_layers(source, sld, styled);
+  XmlNodes styles = {posted_style};
+  if (posted_style.empty()) {
+    if (body.empty() || !parse_xml(source, "SLD_BODY", body, document)) return;
+    styles = child_elements(document);
+  } else if (!body.empty()) {
+    source.refuse("SLD_BODY", "is given twice, as a parameter and as the body");
+  }
 
-  std::map<std::string_view, int, detail::CaselessOrder> unstyled;
+  absl::flat_hash_map<std::string_view, std::size_t, detail::CaselessHash, detail::CaselessEqual>
+      unstyled(request.layers.size());
   for (const std::string_view layer : request.layers) ++unstyled[detail::without_prefix(layer)];
-  for (const std::string_view layer : styled.layers) {
-    if (--unstyled[detail::without_prefix(layer)] < 0) {
-      source.add_layers("SLD_BODY", {layer}, request);
-    }
+  for (const auto& [layer, times] : read_sld_layers(source, styles)) {
+    std::size_t& named = unstyled[detail::without_prefix(layer)];
+    const std::size_t covered = std::min(named, times);
+    named -= covered;
+    add_layer(source.reading(), "SLD_BODY", source.reading().text.keep(layer), times - covered,
+              request);
   }
 }
 
@@ -119,21 +129,37 @@ Tile read_wmts_tile(Source& source) {
 
 }  // namespace
 
-void read_sld_layers(Source& source, XmlNode sld, MapRequest& request) {
-  for (const XmlNode layer : child_elements(sld)) {
-    if (!is_named(local_name(layer), {"NamedLayer", "UserLayer"})) continue;
-    const std::string_view name = text_at(source, layer, "Name");
-    const std::size_t styles =
-        elements_at(layer, "UserStyle").size() + elements_at(layer, "NamedStyle").size();
-    source.add_layers("SLD_BODY", Words(std::max<std::size_t>(styles, 1), name), request);
-    if (source.reading().flaw) return;
+std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents) {
+  std::vector<StyledLayer> layers;
+  std::size_t total = 0;
+  for (const XmlNode sld : documents) {
+    for (const XmlNode layer : child_elements(sld)) {
+      if (!is_named(local_name(layer), {"NamedLayer", "UserLayer"})) continue;
+      const std::size_t styles = elements_at(source, layer, "UserStyle").size() +
+                                 elements_at(source, layer, "NamedStyle").size();
+      layers.push_back({text_at(source, layer, "Name"), std::max<std::size_t>(styles, 1)});
+      total += layers.back().styles;
+      if (total <= kMaxLayers) continue;
+      source.refuse("SLD_BODY", fmt::format("names more than {} layers", kMaxLayers));
+      return {};
+    }
+  }
+  return layers;
+}
+
+void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request) {
+  for (const auto& [list, styles] :
+       read_sld_layers(source, elements_at(source, root, "StyledLayerDescriptor"))) {
+    for (const std::string_view layer : split(source.reading().text.keep(list), ",")) {
+      if (!add_layer(source.reading(), "LAYERS", layer, styles, request)) return;
+    }
   }
 }
 
-MapRequest read_get_map(Source& source) {
+MapRequest read_get_map(Source& source, XmlNode posted_style) {
   MapRequest request(RequestKind::map);
   source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
-  add_styled_layers(source, request);
+  add_styled_layers(source, posted_style, request);
   read_view(source, request);
   add_buffer(source, request);
   source.require({"WIDTH", "HEIGHT", "BBOX"});

@@ -19,11 +19,6 @@ class Translation {
   const Parameters& parameters() const { return parameters_; }
 
   void get_map(XmlNode root) {
-    MapRequest styled;
-    for (const XmlNode sld : elements_at(root, "StyledLayerDescriptor")) {
-      read_sld_layers(source_, sld, styled);
-    }
-    add("LAYERS", fmt::format("{}", fmt::join(styled.layers, ",")));
     copy("WIDTH", root, "Output/Size/Width");
     copy("HEIGHT", root, "Output/Size/Height");
     // With no version, both axis orders are priced: servers differ on this encoding's.
@@ -41,10 +36,10 @@ class Translation {
   }
 
   void get_feature_info(XmlNode root) {
-    for (const XmlNode map : elements_at(root, "GetMap")) get_map(map);
-    for (const XmlNode tile : elements_at(root, "GetTile")) get_tile(tile);
+    for (const XmlNode map : clauses_at(root, "GetMap")) get_map(map);
+    for (const XmlNode tile : clauses_at(root, "GetTile")) get_tile(tile);
     Words layers;
-    for (const XmlNode layer : elements_at(root, "QueryLayer")) {
+    for (const XmlNode layer : elements_at(source_, root, "QueryLayer")) {
       layers.push_back(element_text(source_, layer));
     }
     add("QUERY_LAYERS", fmt::format("{}", fmt::join(layers, ",")));
@@ -62,7 +57,7 @@ class Translation {
   void coverage_1_0(XmlNode root) {
     copy("COVERAGE", root, "sourceCoverage");
     copy("RESPONSE_CRS", root, "output/crs");
-    for (const XmlNode subset : elements_at(root, "domainSubset/spatialSubset")) {
+    for (const XmlNode subset : clauses_at(root, "domainSubset/spatialSubset")) {
       for (const char* name : {"Envelope", "EnvelopeWithTimePeriod"}) {
         if (const std::optional<WrittenBox> written = box_at(subset, name)) {
           add("BBOX", corners(written->box));
@@ -70,7 +65,7 @@ class Translation {
         }
       }
       for (const char* name : {"Grid", "RectifiedGrid"}) {
-        for (const XmlNode grid : elements_at(subset, name)) grid_1_0(grid);
+        for (const XmlNode grid : clauses_at(subset, name)) grid_1_0(grid);
       }
     }
   }
@@ -78,7 +73,7 @@ class Translation {
   void grid_1_0(XmlNode grid) {
     const Words low = split(text_at(source_, grid, "limits/GridEnvelope/low"), kSpaces);
     const Words high = split(text_at(source_, grid, "limits/GridEnvelope/high"), kSpaces);
-    const XmlNodes offsets = elements_at(grid, "offsetVector");
+    const XmlNodes offsets = elements_at(source_, grid, "offsetVector");
     for (std::size_t axis = 0; axis < 2; ++axis) {
       if (axis < low.size() && axis < high.size()) {
         const auto index = [this](std::string_view value) {
@@ -107,35 +102,35 @@ class Translation {
 
   void coverage_2(XmlNode root) {
     copy("COVERAGEID", root, "CoverageId");
-    for (const XmlNode trim : elements_at(root, "DimensionTrim")) {
+    for (const XmlNode trim : clauses_at(root, "DimensionTrim")) {
       const auto bound = [&](std::string_view name) {
         const std::string_view value = text_at(source_, trim, name);
         return value.empty() ? "*" : value;
       };
       add("SUBSET", fmt::format("{}({},{})", dimension(trim), bound("TrimLow"), bound("TrimHigh")));
     }
-    for (const XmlNode slice : elements_at(root, "DimensionSlice")) {
+    for (const XmlNode slice : clauses_at(root, "DimensionSlice")) {
       add("SUBSET", fmt::format("{}({})", dimension(slice), text_at(source_, slice, "SlicePoint")));
     }
     for (const char* name : {"Size", "Resolution"}) {
-      for (const XmlNode element : elements_at(root, name)) {
+      for (const XmlNode element : clauses_at(root, name)) {
         add(name, fmt::format("{}({})", attribute_text(source_, element, "dimension"),
                               element_text(source_, element)));
       }
     }
     copy("OUTPUTCRS", root, "outputCrs");
-    for (const XmlNode extension : elements_at(root, "Extension")) {
+    for (const XmlNode extension : clauses_at(root, "Extension")) {
       copy("SUBSETTINGCRS", extension, "subsettingCrs");
       copy("OUTPUTCRS", extension, "outputCrs");
       scaling(extension);
-      for (const XmlNode wrapper : elements_at(extension, "Scaling")) scaling(wrapper);
+      for (const XmlNode wrapper : clauses_at(extension, "Scaling")) scaling(wrapper);
     }
   }
 
   void scaling(XmlNode parent) {
     copy("SCALEFACTOR", parent, "ScaleByFactor/scaleFactor");
     const auto axes = [&](const char* name, const char* path, const char* first, const char* last) {
-      for (const XmlNode axis : elements_at(parent, path)) {
+      for (const XmlNode axis : clauses_at(parent, path)) {
         add(name, fmt::format("{}({}:{})", text_at(source_, axis, "axis"),
                               text_at(source_, axis, first), text_at(source_, axis, last)));
       }
@@ -145,15 +140,28 @@ class Translation {
     axes("SCALEEXTENT", "ScaleToExtent/TargetAxisExtent", "low", "high");
   }
 
+  /// Elements that each take some reading. Returns none once the request has too many in all.
+  XmlNodes clauses_at(XmlNode parent, std::string_view path) {
+    XmlNodes elements = elements_at(source_, parent, path);
+    clauses_ += elements.size();
+    if (clauses_ <= Parameters::kMaxCount) return elements;
+    refuse_as_too_many();
+    return {};
+  }
+
+  void refuse_as_too_many() {
+    source_.refuse("body", fmt::format("holds more than {} values", Parameters::kMaxCount));
+  }
+
   /// The axis of a trim or slice, with its CRS if it names one.
   std::string dimension(XmlNode subset) {
-    const XmlNodes elements = elements_at(subset, "Dimension");
+    const XmlNodes elements = elements_at(source_, subset, "Dimension");
     return fmt::format("{},{}", text_at(source_, subset, "Dimension"),
                        elements.empty() ? "" : attribute_text(source_, elements.front(), "crs"));
   }
 
   std::optional<WrittenBox> box_at(XmlNode parent, std::string_view path) {
-    const XmlNodes elements = elements_at(parent, path);
+    const XmlNodes elements = elements_at(source_, parent, path);
     if (elements.empty()) return std::nullopt;
     if (elements.size() > 1) source_.refuse(local_name(elements.front()), "is given twice");
     return geometry_box(source_, elements.front());
@@ -169,16 +177,14 @@ class Translation {
 
   void add(std::string_view name, std::string_view value) {
     if (value.empty()) return;
-    if (++added_ > Parameters::kMaxCount) {
-      source_.refuse("body", fmt::format("holds more than {} values", Parameters::kMaxCount));
-      return;
-    }
+    if (++added_ > Parameters::kMaxCount) return refuse_as_too_many();
     parameters_.add(name, source_.reading().text.keep(value));
   }
 
   Source& source_;
   Parameters parameters_;
   std::size_t added_ = 0;
+  std::size_t clauses_ = 0;
 };
 
 }  // namespace

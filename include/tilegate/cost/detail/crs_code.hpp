@@ -3,6 +3,7 @@
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -14,6 +15,8 @@ namespace tilegate::detail {
 inline constexpr std::string_view kLatLon = "EPSG:4326";
 inline constexpr std::string_view kLonLat = "CRS:84";
 inline constexpr std::string_view kWebMercator = "EPSG:3857";
+/// Bytes. The longest URI of a code has fewer.
+inline constexpr std::size_t kMaxCrsCodeSize = 128;
 
 inline bool is_code_word(std::string_view word) {
   return !word.empty() && word.size() <= 24 &&
@@ -57,8 +60,9 @@ inline std::string authority_and_code(std::string_view name) {
 /// The one name of a CRS that is given as a code, a CURIE, an OGC URN or an OGC URI. Empty for
 /// anything else, such as a path, another URL or a definition.
 inline std::string crs_code(std::string_view name) {
+  name = trim(name);
+  if (name.size() > kMaxCrsCodeSize) return {};
   std::string upper(name);
-  absl::StripAsciiWhitespace(&upper);
   absl::AsciiStrToUpper(&upper);
   if (upper.size() > 2 && upper.front() == '[' && upper.back() == ']') {
     upper = upper.substr(1, upper.size() - 2);

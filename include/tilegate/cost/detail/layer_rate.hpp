@@ -3,9 +3,11 @@
 // The formulas: what one layer of a request costs. docs/pricing.md states them.
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "tilegate/cost/cost_settings.hpp"
@@ -29,10 +31,9 @@ inline constexpr std::string_view kNeedsExtentAndResolution =
 
 class LayerRate {
  public:
-  /// Needs `layer` as `with_defaults` leaves it.
+  /// Needs `layer` as `with_defaults` leaves it. Its `factor` is left to the caller.
   explicit LayerRate(const LayerCost& layer)
       : weights_(layer),
-        factor_(layer.factor.value_or(1)),
         features_per_unit_(*layer.features_per_unit),
         features_per_km2_(*layer.features_per_km2),
         max_features_(layer.max_features ? static_cast<double>(*layer.max_features) : HUGE_VAL),
@@ -46,11 +47,25 @@ class LayerRate {
     }
   }
 
+  /// Whether requests of this kind are priced by zoom weights alone.
+  static bool needs_only_weights(RequestKind kind) {
+    return kind == RequestKind::tile || kind == RequestKind::map;
+  }
+
+  /// Two rates that give the same bytes give the same prices: for the kinds above, and for all.
+  std::string weights_key() const { return bytes_of(weights_); }
+  std::string key() const {
+    return weights_key() +
+           bytes_of(std::array{features_per_unit_, features_per_km2_, max_features_, default_limit_,
+                               join_factor_, native_resolution_, extent_.west, extent_.south,
+                               extent_.east, extent_.north, whole_.width});
+  }
+
   /// Sets `missing_fact` if the request cannot be estimated.
   Amount cost(const MapRequest& request, std::string_view& missing_fact) const {
-    if (request.kind == RequestKind::tile) return tile(request.tile) * factor_;
+    if (request.kind == RequestKind::tile) return tile(request.tile);
     if (request.kind == RequestKind::feature_info) {
-      return per_feature(static_cast<double>(request.count.value_or(1))) * factor_;
+      return per_feature(static_cast<double>(request.count.value_or(1)));
     }
     const auto over = [&](const Footprint& ground) {
       if (request.kind == RequestKind::map) return map(request, ground);
@@ -62,7 +77,7 @@ class LayerRate {
     for (const Footprint& ground : request.region.footprints) {
       dearest = dearer(dearest, over(ground));
     }
-    return dearest * factor_;
+    return dearest;
   }
 
  private:
@@ -71,6 +86,12 @@ class LayerRate {
     double pixels = 0;
     double resolution = 0;  ///< 0 or NaN if unknown.
   };
+
+  /// Bytes can be ordered, which numbers that may be NaN cannot.
+  template <typename Numbers>
+  static std::string bytes_of(const Numbers& numbers) {
+    return {reinterpret_cast<const char*>(&numbers), sizeof numbers};
+  }
 
   /// Keeps a NaN, which `std::max` would take for 1.
   static double at_least_one(double value) { return value < 1 ? 1 : value; }
@@ -141,7 +162,6 @@ class LayerRate {
   }
 
   WeightTable weights_;
-  double factor_;
   double features_per_unit_;
   double features_per_km2_;
   double max_features_;

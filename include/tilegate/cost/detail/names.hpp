@@ -1,8 +1,11 @@
 #pragma once
 
+#include <absl/hash/hash.h>
 #include <absl/strings/ascii.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
 #include <initializer_list>
 #include <string_view>
 
@@ -22,10 +25,40 @@ struct CaselessOrder {
   }
 };
 
+/// The same for hash tables.
+struct CaselessHash {
+  using is_transparent = void;
+
+  std::size_t operator()(std::string_view name) const {
+    std::size_t hash = 0;
+    for (std::array<char, 64> lower; !name.empty();) {
+      const std::size_t size = std::min(name.size(), lower.size());
+      std::transform(name.data(), name.data() + size, lower.data(),
+                     [](unsigned char c) { return absl::ascii_tolower(c); });
+      hash = absl::HashOf(hash, std::string_view(lower.data(), size));
+      name.remove_prefix(size);
+    }
+    return hash;
+  }
+};
+
+struct CaselessEqual {
+  using is_transparent = void;
+
+  bool operator()(std::string_view a, std::string_view b) const {
+    return equals_ignoring_case(a, b);
+  }
+};
+
 /// Whether `name` is one of `names`, in any letter case.
 inline bool is_named(std::string_view name, std::initializer_list<std::string_view> names) {
   return std::any_of(names.begin(), names.end(),
                      [name](std::string_view other) { return equals_ignoring_case(name, other); });
+}
+
+/// Whether two views are of the very same bytes, which takes no time however long they are.
+inline bool is_same_view(std::string_view a, std::string_view b) {
+  return a.data() == b.data() && a.size() == b.size();
 }
 
 /// `roads` of `ms:roads`.
