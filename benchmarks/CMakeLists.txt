@@ -1,5 +1,8 @@
 add_executable(tilegate-benchmarks main.cpp contest.cpp gate_contests.cpp plain_limiter.cpp
-                                   scale_contests.cpp store_contests.cpp tail_latency.cpp)
+                                   scale_contests.cpp store_contests.cpp tail_latency.cpp
+                                   worst_requests.cpp)
+target_compile_definitions(tilegate-benchmarks PRIVATE
+  TILEGATE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_include_directories(tilegate-benchmarks PRIVATE
   ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)

@@ -59,6 +59,7 @@ void add_store_contests(Measurements& all);
 void add_gate_contests(Measurements& all);
 void add_scale_contests(Measurements& all);
 void add_tail_latencies(Measurements& all);
+void add_worst_requests(Measurements& all);
 void add_redis_contests(Measurements& all);
 
 }  // namespace tilegate::bench

@@ -57,6 +57,7 @@ int run(const std::vector<std::string_view>& arguments) {
   add_gate_contests(all);
   add_scale_contests(all);
   add_tail_latencies(all);
+  add_worst_requests(all);
 #ifdef TILEGATE_REDIS_CONTESTS
   add_redis_contests(all);
 #endif

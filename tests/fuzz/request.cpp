@@ -1,29 +1,33 @@
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "fuzz/budget.hpp"
 #include "fuzz/sendable.hpp"
 #include "fuzz/targets.hpp"
+#include "support/hostile_requests.hpp"
 #include "tilegate/detail/text.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::fuzz {
 namespace {
 
-/// A channel for every protocol, and no limits: a result depends on its request alone.
-const http::Filter& filter_of_every_protocol() {
-  static const http::Filter filter = [] {
-    http::FilterOptions options;
-    options.load.amend = [](PolicyDefinition& policy) {
-      policy.trusted_proxies = {Network(Address::v4(0x7F000001), 8)};
-    };
-    return http::Filter::open(TILEGATE_TEST_DATA "/requests-policy.yaml", "memory:", options)
-        .value();
-  }();
-  return filter;
+/// Large enough that quadratic work breaks its budget, and small enough to try many.
+constexpr std::size_t kLargestRequest = 65'536;
+
+http::Admission admit_within_budget(const http::Filter& filter, const http::Request& request,
+                                    std::size_t size) {
+  const Budget linear = {0.15 + 4e-6 * static_cast<double>(size), 1'500'000 + 24 * size};
+  std::optional<http::Admission> admission;
+  require_within(linear, [&] { admission = filter.admit(request); });
+  return *std::move(admission);
 }
 
 }  // namespace
 
 void try_request(std::string_view input) {
+  const std::string whole = test::Repetition::expand(input, kLargestRequest);
+  input = whole;
   http::Request request;
   request.method = detail::take_until(input, ' ');
   request.target = detail::take_until(input, '\n');
@@ -36,8 +40,8 @@ void try_request(std::string_view input) {
   request.body = input;
   request.peer = Address::v4(0x7F000001);
 
-  const http::Filter& filter = filter_of_every_protocol();
-  const http::Admission admission = filter.admit(request);
+  static const http::Filter filter = test::open_filter_of_every_protocol();
+  const http::Admission admission = admit_within_budget(filter, request, whole.size());
   require_sendable(admission);
   require(admission.status() < 500, "a bad request is not the server's error");
   if (admission.answered()) return;

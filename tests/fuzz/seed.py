@@ -7,10 +7,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 
 
-def keep(target: str, number: int, text: str) -> None:
+def keep(target: str, name: object, text: str) -> None:
     folder = Path(sys.argv[1]) / target
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / f"seed-{number}").write_text(text, encoding="utf-8")
+    (folder / f"seed-{name}").write_text(text, encoding="utf-8")
 
 
 policies = [*ROOT.glob("examples/*/policy.yaml"), *ROOT.glob("tests/data/*.yaml"),
@@ -24,3 +24,10 @@ for number, line in enumerate(recorded.splitlines()):
     headers = "".join(f"{name}:{value}\n" for name, value in request.get("headers", {}).items())
     keep("request", number,
          f"{request['method']} {request['target']}\n{headers}\n{request.get('body', '')}")
+
+hostile = (ROOT / "tests/data/hostile-requests.txt").read_text(encoding="utf-8")
+for number, line in enumerate(hostile.splitlines()):
+    if line and not line.startswith("#"):
+        _, path, text = (field.strip() for field in line.split("|"))
+        keep("request", f"hostile-{number}",
+             f"POST {path}\n\n{text}" if text.startswith("<") else f"GET {path}?{text}\n\n")

@@ -11,7 +11,8 @@ namespace tilegate::fuzz {
 
 /// A policy file.
 void try_policy(std::string_view input);
-/// `METHOD TARGET`, a line for each header, an empty line and the body.
+/// `METHOD TARGET`, a line for each header, an empty line and the body. It may repeat parts of
+/// itself, as support/repetition.hpp describes.
 void try_request(std::string_view input);
 /// An address or a network.
 void try_address(std::string_view input);
