@@ -36,7 +36,7 @@ class Usage(CliTestCase):
                 self.assertNotIn("sesame", result.stdout + result.stderr)
 
     def test_each_command_has_help_and_a_place_in_the_manual(self):
-        manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+        manual = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
         for command in ("init", "check", "key", "price", "explain", "simulate"):
             text = self.tilegate(command, "--help").stdout
             self.assertIn(f"Example:\n  tilegate {command}", text)

@@ -118,7 +118,7 @@ class Simulate(CliTestCase):
 
     def test_runs_the_manuals_example(self):
         self.tilegate("init", "--force")
-        manual = (ROOT / "docs/cli.md").read_text(encoding="utf-8")
+        manual = (ROOT / "docs/reference/cli.md").read_text(encoding="utf-8")
         trace = parse_lines(re.search(r"```json\n(.*?)```", manual, re.DOTALL)[1])
         self.assertEqual([line["outcome"] for line in self.decisions(trace)], ["allowed"] * 2)
 

@@ -5,7 +5,8 @@ if(NOT TILEGATE_BUILDS_MANUAL_TESTS)
 endif()
 
 # Writes the Nth block of C or C++ of each page to snippets/PAGE_N.inc.
-file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+file(GLOB_RECURSE pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/docs/*.md)
+list(APPEND pages ${PROJECT_SOURCE_DIR}/README.md)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
 foreach(page IN LISTS pages)
   cmake_path(GET page STEM name)

@@ -30,7 +30,7 @@ struct Session : std::enable_shared_from_this<Session> {
 
 void Session::admit(const tilegate::http::Filter& filter,
                     const boost::asio::ip::address& peer_address) {
-#include "snippets/tile-server_1.inc"
+#include "snippets/beast_1.inc"
 }
 
 }  // namespace manual

@@ -27,7 +27,7 @@ void Exchange::readme() const {
 }
 
 void Exchange::filter() const {
-#include "snippets/filter_1.inc"
+#include "snippets/embedding_1.inc"
 }
 
 void mapserver(configObj* config, mapservObj* mapserv, const tilegate::http::Request& request) {
@@ -43,20 +43,20 @@ struct Connection {
 
 void event_loop(const tilegate::http::Filter* filter, const tilegate::http::Request& request,
                 Loop& loop, Connection* connection) {
-#include "snippets/filter_2.inc"
+#include "snippets/embedding_2.inc"
 }
 
 void operations() {
-#include "snippets/operations_1.inc"
+#include "snippets/embedding_3.inc"
 }
 
 void pricing(const tilegate::Gate& gate) {
-#include "snippets/pricing_1.inc"
+#include "snippets/embedding_4.inc"
 }
 
 void pricing_with_gdal(const tilegate::Gate& gate, const tilegate::Caller& caller,
                        GDALDatasetH dataset, OGRLayerH layer) {
-#include "snippets/pricing_2.inc"
+#include "snippets/embedding_5.inc"
 }
 
 void stores() {

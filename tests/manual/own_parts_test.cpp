@@ -1,4 +1,4 @@
-// docs/extending.md: its prices apply, and its store passes the conformance suite.
+// The guides' own prices apply, and their own store passes the conformance suite.
 
 #include <filesystem>
 #include <stdexcept>
@@ -8,8 +8,8 @@
 #include "tilegate/http/filter.hpp"
 
 // clang-format off
-#include "snippets/extending_2.inc"
-#include "snippets/extending_4.inc"
+#include "snippets/own-prices_2.inc"
+#include "snippets/own-store_2.inc"
 // clang-format on
 
 namespace {
@@ -39,7 +39,7 @@ class OwnParts : public testing::Test {
 };
 
 TEST_F(OwnParts, SurchargeComesOnTopOfThePolicysPricesUnderAnySpelling) {
-#include "snippets/extending_1.inc"
+#include "snippets/own-prices_1.inc"
   ASSERT_TRUE(filter.ok()) << filter.status();
   EXPECT_EQ(price_of(*filter, "/roads/18/0/0"), 1);
   EXPECT_EQ(price_of(*filter, "/water/18/0/0"), 5);
@@ -62,7 +62,7 @@ TEST_F(OwnParts, CostModelTakesThePlaceOfTheFormulas) {
 }
 
 TEST_F(OwnParts, StoreKeepsItsCountsThroughAReload) {
-#include "snippets/extending_3.inc"
+#include "snippets/own-store_1.inc"
   ASSERT_TRUE(filter.ok()) << filter.status();
   EXPECT_EQ(filter->admit({"GET", "/roads/16/0/0"}).status(), 200);
   ASSERT_TRUE(filter->reload().ok());

@@ -38,6 +38,11 @@ class Pages(unittest.TestCase):
         self.assertEqual(written - RUN_BY_THE_PACKAGE_TESTS,
                          set(re.findall(r'"snippets/(.*)\.inc"', sources)))
 
+    def test_no_two_pages_have_the_same_name(self):
+        # Snippets are named after their page, without its folder.
+        self.assertCountEqual([page.stem for page in manual.PAGES],
+                              {page.stem for page in manual.PAGES})
+
     def test_each_policy_loads(self):
         policies = [(page, each) for page in manual.PAGES for each in manual.blocks(page, "yaml")]
         self.assertGreater(len(policies), 4)
@@ -81,7 +86,7 @@ class Pages(unittest.TestCase):
         readme, *pages = manual.PAGES
         self.assertGreater(len(pages), 10)
         for page in pages:
-            self.assertIn(f"](docs/{page.name})", readme.read_text())
+            self.assertIn(f"]({page.relative_to(manual.ROOT)})", readme.read_text())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""docs/traffic.md, on the log of a real nginx and the times of a real MapServer."""
+"""docs/guides/choosing-limits.md, on the log of a real nginx and the times of a real MapServer."""
 
 import json
 import random

@@ -1,4 +1,4 @@
-// What Redis holds, as docs/redis.md describes it.
+// What Redis holds, as docs/reference/redis.md describes it.
 
 #include <absl/strings/escaping.h>
 

@@ -1,4 +1,4 @@
-// Holds docs/guarantees.md to its word: each cell of its table names tests, and they exist.
+// Each cell of the table in docs/reference/guarantees.md names tests, and those tests exist.
 
 #include <absl/strings/match.h>
 #include <absl/strings/str_split.h>
@@ -23,7 +23,8 @@ std::string text_of(const std::filesystem::path& file) {
 
 /// The page before its list of tests, and the list.
 std::pair<std::string, std::string> guarantees_page() {
-  return absl::StrSplit(text_of(TILEGATE_SOURCE "/docs/guarantees.md"), "## Tests of the table");
+  return absl::StrSplit(text_of(TILEGATE_SOURCE "/docs/reference/guarantees.md"),
+                        "## Tests of the table");
 }
 
 /// What stands in the brackets that end a cell.

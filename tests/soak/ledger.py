@@ -41,6 +41,6 @@ class Ledger:
             self._recent.clear()
 
     def bounds(self, consumer: str) -> tuple[int, int]:
-        """The least and the most that docs/guarantees.md allows the bill to be."""
+        """The least and the most that docs/reference/guarantees.md allows the bill to be."""
         served = self.served[consumer]
         return served - self.unreplicated[consumer], served + self.unanswered[consumer]
