@@ -1,6 +1,6 @@
 #pragma once
 
-// Between Envoy's messages and the HTTP filter's. docs/envoy.md lists the descriptors.
+// Between Envoy's messages and the HTTP filter's. docs/guides/envoy.md lists the descriptors.
 
 #include <absl/container/inlined_vector.h>
 #include <absl/status/status.h>

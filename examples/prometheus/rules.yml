@@ -1,4 +1,4 @@
-# Alerts for tilegate. The runbook in docs/operations.md says what to do about each.
+# Alerts for tilegate. docs/guides/monitoring.md says what to do about each.
 #
 # Every replica reports the same quotas, which it reads from the store. So quotas are joined with
 # `max`, and only counters with `sum`. If one Prometheus scrapes several deployments that have

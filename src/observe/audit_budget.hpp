@@ -6,8 +6,8 @@
 
 namespace tilegate::detail {
 
-/// How much of the disk one process may take for refusals that it records in full. docs/audit.md
-/// states these figures. Not thread-safe.
+/// How much of the disk one process may take for refusals that it records in full.
+/// docs/reference/audit.md states these figures. Not thread-safe.
 class AuditBudget {
  public:
   static constexpr Bucket kBytes = {Rate::per_second(32 << 10), 2 << 20};

@@ -1,6 +1,6 @@
 #pragma once
 
-// Where audit records and policies are kept. docs/audit.md describes it.
+// Where audit records and policies are kept. docs/reference/audit.md describes it.
 
 #include <absl/status/statusor.h>
 

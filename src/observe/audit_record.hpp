@@ -1,7 +1,7 @@
 #pragma once
 
-// The lines of the audit trail. docs/audit.md describes them. Fields and events may be added;
-// any other change needs a new `kAuditFormat`.
+// The lines of the audit trail. docs/reference/audit.md describes them. Fields and events may be
+// added; any other change needs a new `kAuditFormat`.
 
 #include <cstddef>
 #include <cstdint>

@@ -1,4 +1,4 @@
-// tilegate-mapserv: MapServer's `mapserv`, behind a policy. See docs/mapserver.md.
+// tilegate-mapserv: MapServer's `mapserv`, behind a policy. See docs/guides/mapserver.md.
 
 #include <absl/cleanup/cleanup.h>
 #include <fmt/format.h>

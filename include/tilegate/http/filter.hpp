@@ -56,7 +56,7 @@ struct FilterOptions {
   std::size_t max_target_size = 65'536;   ///< Bytes. A longer target is refused with 414.
   std::size_t max_body_size = 1'048'576;  ///< Bytes. A longer body, if needed, is refused with 413.
 
-  // The rest is for `open`. docs/operations.md has the settings for each kind of host.
+  // The rest is for `open`. docs/guides/embedding.md has the settings for each kind of host.
 
   std::optional<MetricsOptions> metrics = {};  ///< Counts for `Filter::metrics`.
   std::optional<AuditOptions> audit = {};      ///< Keeps an audit trail.

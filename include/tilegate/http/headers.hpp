@@ -1,6 +1,6 @@
 #pragma once
 
-// The status and headers that tell a client a decision. docs/responses.md describes each.
+// The status and headers that tell a client a decision. docs/reference/responses.md describes each.
 
 #include <fmt/format.h>
 

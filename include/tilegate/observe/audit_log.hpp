@@ -1,6 +1,6 @@
 #pragma once
 
-// The audit trail. Needs `tilegate::tilegate`; docs/audit.md describes the files.
+// The audit trail. Needs `tilegate::tilegate`; docs/reference/audit.md describes the files.
 
 #include <absl/status/statusor.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Counts for Prometheus. Needs `tilegate::tilegate`; docs/operations.md lists the series.
+// Counts for Prometheus. Needs `tilegate::tilegate`; docs/reference/metrics.md lists the series.
 
 #include <absl/status/statusor.h>
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// A policy as its author writes it, in code or in a file. docs/policy.md explains each part.
+// A policy as its author writes it, in code or in a file. See docs/reference/policy.md.
 // Members may be added at the end of any of these structs.
 
 #include <array>

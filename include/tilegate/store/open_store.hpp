@@ -9,7 +9,7 @@
 
 namespace tilegate {
 
-/// Opens the store that a URL names; docs/stores.md lists them. The empty URL is `memory:`.
+/// Opens the store that a URL names (see docs/reference/stores.md). The empty URL is `memory:`.
 /// Needs `tilegate::tilegate`, and for Redis `tilegate::redis`.
 ///
 /// Thread-safe. May block on a local file. Fails on a bad URL or an unusable file, with a message

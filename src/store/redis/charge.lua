@@ -1,7 +1,7 @@
 #!lua
 -- Carries out a batch of requests, each as one step. request.cpp writes the requests and reads the
--- answers, and docs/redis.md describes what is stored. A request that is only a number repeats the
--- one before it, for its own key and at that price.
+-- answers, and docs/reference/redis.md describes what is stored. A request that is only a number
+-- repeats the one before it, for its own key and at that price.
 --
 -- The first line makes Redis refuse the whole script on a replica or when it cannot write, so an
 -- error in place of answers means that nothing was charged.

@@ -9,7 +9,7 @@
 
 namespace tilegate::redis {
 
-/// The names of keys and fields. They are a stored format: docs/redis.md describes them.
+/// The names of keys and fields. They are a stored format: docs/reference/redis.md describes them.
 ///
 /// All counters of an owner are fields of one hash. So a call to a cluster has one key, names need
 /// no hash tag and no escaping, and a slot's migration never splits a charge.

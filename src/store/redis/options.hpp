@@ -21,7 +21,7 @@ struct Credentials {
   std::string password;  ///< Empty if none is asked for.
 };
 
-/// What a Redis URL says; docs/stores.md describes each option.
+/// What a Redis URL says; docs/reference/stores.md describes each option.
 struct Options {
   Deployment deployment = Deployment::single;
   std::vector<Address> addresses;  ///< The server, the sentinels, or some nodes of the cluster.

@@ -15,7 +15,7 @@
 
 namespace tilegate::remote {
 
-/// docs/stores.md describes each.
+/// docs/reference/stores.md describes each.
 struct Decoration {
   std::optional<std::string> fallback;  ///< A `file:` URL.
   std::uint32_t journal_capacity = kJournalCapacity;

@@ -1,6 +1,6 @@
 #pragma once
 
-// For a service that links libmapserver 8. Needs `tilegate::mapserver`; see docs/mapserver.md.
+// For services that link libmapserver 8. Needs `tilegate::mapserver`; see docs/guides/mapserver.md.
 //
 //   http::Admission admission = gatekeeper.admit(*mapserv->request, request);
 //   mapserver::respond(admission, [&] { return gatekeeper.dispatch(*mapserv); });
