@@ -6,7 +6,7 @@
 
 #include <algorithm>
 
-#include "observe/descriptor.hpp"
+#include "store/descriptor.hpp"
 #include "store/store_url.hpp"
 #include "tilegate/detail/text.hpp"
 #include "tilegate/store/open_store.hpp"

@@ -1,6 +1,6 @@
 target_sources(tilegate_library PRIVATE
   audit_folder.cpp audit_log.cpp audit_queue.cpp audit_record.cpp audit_summary.cpp
-  audit_writer.cpp descriptor.cpp metrics.cpp metrics_table.cpp operations.cpp policy_file.cpp
+  audit_writer.cpp metrics.cpp metrics_table.cpp operations.cpp policy_file.cpp
   process_activity.cpp request_json.cpp standings.cpp store_log.cpp)
 target_link_libraries(tilegate_library PRIVATE nlohmann_json::nlohmann_json)
 

@@ -144,7 +144,7 @@ absl::Status AuditFolder::append(const fs::path& file, std::string_view lines, b
   const Descriptor open = open_for_append(folder, file.filename().c_str());
   if (!open) return failure(errno);
 
-  const FileTurn turn(open);
+  const FileLock lock(open);
   const off_t size = lseek(open.get(), 0, SEEK_END);
   // A line that a crash cut short must not take the next one with it.
   char last = '\n';
@@ -154,8 +154,8 @@ absl::Status AuditFolder::append(const fs::path& file, std::string_view lines, b
     return absl::OkStatus();
   }
   const int error = errno;
-  // Without the turn, another's lines may follow these.
-  [[maybe_unused]] const bool undone = turn.held() && ftruncate(open.get(), size) == 0;
+  // Without the lock, another process's lines may follow these.
+  [[maybe_unused]] const bool undone = lock.held() && ftruncate(open.get(), size) == 0;
   return failure(error);
 }
 
@@ -188,7 +188,7 @@ absl::Status AuditFolder::record_policy(const Policy& policy, Micros time) const
   const fs::path link = path_ / current_policy_link();
   const Descriptor folder = enter(kPolicies);
   if (!folder) return file_failure("write", link.native());
-  const FileTurn turn(folder);
+  const FileLock lock(folder);
   const std::string previous = current_version(path_);
   if (previous == policy.version()) return absl::OkStatus();
   absl::Status appended =

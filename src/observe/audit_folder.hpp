@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "observe/descriptor.hpp"
+#include "store/descriptor.hpp"
 #include "tilegate/policy/policy.hpp"
 
 namespace tilegate::detail {

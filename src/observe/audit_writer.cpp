@@ -8,7 +8,6 @@
 
 #include "observe/audit_record.hpp"
 #include "observe/metrics_table.hpp"
-#include "store/process.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
@@ -35,62 +34,55 @@ absl::Status status_of(Write write) noexcept try {
 }  // namespace
 
 AuditWriter::AuditWriter(AuditFolder folder, AuditOptions options)
-    : folder_(std::move(folder)), options_(std::move(options)), queue_(options_.max_waiting) {}
+    : folder_(std::move(folder)),
+      options_(std::move(options)),
+      folds_due_(SteadyClock::now() + kFoldLength),
+      queue_(options_.max_waiting),
+      task_(options_.start_thread ? UpkeepBy::thread : UpkeepBy::host, [this] { return run(); }) {}
 
 void AuditWriter::add(const Decision& decision, const Caller& caller,
-                      const MapRequest* request) noexcept {
-  bool queued = false;
-  try {
-    const std::lock_guard guard(mutex_);
-    const auto state = [&] { return std::pair(queue_.has_records(), queue_.has_counts()); };
-    const auto before = state();
-    queue_.add(decision, caller, request);
-    queued = true;
-    ++unwritten_;
-    if (state() != before) changed_.notify_all();
-    if (options_.start_thread && !thread_.joinable()) {
-      thread_ = start_quiet_thread([self = shared_from_this()] { self->run(); });
-    }
-  } catch (const std::exception&) {
-    // With no thread to be had, what is queued waits for the next try or for `close`.
-    if (!queued) note_loss(1, "out of memory");
-  }
+                      const MapRequest* request) noexcept try {
+  const MutexLock lock(mutex_);
+  const std::pair before(queue_.has_records(), queue_.has_counts());
+  queue_.add(decision, caller, request);
+  ++unwritten_;
+  const std::pair after(queue_.has_records(), queue_.has_counts());
+  if (after != before || !task_.has_thread()) task_.schedule();
+} catch (const std::exception&) {
+  note_loss(1, "out of memory");
 }
 
 void AuditWriter::note_loss(std::uint64_t count, std::string_view cause) noexcept {
   if (options_.metrics) options_.metrics->table().totals().audit_losses += count;
-  const std::lock_guard guard(mutex_);
+  const MutexLock lock(mutex_);
   lost_ += count;
   cause_ = cause;
-  if (lost_ - count == reported_) changed_.notify_all();
+  // Only a refusal starts the thread: a master process may be about to fork.
+  if (lost_ - count == reported_ && task_.has_thread()) task_.schedule();
 }
 
-void AuditWriter::run() {
-  auto folds_due = std::chrono::steady_clock::now() + kFoldLength;
-  std::unique_lock lock(mutex_);
-  while (!ended_) {
-    const auto urgent = [&] { return closing_ || queue_.has_records(); };
-    changed_.wait(lock, [&] { return urgent() || queue_.has_counts() || lost_ != reported_; });
-    changed_.wait_until(lock, folds_due, urgent);
-    const bool last = closing_;
-    const auto now = std::chrono::steady_clock::now();
-    const bool with_counts = last || now >= folds_due;
-    if (with_counts) folds_due = now + kFoldLength;
-    lock.unlock();
-    flush(with_counts).IgnoreError();  // It has counted what it lost.
-    lock.lock();
-    ended_ = last;
-  }
-  changed_.notify_all();
+/// Writes whole records at once, and counts once a second.
+Deadline AuditWriter::run() {
+  const Deadline now = SteadyClock::now();
+  const bool is_closing = records_until_.load() != Deadline::max();
+  const bool with_counts = is_closing || now >= folds_due_;
+  if (with_counts) folds_due_ = now + kFoldLength;
+  flush(with_counts).IgnoreError();  // It has counted what it lost.
+  const MutexLock lock(mutex_);
+  // `add` schedules a run for new records, so any that are left met a lack of memory.
+  const bool has_more = queue_.has_records() || queue_.has_counts() || lost_ != reported_;
+  return has_more ? folds_due_ : BackgroundTask::kIdle;
 }
 
 absl::Status AuditWriter::flush(bool with_counts) noexcept {
   return status_of([&] {
-    const std::lock_guard writing(writing_);
-    std::unique_lock lock(mutex_);
-    const AuditedRefusals refusals = queue_.take(with_counts);
-    budget_.advance(queue_.now());
-    lock.unlock();
+    const MutexLock writing(writing_);
+    AuditedRefusals refusals;
+    {
+      const MutexLock lock(mutex_);
+      refusals = queue_.take(with_counts);
+      budget_.advance(queue_.now());
+    }
     absl::Status status = write_records(refusals);
     if (with_counts) {
       status.Update(write_summaries());
@@ -110,6 +102,7 @@ absl::Status AuditWriter::write_records(const AuditedRefusals& refusals) {
 
   absl::Status status;
   const absl::Status finished = status_of([&] {
+    writing_.assume_held();
     Files files;
     for (const auto& refusal : refusals) {
       if (!add_line(*refusal, files)) count_only(*refusal);
@@ -154,14 +147,14 @@ bool AuditWriter::add_line(const AuditedRefusal& refusal, Files& files) {
 }
 
 void AuditWriter::summarise(const AuditedRefusal& refusal) {
-  const std::lock_guard guard(mutex_);
+  const MutexLock lock(mutex_);
   queue_.summarise(refusal);
 }
 
 absl::Status AuditWriter::write_summaries() {
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   const RefusalSummaries summaries = queue_.take_summaries();
-  lock.unlock();
+  mutex_.unlock();
   absl::Status status;
   for (const auto& entry : summaries) {
     const RefusalSummary& summary = entry.second;
@@ -182,10 +175,10 @@ void AuditWriter::account_for(std::uint64_t count, const absl::Status& written) 
 }
 
 absl::Status AuditWriter::report_losses() {
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   const std::uint64_t lost = lost_;
   const InlineText<UINT8_MAX> cause = cause_;
-  lock.unlock();
+  mutex_.unlock();
   if (lost == reported_) return absl::OkStatus();
   const Micros now = SystemClock().now().wall;
   absl::Status status =
@@ -195,22 +188,13 @@ absl::Status AuditWriter::report_losses() {
 }
 
 void AuditWriter::close() {
-  std::unique_lock lock(mutex_);
-  if (!thread_.joinable()) {
-    lock.unlock();
-    flush().IgnoreError();
-    return;
-  }
-  closing_ = true;
-  records_until_ = std::chrono::steady_clock::now() + kLongestCloseForRecords;
-  changed_.notify_all();
-  const bool ended = changed_.wait_for(lock, kLongestClose, [&] { return ended_; });
-  lock.unlock();
-  if (ended) return thread_.join();
+  if (!task_.has_thread()) return flush().IgnoreError();
+  const Deadline now = SteadyClock::now();
+  records_until_ = now + kLongestCloseForRecords;
+  if (task_.finish(now + kLongestClose, shared_from_this())) return;
   // The process is likely to end before the disk answers. If it does not, the thread still writes
   // these, so a `loss` record would count them twice.
   if (options_.metrics) options_.metrics->table().totals().audit_losses += unwritten_;
-  thread_.detach();
 }
 
 }  // namespace tilegate::detail

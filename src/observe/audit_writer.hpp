@@ -1,26 +1,23 @@
 #pragma once
 
 #include <atomic>
-#include <chrono>
-#include <condition_variable>
 #include <cstdint>
 #include <filesystem>
 #include <map>
 #include <memory>
-#include <mutex>
 #include <string>
-#include <thread>
 #include <vector>
 
 #include "observe/audit_budget.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_queue.hpp"
+#include "store/background_task.hpp"
 #include "tilegate/observe/audit_log.hpp"
 
 namespace tilegate::detail {
 
 /// Takes one process's refusals to the disk, and accounts for those that do not get there.
-/// Thread-safe. Its thread shares it, since a disk that hangs may outlast the log.
+/// Thread-safe. If the disk hangs while it closes, its thread keeps it alive.
 class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
  public:
   AuditWriter(AuditFolder folder, AuditOptions options);
@@ -37,8 +34,6 @@ class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
   void close();
 
  private:
-  using SteadyTime = std::chrono::steady_clock::time_point;
-
   /// What is to be appended to one file.
   struct Lines {
     std::string text;
@@ -46,15 +41,17 @@ class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
   };
   using Files = std::map<std::filesystem::path, Lines>;
 
-  void run();
-  absl::Status write_records(const AuditedRefusals& refusals);
+  Deadline run();
+  absl::Status write_records(const AuditedRefusals& refusals)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(writing_);
   /// Adds the refusal's line, unless the budget or the time for closing is used up.
-  bool add_line(const AuditedRefusal& refusal, Files& files);
+  bool add_line(const AuditedRefusal& refusal, Files& files)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(writing_);
   void summarise(const AuditedRefusal& refusal);
   absl::Status write_summaries();
   /// Notes that `count` refusals have reached the disk, or else are lost.
   void account_for(std::uint64_t count, const absl::Status& written) noexcept;
-  bool is_out_of_time() const { return std::chrono::steady_clock::now() > records_until_.load(); }
+  bool is_out_of_time() const { return SteadyClock::now() > records_until_.load(); }
   absl::Status report_losses();
 
   const AuditFolder folder_;
@@ -62,19 +59,19 @@ class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
   std::atomic<std::uint64_t> lost_{0};
   std::atomic<std::uint64_t> unwritten_{0};  // Events in the queue, or on their way to the disk.
   /// Closing sets it. After it, what is left is only counted, which takes a slow disk one write.
-  std::atomic<SteadyTime> records_until_{SteadyTime::max()};
+  std::atomic<Deadline> records_until_{Deadline::max()};
 
-  std::mutex writing_;                      // Taken before `mutex_`, and held while on the disk.
-  std::atomic<std::uint64_t> reported_{0};  // The losses that the trail itself tells of.
-  AuditBudget budget_;                      // Guarded by `writing_`.
+  std::atomic<std::uint64_t> reported_{0};  // The losses that the trail has a record of.
+  Deadline folds_due_;                      // Only for the thread.
 
-  std::mutex mutex_;  // Guards the rest. Never held while on the disk.
-  std::condition_variable changed_;
-  AuditQueue queue_;
-  InlineText<UINT8_MAX> cause_;  // Of the last loss.
-  std::thread thread_;
-  bool closing_ = false;
-  bool ended_ = false;
+  Mutex writing_ ABSL_ACQUIRED_BEFORE(mutex_);  // Held while on the disk.
+  AuditBudget budget_ ABSL_GUARDED_BY(writing_);
+
+  Mutex mutex_;  // Never held while on the disk.
+  AuditQueue queue_ ABSL_GUARDED_BY(mutex_);
+  InlineText<UINT8_MAX> cause_ ABSL_GUARDED_BY(mutex_);  // Of the last loss.
+
+  BackgroundTask task_;
 };
 
 }  // namespace tilegate::detail

@@ -8,7 +8,7 @@
 
 #include <algorithm>
 
-#include "observe/descriptor.hpp"
+#include "store/descriptor.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -66,7 +66,7 @@ absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::map_file(
   const Descriptor file(
       ::open(options.file.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NOFOLLOW, 0660));
   if (!file) return file_failure("open", name);
-  const FileTurn turn(file);
+  const FileLock lock(file);
 
   MetricsFileLabel label;
   const ssize_t got = pread(file.get(), &label, sizeof label, 0);

@@ -11,7 +11,7 @@ namespace tilegate::detail {
 namespace {
 
 /// How long a process that cannot be seen, as in another container, may go without a sample.
-constexpr Micros kLongestSilence = 3 * kSecond;
+constexpr Micros kLongestSampleGap = 3 * kSecond;
 /// Marks a record that is being emptied.
 constexpr std::uint64_t kReleasing = UINT64_MAX;
 
@@ -27,7 +27,7 @@ bool is_seen_running(std::uint64_t identity) {
 }
 
 /// The most by which the meters are off if its process never runs again.
-std::uint64_t units_at_stake(const ProcessRecord& record) {
+std::uint64_t unbilled_units(const ProcessRecord& record) {
   return record.journal_units + record.pending_units + record.recent_units;
 }
 
@@ -52,12 +52,13 @@ ProcessActivity::~ProcessActivity() {
     recent = record->recent_units;
     release(*record);
   }
-  totals_.count_of(&StoreActivity::lost_units) += told_.journal_is_shared ? 0 : told_.journal_units;
-  totals_.count_of(&StoreActivity::unknown_units) += told_.pending_units + recent;
+  totals_.count_of(&StoreActivity::lost_units) +=
+      last_sample_.journal_is_shared ? 0 : last_sample_.journal_units;
+  totals_.count_of(&StoreActivity::unknown_units) += last_sample_.pending_units + recent;
 }
 
 ProcessRecord* ProcessActivity::renewed_record(Micros now) {
-  // After a long silence it may have been taken for dead.
+  // After a long gap between samples, another process may have freed the record.
   if (ProcessRecord* known = record_; known != nullptr && known->owner == identity_) {
     known->renewed = now;
     return known;
@@ -73,7 +74,7 @@ ProcessRecord* ProcessActivity::renewed_record(Micros now) {
 }
 
 void ProcessActivity::sample(const CounterStore& store, Micros now) {
-  const std::lock_guard guard(mutex_);
+  const MutexLock lock(mutex_);
   ProcessRecord* const record = renewed_record(now);
   // The store had these before they were noted, so its answer covers them.
   const std::uint64_t recent = record != nullptr ? record->recent_units.load() : 0;
@@ -81,9 +82,9 @@ void ProcessActivity::sample(const CounterStore& store, Micros now) {
   for (const ActivitySeries& series : kActivitySeries) {
     if (series.is_level) continue;
     const std::uint64_t count = activity.*series.member;
-    totals_.count_of(series.member) += count - std::min(told_.*series.member, count);
+    totals_.count_of(series.member) += count - std::min(last_sample_.*series.member, count);
   }
-  told_ = activity;
+  last_sample_ = activity;
   if (record == nullptr) return;
 
   record->journal_entries = activity.journal_is_shared ? 0 : activity.journal_entries;
@@ -102,11 +103,11 @@ void ProcessActivity::note_unconfirmed(Units units) noexcept {
 void collect_dead_processes(MetricsTotals& totals, Micros now) {
   for (ProcessRecord& record : totals.processes) {
     std::uint64_t owner = record.owner;
-    if (owner == 0 || owner == kReleasing || std::abs(now - record.renewed) < kLongestSilence ||
+    if (owner == 0 || owner == kReleasing || std::abs(now - record.renewed) < kLongestSampleGap ||
         is_seen_running(owner) || !record.owner.compare_exchange_strong(owner, kReleasing)) {
       continue;
     }
-    totals.count_of(&StoreActivity::unknown_units) += units_at_stake(record);
+    totals.count_of(&StoreActivity::unknown_units) += unbilled_units(record);
     release(record);
   }
 }
@@ -120,8 +121,8 @@ StoreActivity total_activity(const MetricsTotals& totals, const StoreActivity& o
   for (const ProcessRecord& record : totals.processes) {
     if (record.owner == 0) continue;
     // Until a process that has just died is counted, all that it had shows as waiting.
-    const bool may_have_died = units_at_stake(record) > 0 && !is_seen_running(record.owner);
-    total.journal_units += may_have_died ? units_at_stake(record) : record.journal_units.load();
+    const bool may_have_died = unbilled_units(record) > 0 && !is_seen_running(record.owner);
+    total.journal_units += may_have_died ? unbilled_units(record) : record.journal_units.load();
     total.journal_entries += record.journal_entries;
     total.leases += record.leases;
     total.leased_units += record.leased_units;

@@ -1,12 +1,13 @@
 #pragma once
 
-// What each process tells the metrics of its store, and what is made of that when the process ends.
+// Copies each process's store activity to the metrics, and counts what a dead process left
+// unbilled.
 
 #include <atomic>
 #include <cstdint>
-#include <mutex>
 
 #include "observe/metrics_table.hpp"
+#include "store/mutex.hpp"
 
 namespace tilegate::detail {
 
@@ -32,8 +33,8 @@ class ProcessActivity {
   const std::uint64_t identity_;
   std::atomic<ProcessRecord*> record_{nullptr};
 
-  std::mutex mutex_;
-  StoreActivity told_;
+  Mutex mutex_;
+  StoreActivity last_sample_ ABSL_GUARDED_BY(mutex_);
 };
 
 /// Counts as unknown what processes that have died had yet to bill, and frees their records.

@@ -3,22 +3,22 @@
 #include <algorithm>
 #include <chrono>
 #include <cstddef>
-#include <mutex>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "store/mutex.hpp"
 #include "tilegate/log.hpp"
 
 namespace tilegate::detail {
 
-/// Lines that wait for the host's log. A line that is added again and again is written once a
-/// minute, and so are at most 32 different ones. Thread-safe.
+/// Lines that wait for the host's log. Each minute it takes at most 32 lines, and
+/// none twice. Thread-safe.
 class LogQueue {
  public:
   void add(LogLevel level, std::string text) {
     const auto now = std::chrono::steady_clock::now();
-    const std::lock_guard guard(mutex_);
+    const MutexLock lock(mutex_);
     const auto is_old = [&](const Line& line) { return now - line.added > kRepeatAfter; };
     lines_.erase(std::remove_if(lines_.begin(), lines_.end(), is_old), lines_.end());
     const auto is_same = [&](const Line& line) { return line.text == text; };
@@ -30,7 +30,7 @@ class LogQueue {
   void write_to(const LogSink& sink) {
     std::vector<Line> due;
     {
-      const std::lock_guard guard(mutex_);
+      const MutexLock lock(mutex_);
       for (Line& line : lines_) {
         if (!line.is_written) due.push_back(line);
         line.is_written = true;
@@ -50,8 +50,8 @@ class LogQueue {
     bool is_written = false;
   };
 
-  std::mutex mutex_;
-  std::vector<Line> lines_;
+  Mutex mutex_;
+  std::vector<Line> lines_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace tilegate::detail

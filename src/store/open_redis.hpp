@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "store/lessor.hpp"
+#include "store/leasing_store.hpp"
 #include "store/store_url.hpp"
 
 /// Opens the Redis store of `url` into `store`, and calls `url.finish()`.
@@ -13,4 +13,4 @@
 /// name is not mangled. In a program without that library its address is null.
 extern "C" [[gnu::weak]] void tilegate_open_redis(
     tilegate::detail::StoreUrl& url,
-    absl::StatusOr<std::shared_ptr<tilegate::detail::Lessor>>& store);
+    absl::StatusOr<std::shared_ptr<tilegate::detail::LeasingStore>>& store);

@@ -47,11 +47,11 @@ OpenedStore open_redis(detail::StoreUrl& url) {
     return absl::UnimplementedError(
         "store URL: this program is built without the Redis stores; link it with tilegate::redis");
   }
-  const remote::Decoration decoration = remote::take_decoration(url);
-  absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
+  const remote::DecoratorOptions decorators = remote::take_decorator_options(url);
+  absl::StatusOr<std::shared_ptr<detail::LeasingStore>> store;
   tilegate_open_redis(url, store);
   if (!store.ok()) return store.status();
-  return remote::decorate(*store, decoration);
+  return remote::decorate(*store, decorators);
 }
 
 }  // namespace

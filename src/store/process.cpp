@@ -13,6 +13,7 @@
 #include <string_view>
 #include <utility>
 
+#include "store/descriptor.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
@@ -20,10 +21,9 @@ namespace tilegate::detail {
 std::optional<TaskStatus> status_of_task(pid_t id) noexcept {
   std::array<char, 512> text{};
   std::snprintf(text.data(), text.size(), "/proc/%d/stat", id);
-  const int file = open(text.data(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) return std::nullopt;
-  const ssize_t size = read(file, text.data(), text.size());
-  close(file);
+  const Descriptor file(open(text.data(), O_RDONLY | O_CLOEXEC));
+  if (!file) return std::nullopt;
+  const ssize_t size = read(file.get(), text.data(), text.size());
 
   // The second field is the program's name in brackets, which may hold any character.
   std::string_view fields(text.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0)));

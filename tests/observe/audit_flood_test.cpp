@@ -4,8 +4,8 @@
 #include <fmt/format.h>
 #include <sys/file.h>
 
-#include "observe/descriptor.hpp"
 #include "observe/operated.hpp"
+#include "store/descriptor.hpp"
 
 namespace tilegate::test {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <csignal>
 
-#include "observe/descriptor.hpp"
 #include "observe/operated.hpp"
+#include "store/descriptor.hpp"
 #include "tilegate/policy/api_key.hpp"
 #include "tilegate/store/memory_store.hpp"
 

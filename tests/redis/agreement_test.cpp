@@ -15,7 +15,7 @@ namespace {
 ///
 /// A store may forget an idle counter when it adds another, which shows if the limits then change
 /// or time goes back. So a steady history has neither, and an unsteady one adds no counter after
-/// its first charges. A usual history has the shape and the pace for which stores have a short way.
+/// its first charges. A usual history has the shape and the pace for which stores have a fast path.
 class History {
  public:
   explicit History(std::uint64_t seed)
@@ -199,8 +199,8 @@ TEST(StoreAgreement, LuaAnswersAsMemoryDoes) {
   });
 }
 
-/// Charges of two tiers at several prices, among others that take the long way or have two keys.
-/// Each consumer has a channel of its own, since only an owner's charges keep their order.
+/// Charges of two tiers at several prices, among others that take the general path or have two
+/// keys. Each consumer has a channel of its own, since only an owner's charges keep their order.
 std::vector<Charge> mixed_crowd() {
   std::mt19937_64 random(1);
   std::vector<Charge> charges;

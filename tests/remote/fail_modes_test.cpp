@@ -45,6 +45,15 @@ TEST_F(FailModeTest, ServedUnitsReachQuotasAndMeterExactlyOnce) {
   EXPECT_EQ(served(store, both, 1), 0);
 }
 
+TEST_F(FailModeTest, FlushThatFailedCanBeRepeated) {
+  ASSERT_EQ(served(store, acme, 3), 3);
+  store->flush_pending();
+  EXPECT_EQ(store->activity().journal_units, 3U);
+  network->fault = Fault::none;
+  store->flush_pending();
+  EXPECT_EQ(meter(), 3);
+}
+
 TEST_F(FailModeTest, UnitsGoToThePeriodInWhichTheyWereServed) {
   ASSERT_EQ(served(store, acme, 3), 3);
   clock.set(utc(2026, 7, 1));

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "store/lessor.hpp"
+#include "store/leasing_store.hpp"
 
 namespace tilegate::remote {
 
@@ -23,9 +23,9 @@ enum class Fault : std::uint8_t {
 };
 
 /// A store behind a network that fails on demand. Callbacks run at once, unless they are held.
-class FaultyStore final : public detail::Lessor {
+class FaultyStore final : public detail::LeasingStore {
  public:
-  /// Leases need `real` to be a lessor.
+  /// Leases need `real` to be a `LeasingStore`.
   explicit FaultyStore(std::shared_ptr<CounterStore> real) : real_(std::move(real)) {}
 
   Receipt charge(const Charge& charge) noexcept override {
@@ -41,7 +41,7 @@ class FaultyStore final : public detail::Lessor {
     deliver([this, terms, served, kept = std::move(done)] {
       kept(transmit([&] {
         const auto answer = std::make_shared<std::promise<Receipt>>();
-        dynamic_cast<detail::Lessor&>(*real_).exchange(
+        dynamic_cast<detail::LeasingStore&>(*real_).exchange(
             terms, served, [answer](const Receipt& receipt) { answer->set_value(receipt); });
         return answer->get_future().get();
       }));

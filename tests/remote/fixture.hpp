@@ -32,12 +32,12 @@ using test::TempDir;
 using testing_support::wait_until;
 
 /// `network` behind what the options of a Redis URL ask for.
-inline std::shared_ptr<CounterStore> decorated(const std::shared_ptr<detail::Lessor>& network,
+inline std::shared_ptr<CounterStore> decorated(const std::shared_ptr<detail::LeasingStore>& network,
                                                const std::string& options) {
   detail::StoreUrl url = detail::StoreUrl::parse("redis://unused?" + options).value();
-  const Decoration decoration = take_decoration(url);
+  const DecoratorOptions decorators = take_decorator_options(url);
   if (!url.finish().ok()) throw std::invalid_argument(url.finish().ToString());
-  return decorate(network, decoration).value();
+  return decorate(network, decorators).value();
 }
 
 inline Units meter_in(CounterStore& store, Month month, std::string_view name,

@@ -108,8 +108,8 @@ TEST_F(JournalTest, FallbackGivesEachHostOneAllowanceThatOutlivesItsProcesses) {
 TEST_F(JournalTest, KilledProcessLosesNothingThatIsInTheFile) {
   for (int i = 0; i < 3; ++i) {
     in_killed_child([&] {
-      const Store doomed = open(fallback());
-      served(doomed, acme, 4, FailMode::local);
+      const Store matches = open(fallback());
+      served(matches, acme, 4, FailMode::local);
       crash();
     });
   }

@@ -239,7 +239,7 @@ TEST(Guarantee, OthersLeaseIsRateLimitedNotExhaustedInAClusterToo) {
   EXPECT_EQ(billed(other, "medium", "open"), 1000);
 }
 
-TEST(DecorationUrl, FaultIsNamed) {
+TEST(DecoratorUrl, FaultIsNamed) {
   const TempDir folder;
   const testing_support::ReservedPort port;
   for (const auto& [option, message] : std::vector<std::pair<std::string, std::string>>{

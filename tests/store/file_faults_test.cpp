@@ -1,10 +1,14 @@
 // A `file:` store, with its journal, while a holder is frozen, the file is full, or it is gone.
 
+#include <fcntl.h>
 #include <gmock/gmock.h>
+#include <unistd.h>
 
 #include <filesystem>
 #include <fstream>
 #include <optional>
+#include <string>
+#include <system_error>
 #include <thread>
 
 #include "store/store_file.hpp"
@@ -200,6 +204,40 @@ TEST_F(FileFaultTest, ReplacementThatIsNoStoreIsLeftAlone) {
   EXPECT_THAT(log_of(*store), testing::HasSubstr("cannot use the new store file"));
   EXPECT_TRUE(charge(*store, 1).degraded);
   EXPECT_EQ(fs::file_size(path), 0U);
+}
+
+TEST_F(FileFaultTest, FileThatIsMovedBackBillsWhatWasServedMeanwhileOnce) {
+  const Store store = open_journaled();
+  charge(*store, 5);
+  fs::rename(path, path + ".away");
+  folder.write("counters", "");
+  store->upkeep(clock.now());
+  EXPECT_TRUE(charge(*store, 2).degraded);
+  fs::rename(path + ".away", path);
+  idle(*store);
+  EXPECT_EQ(store->activity().journal_units, 0U);
+  EXPECT_EQ(billed(), 7);
+}
+
+TEST_F(FileFaultTest, ClosesWhenItCannotMapTheGrownFile) {
+  options.sync = 0;
+  Store store = open();
+  charge(*store, 5);
+  // Closing tries to grow a file that was found full.
+  for (int i = 0; charge(*store, 1, std::to_string(i)).status == ChargeStatus::charged; ++i) {
+    ASSERT_LT(i, 10'000);
+  }
+  options.capacity = 10'000;
+  open();
+  // A read-only descriptor makes `mmap` fail, as a lack of address space does.
+  const detail::Descriptor read_only(::open(path.c_str(), O_RDONLY));
+  for (const fs::directory_entry& entry : fs::directory_iterator("/proc/self/fd")) {
+    std::error_code ignored;
+    if (!fs::equivalent(entry, path, ignored)) continue;
+    dup2(read_only.get(), std::stoi(entry.path().filename()));
+  }
+  store.reset();
+  EXPECT_EQ(used(*open()), 5);
 }
 
 TEST_F(FileFaultTest, MovedFileGoesOnCountingWithAWarning) {

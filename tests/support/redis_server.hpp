@@ -49,9 +49,9 @@ inline std::shared_ptr<CounterStore> must_open(const std::string& url) {
 }
 
 /// A Redis store without the decorators that `open_store` puts in front of it.
-inline std::shared_ptr<detail::Lessor> open_bare_redis(const std::string& url) {
+inline std::shared_ptr<detail::LeasingStore> open_bare_redis(const std::string& url) {
   detail::StoreUrl parsed = detail::StoreUrl::parse(url).value();
-  absl::StatusOr<std::shared_ptr<detail::Lessor>> store;
+  absl::StatusOr<std::shared_ptr<detail::LeasingStore>> store;
   tilegate_open_redis(parsed, store);
   if (!store.ok()) throw std::runtime_error(store.status().ToString());
   return *std::move(store);

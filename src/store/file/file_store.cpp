@@ -8,30 +8,29 @@
 #include <tuple>
 #include <utility>
 
-#include "store/file/keeper.hpp"
+#include "store/file/maintenance.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
 
 FileStore::FileStore(std::unique_ptr<MappedTable> table, FileStoreOptions options)
     : options_(std::move(options)),
-      current_(new Version{std::move(table), std::make_shared<std::atomic<bool>>(false)}),
-      keeper_(std::make_unique<PerProcess<Keeper>>()) {}
+      current_(new Version{std::move(table), std::make_shared<std::atomic<bool>>(false)}) {}
 
 FileStore::~FileStore() {
-  keeper_.reset();
+  if (Maintenance* own = maintenance_.find()) own->close();
   for (const Version* version = current_; version != nullptr;) {
     delete std::exchange(version, version->previous);
   }
 }
 
-FileStore::Keeper* FileStore::keeper() noexcept try {
-  return &keeper_->get([&] { return std::make_shared<Keeper>(*this); });
+FileStore::Maintenance* FileStore::maintenance() noexcept try {
+  return &maintenance_.get([&] { return std::make_shared<Maintenance>(*this); });
 } catch (const std::bad_alloc&) {
   return nullptr;
 }
 
-void FileStore::succeed(const Version& known, Version next) {
+void FileStore::replace_version(const Version& known, Version next) {
   next.previous = &known;
   auto made = std::make_unique<const Version>(std::move(next));
   const Version* expected = &known;
@@ -44,8 +43,8 @@ const FileStore::Version& FileStore::refreshed() noexcept {
   completes([&] {
     auto larger = MappedTable::of(known.table->file(), options_.deadline);
     if (larger.ok())
-      return succeed(known, {*std::move(larger), known.detached, known.replacements});
-    if (Keeper* own = keeper()) {
+      return replace_version(known, {*std::move(larger), known.detached, known.replacements});
+    if (Maintenance* own = maintenance()) {
       own->log(LogLevel::error, std::string(from_absl(larger.status().message())));
     }
   });
@@ -53,37 +52,40 @@ const FileStore::Version& FileStore::refreshed() noexcept {
 }
 
 void FileStore::start() noexcept {
-  Keeper* own = keeper();
+  Maintenance* own = maintenance();
   if (own == nullptr) return;
-  if (may_start_threads()) own->start();
+  own->start();
   started_in_ = generation_.load();
 }
 
-Receipt FileStore::charge_unusually(const Charge& charge) noexcept {
+Receipt FileStore::charge_slow_path(const Charge& charge) noexcept {
   if (charge.intent != Intent::read && !is_in_use()) start();
   const Version& version = current();
   if (charge.intent == Intent::record && is_detached(version)) return {};
   Receipt receipt = version.table->charge(charge);
-  follow_up(version, charge, receipt);
+  handle_failure(version, charge, receipt);
   return receipt;
 }
 
-void FileStore::follow_up(const Version& version, const Charge& charge, Receipt& receipt) noexcept {
+void FileStore::handle_failure(const Version& version, const Charge& charge,
+                               Receipt& receipt) noexcept {
   if (receipt.status == ChargeStatus::unavailable) {
     if (const Version& latest = refreshed(); &latest != &version) {
       receipt = latest.table->charge(charge);
-      return follow_up(latest, charge, receipt);
+      return handle_failure(latest, charge, receipt);
     }
     const bool is_full = std::exchange(receipt.token, 0) == MappedTable::kNoRoom;
-    if (Keeper* own = keeper())
+    if (Maintenance* own = maintenance())
       is_full ? own->note_full(*version.table) : own->note_stall(*version.table);
   } else if (is_detached(version)) {
+    // The caller's journal bills it. This file must not bill it too, since it may be moved back.
+    if (metered(charge, receipt)) {
+      Receipt meter_only(ChargeStatus::charged);
+      meter_only.overflowed = receipt.overflowed;
+      version.table->refund_claim(charge, meter_only, {charge.now, 0, 0, charge.price.quota}, 0);
+    }
     if (charge.intent == Intent::record) receipt = Receipt();
     receipt.degraded = true;
-    if (metered(charge, receipt)) {
-      version.table->file()->head().forwarded_units +=
-          static_cast<std::uint64_t>(charge.price.quota);
-    }
   }
 }
 
@@ -104,24 +106,25 @@ void FileStore::refund_async(const Charge& charge, const Receipt& receipt, const
 }
 
 void FileStore::upkeep(Instant now) noexcept {
-  Keeper* own = keeper();
+  Maintenance* own = maintenance();
   if (own == nullptr) return;
   // The thread may be waiting for a slow disk, which must not delay the notice of a deletion.
-  completes([&] { own->has_thread() || !is_in_use() ? own->check_path() : own->look_after(now); });
+  completes(
+      [&] { own->has_thread() || !is_in_use() ? own->check_path() : own->check_and_grow(now); });
 }
 
 void FileStore::flush_pending() noexcept {
-  if (Keeper* own = keeper()) completes([&] { own->check_path(); });
+  if (Maintenance* own = maintenance()) completes([&] { own->check_path(); });
 }
 
 StoreActivity FileStore::activity() const noexcept {
   StoreActivity counted;
-  if (const Keeper* own = keeper_->find()) counted.unknown_units = own->unknown_units();
+  if (const Maintenance* own = maintenance_.find()) counted.unknown_units = own->unknown_units();
   return counted;
 }
 
 void FileStore::write_log(const LogSink& log) noexcept {
-  if (Keeper* own = keeper_->find()) completes([&] { own->write_log(log); });
+  if (Maintenance* own = maintenance_.find()) completes([&] { own->write_log(log); });
 }
 
 absl::Status FileStore::check_attached() {
@@ -140,10 +143,10 @@ absl::StatusOr<StoreHealth> FileStore::health() {
   return ask_table([](MappedTable& table) {
     absl::StatusOr<StoreHealth> report = table.admin()->health();
     if (!report.ok()) return report;
-    // Idle entries are as good as free. One shard stands for all.
+    // Idle entries count as free. Their share is estimated from one shard.
     Occupancy& named = *report->named;
     const auto capacity = static_cast<double>(named.capacity);
-    if (static_cast<double>(named.used) >= Keeper::kCrowded * capacity) {
+    if (static_cast<double>(named.used) >= Maintenance::kMaxLoad * capacity) {
       const double live = table.live_share(0, 0, SystemClock().now()) * capacity;
       named.used = std::min(named.used, static_cast<std::uint64_t>(std::llround(live)));
     }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <string>
 
+#include "store/background_task.hpp"
 #include "store/fallible_store.hpp"
 #include "store/file/mapped_table.hpp"
 #include "store/file/options.hpp"
@@ -18,7 +19,8 @@ namespace tilegate::detail {
 /// grows or is replaced, and keeps no journal: a charge that fails is the caller's to deal with.
 ///
 /// While its path names no store that it can open, it is *detached*. It then goes on limiting by
-/// the old file, marks its receipts as `degraded`, and takes no records or refunds.
+/// the old file, but bills nothing, marks its receipts as `degraded`, and takes no records or
+/// refunds.
 class FileStore final : public FallibleStore, private StoreAdmin {
  public:
   FileStore(std::unique_ptr<MappedTable> table, FileStoreOptions options);
@@ -28,13 +30,13 @@ class FileStore final : public FallibleStore, private StoreAdmin {
 
   Receipt charge(const Charge& charge) noexcept override {
     if (ABSL_PREDICT_FALSE(charge.intent > Intent::shadow || !is_in_use())) {
-      return charge_unusually(charge);
+      return charge_slow_path(charge);
     }
     const Version& version = current();
     Receipt receipt = version.table->charge(charge);
-    // Read after the charge, which is thus either in the old file's total or known to be outside.
+    // Checked after the charge, so each charge is either counted as unknown or marked as degraded.
     if (ABSL_PREDICT_FALSE(receipt.status == ChargeStatus::unavailable || is_detached(version))) {
-      follow_up(version, charge, receipt);
+      handle_failure(version, charge, receipt);
     }
     return receipt;
   }
@@ -59,10 +61,10 @@ class FileStore final : public FallibleStore, private StoreAdmin {
 
   const TableFile& file() const { return *current().table->file(); }
   std::uint64_t capacity() const { return current().table->named().capacity(); }
-  bool may_start_threads() const { return options_.sync > 0; }
+  UpkeepBy upkeep_by() const { return options_.sync > 0 ? UpkeepBy::thread : UpkeepBy::host; }
 
  private:
-  class Keeper;
+  class Maintenance;
 
   /// A mapping, and those before it. They stay, since a thread may be using any of them.
   struct Version {
@@ -80,14 +82,14 @@ class FileStore final : public FallibleStore, private StoreAdmin {
   void start() noexcept;
 
   /// Null if there is no memory for one.
-  Keeper* keeper() noexcept;
+  Maintenance* maintenance() noexcept;
   /// Puts `next` in force, unless another thread has replaced `known` already.
-  void succeed(const Version& known, Version next);
+  void replace_version(const Version& known, Version next);
   /// Maps the file again if it has grown.
   const Version& refreshed() noexcept;
 
-  Receipt charge_unusually(const Charge& charge) noexcept;
-  void follow_up(const Version& version, const Charge& charge, Receipt& receipt) noexcept;
+  Receipt charge_slow_path(const Charge& charge) noexcept;
+  void handle_failure(const Version& version, const Charge& charge, Receipt& receipt) noexcept;
 
   /// Asks again if the file has grown meanwhile.
   template <typename Ask>
@@ -106,7 +108,7 @@ class FileStore final : public FallibleStore, private StoreAdmin {
   std::atomic<const Version*> current_;
   const std::atomic<std::uint32_t>& generation_ = fork_generation();
   std::atomic<std::uint32_t> started_in_{0};  // The generation that last charged it.
-  std::unique_ptr<PerProcess<Keeper>> keeper_;
+  PerProcess<Maintenance> maintenance_;
 };
 
 /// Opens or creates the file. Blocks on the disk.

@@ -34,17 +34,15 @@ struct FileHead {
   Micros time_offset;
   std::atomic<Micros> synced_at;  ///< On this boot's monotonic clock.
   TableHead<ProcessGuard> table;
-  /// Of a file that was deleted or replaced while in use: how many of its billed units have been
-  /// counted as unknown, and how many were kept for the next file.
-  std::atomic<std::uint64_t> disowned_units;
-  std::atomic<std::uint64_t> forwarded_units;
+  /// Once the file is deleted or replaced: how many of its billed units were counted as unknown.
+  std::atomic<std::uint64_t> unknown_units;
 };
 
 inline constexpr std::size_t kBlocksOffset = 128 * 1024;
 inline constexpr std::size_t kMaxFileSize =
     kBlocksOffset + sizeof(Block) * 2 * kMaxShards * kMaxRows;
 
-static_assert(offsetof(FileHead, disowned_units) == 106'688 && sizeof(Block) == 4672,
+static_assert(offsetof(FileHead, unknown_units) == 106'688 && sizeof(Block) == 4672,
               "the stored format has moved");
 
 }  // namespace tilegate::detail

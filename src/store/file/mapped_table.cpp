@@ -13,16 +13,16 @@ absl::StatusOr<std::unique_ptr<MappedTable>> MappedTable::open(const std::string
 }
 
 absl::StatusOr<std::unique_ptr<MappedTable>> MappedTable::of(std::shared_ptr<TableFile> file,
-                                                             Micros patience) {
+                                                             Micros timeout) {
   auto mapping = file->map_table();
   if (!mapping.ok()) return mapping.status();
-  return std::make_unique<MappedTable>(std::move(file), *std::move(mapping), patience);
+  return std::make_unique<MappedTable>(std::move(file), *std::move(mapping), timeout);
 }
 
 MappedTable::MappedTable(std::shared_ptr<TableFile> file, std::unique_ptr<TableMapping> mapping,
-                         Micros patience)
+                         Micros timeout)
     : file_(std::move(file)), mapping_(std::move(mapping)) {
-  attach(mapping_->view(), mapping_->head().time_offset, patience);
+  attach(mapping_->view(), mapping_->head().time_offset, timeout);
 }
 
 pid_t MappedTable::stalled_holder() const {

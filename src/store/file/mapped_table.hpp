@@ -12,7 +12,7 @@ namespace tilegate::detail {
 /// The counters of a store file, through one mapping. Once the file has grown, every call fails.
 class MappedTable final : public TableStore<ProcessGuard> {
  public:
-  /// The token of a receipt that is `unavailable` for want of room, and not for a lock.
+  /// The token of a receipt that is `unavailable` because the table is full, not because of a lock.
   static constexpr std::uint64_t kNoRoom = 1;
 
   /// Opens or creates the file. Blocks on the disk.
@@ -20,10 +20,10 @@ class MappedTable final : public TableStore<ProcessGuard> {
                                                            const FileStoreOptions& options);
   /// Maps an open one, without waiting for the disk.
   static absl::StatusOr<std::unique_ptr<MappedTable>> of(std::shared_ptr<TableFile> file,
-                                                         Micros patience);
+                                                         Micros timeout);
 
   MappedTable(std::shared_ptr<TableFile> file, std::unique_ptr<TableMapping> mapping,
-              Micros patience);
+              Micros timeout);
 
   const std::shared_ptr<TableFile>& file() const { return file_; }
   bool is_outgrown() const { return mapping_->is_outgrown(); }

@@ -51,29 +51,29 @@ pid_t ProcessGuard::holder() const {
 #endif
 }
 
-int ProcessGuard::wait_for_holder(Micros patience) {
+int ProcessGuard::wait_for_holder(Micros timeout) {
   timespec time{};
   clock_gettime(CLOCK_MONOTONIC, &time);
   const absl::Duration start = absl::DurationFromTimespec(time);
-  for (Micros waited = std::min(kFirstWait, patience);; waited = std::min(2 * waited, patience)) {
+  for (Micros waited = std::min(kFirstWait, timeout);; waited = std::min(2 * waited, timeout)) {
     time = absl::ToTimespec(start + absl::Microseconds(waited));
     const int error = pthread_mutex_clocklock(&mutex_, CLOCK_MONOTONIC, &time);
     if (error != ETIMEDOUT) return error;
     const pid_t thread = holder();
-    if (waited < patience && !is_stopped(thread)) continue;
+    if (waited < timeout && !is_stopped(thread)) continue;
     if (thread == 0) return pthread_mutex_trylock(&mutex_);
     stalled_holder_ = thread;
     return error;
   }
 }
 
-Locked ProcessGuard::lock_slowly(int error, Micros patience) {
+Locked ProcessGuard::lock_slowly(int error, Micros timeout) {
   if (error == EBUSY && stalled_holder() != 0 && stalled_holder() == holder()) {
     return Locked::timed_out;
   }
   // A holder that is running lets go sooner than a sleep would begin.
   for (int tries = 0; error == EBUSY && tries < 50; ++tries) error = pthread_mutex_trylock(&mutex_);
-  if (error == EBUSY) error = wait_for_holder(patience);
+  if (error == EBUSY) error = wait_for_holder(timeout);
   if (error != EOWNERDEAD) return error == 0 ? Locked::clean : Locked::timed_out;
   pthread_mutex_consistent(&mutex_);
   return Locked::abandoned;

@@ -28,11 +28,11 @@ class ProcessGuard {
   /// bytes are. No process may be using it.
   bool was_left_free() const;
 
-  /// Waits for a holder that runs, until `patience` is over, and hardly at all for one that is
+  /// Waits for a holder that runs, until `timeout` is over, and hardly at all for one that is
   /// stopped. Once anyone has given up on a holder, nobody else waits for it.
-  Locked lock(Micros patience) {
+  Locked lock(Micros timeout) {
     const int error = pthread_mutex_trylock(&mutex_);
-    const Locked locked = error == 0 ? Locked::clean : lock_slowly(error, patience);
+    const Locked locked = error == 0 ? Locked::clean : lock_slowly(error, timeout);
     if (locked != Locked::timed_out && stalled_holder() != 0) stalled_holder_ = 0;
     return locked;
   }
@@ -63,8 +63,8 @@ class ProcessGuard {
   }
 
  private:
-  Locked lock_slowly(int error, Micros patience);
-  int wait_for_holder(Micros patience);
+  Locked lock_slowly(int error, Micros timeout);
+  int wait_for_holder(Micros timeout);
   pid_t holder() const;
 
   std::array<char, sizeof(pthread_mutex_t)> mutex_bytes() const {

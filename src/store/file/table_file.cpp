@@ -11,11 +11,11 @@
 #include <chrono>
 #include <filesystem>
 #include <fstream>
-#include <mutex>
 #include <system_error>
 #include <thread>
 #include <vector>
 
+#include "store/mutex.hpp"
 #include "store/process.hpp"
 #include "tilegate/store/detail/shard.hpp"
 
@@ -125,7 +125,6 @@ bool TableMapping::is_outgrown() const {
 
 TableFile::~TableFile() {
   if (mapping_ != nullptr) munmap(mapping_, kBlocksOffset);
-  if (descriptor_ >= 0) close(descriptor_);
 }
 
 absl::Status TableFile::failure(std::string_view action, int error) const {
@@ -137,17 +136,17 @@ absl::Status TableFile::refusal(std::string_view cause) const {
   return absl::FailedPreconditionError(fmt::format("{} {}", path_, cause));
 }
 
-bool TableFile::sync() const { return fdatasync(descriptor_) == 0; }
+bool TableFile::sync() const { return fdatasync(descriptor_.get()) == 0; }
 
 bool TableFile::set_lock(off_t byte, short type, int command) const {
   struct flock range = {};
   range.l_type = type;
   range.l_start = byte;
   range.l_len = 1;
-  return fcntl(descriptor_, command, &range) == 0;
+  return fcntl(descriptor_.get(), command, &range) == 0;
 }
 
-absl::Status TableFile::wait_for_turn() const {
+absl::Status TableFile::lock_for_opening() const {
   const auto deadline = std::chrono::steady_clock::now() + kLongestOpening;
   for (std::chrono::microseconds pause{50}; !set_lock(kOpeningByte, F_WRLCK);) {
     if (errno != EAGAIN) return failure("lock", errno);
@@ -162,11 +161,11 @@ absl::Status TableFile::wait_for_turn() const {
 
 absl::Status TableFile::open(const FileStoreOptions& options) {
   const int flags = O_RDWR | O_CLOEXEC | O_NOCTTY | O_NONBLOCK | (options.create ? O_CREAT : 0);
-  descriptor_ = ::open(path_.c_str(), flags, 0660);
-  if (descriptor_ < 0) return failure("open", errno);
+  descriptor_ = Descriptor(::open(path_.c_str(), flags, 0660));
+  if (!descriptor_) return failure("open", errno);
   std::error_code unknown;
   absolute_path_ = std::filesystem::absolute(path_, unknown);
-  if (absl::Status turn = wait_for_turn(); !turn.ok()) return turn;
+  if (absl::Status locked = lock_for_opening(); !locked.ok()) return locked;
   absl::Status result = prepare(options);
   set_lock(kOpeningByte, F_UNLCK);
   return result;
@@ -175,12 +174,12 @@ absl::Status TableFile::open(const FileStoreOptions& options) {
 absl::Status TableFile::prepare(const FileStoreOptions& options) {
   const absl::StatusOr<Boot> boot = options.boot ? *options.boot : this_boot();
   if (!boot.ok()) return boot.status();
-  if (fstat(descriptor_, &status_) != 0) return failure("examine", errno);
+  if (fstat(descriptor_.get(), &status_) != 0) return failure("examine", errno);
   const absl::StatusOr<bool> ready = is_ready();
   if (!ready.ok()) return ready.status();
   if (!*ready && !options.create) return refusal("is empty or unfinished");
 
-  void* const mapping = map_start(descriptor_, kBlocksOffset);
+  void* const mapping = map_start(descriptor_.get(), kBlocksOffset);
   if (mapping == MAP_FAILED) return failure("map", errno);
   mapping_ = mapping;
 
@@ -198,7 +197,7 @@ absl::StatusOr<bool> TableFile::is_ready() const {
   const FileLabel ours;
   FileLabel label;
   if (status_.st_size > 0) {
-    const ssize_t length = pread(descriptor_, &label, sizeof label, 0);
+    const ssize_t length = pread(descriptor_.get(), &label, sizeof label, 0);
     if (length < 0) return failure("read", errno);
     // What a short file does not overwrite still matches.
     if (label.magic != ours.magic) return refusal("is not a tilegate store; name another file");
@@ -222,13 +221,13 @@ absl::StatusOr<bool> TableFile::is_ready() const {
 absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot) {
   const Capacities wanted = {options.capacity.value_or(options.initial_capacity),
                              options.anonymous_capacity.value_or(kDefaultAnonymousCapacity)};
-  // The label goes first, so that whatever a death leaves is known for unfinished.
+  // The label goes first, so that a file left by a crash is recognised as unfinished.
   const FileLabel label;
-  if (ftruncate(descriptor_, 0) != 0 || pwrite(descriptor_, &label, sizeof label, 0) < 0 ||
-      !sync()) {
+  if (ftruncate(descriptor_.get(), 0) != 0 ||
+      pwrite(descriptor_.get(), &label, sizeof label, 0) < 0 || !sync()) {
     return failure("create", errno);
   }
-  const int error = posix_fallocate(descriptor_, 0, size_with(0));
+  const int error = posix_fallocate(descriptor_.get(), 0, size_with(0));
   absl::Status made = error == 0 ? absl::OkStatus() : failure("make room for", error);
   if (made.ok()) {
     head().table.secret = random_secret();
@@ -239,14 +238,14 @@ absl::Status TableFile::create(const FileStoreOptions& options, const Boot& boot
       head().table.shards[index][number].guard.reset();
     });
     head().boot = key_of(boot);
-    head().identity = identity_of(descriptor_);
+    head().identity = identity_of(descriptor_.get());
     head().time_offset = boot.now.wall - boot.now.monotonic;
     head().synced_at = boot.now.monotonic;
     made = grow(wanted);
   }
   if (!made.ok()) {
     // Gives a full disk its room back.
-    return ftruncate(descriptor_, 0) == 0 ? made : failure("empty", errno);
+    return ftruncate(descriptor_.get(), 0) == 0 ? made : failure("empty", errno);
   }
   head().label.state = FileLabel::kReady;
   return sync() ? absl::OkStatus() : failure("write", errno);
@@ -263,7 +262,8 @@ absl::Status TableFile::check_table() const {
   const off_t needed = size_with(blocks_in_use(head()));
   if (status_.st_size < needed) return truncated(needed);
   // A sparse copy has holes, and writing into one on a full disk would raise SIGBUS.
-  const int error = status_.st_blocks * 512 < needed ? posix_fallocate(descriptor_, 0, needed) : 0;
+  const int error =
+      status_.st_blocks * 512 < needed ? posix_fallocate(descriptor_.get(), 0, needed) : 0;
   return error == 0 ? absl::OkStatus() : failure("make room for", error);
 }
 
@@ -281,7 +281,7 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
     file.synced_at = boot.now.monotonic;
   }
   // After a power cut, or in a copy of a live file, the pages are of different ages.
-  const bool suspect = rebooted || file.identity != identity_of(descriptor_);
+  const bool suspect = rebooted || file.identity != identity_of(descriptor_.get());
   const Instant now = {boot.now.wall, boot.now.monotonic + file.time_offset};
   const TableView<ProcessGuard> view = (*table)->view();
   for_each_shard_of(file.table.partitions, [&](PartitionIndex index, std::uint32_t number) {
@@ -291,16 +291,16 @@ absl::Status TableFile::recover(const Boot& boot, bool alone) {
     guard.reset();
     shard.rebuild(now);
   });
-  file.disowned_units = file.forwarded_units = 0;
+  file.unknown_units = 0;
   // Last, so that the next process starts over if this one dies.
   std::atomic_signal_fence(std::memory_order_seq_cst);
-  file.identity = identity_of(descriptor_);
+  file.identity = identity_of(descriptor_.get());
   file.boot = key_of(boot);
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::unique_ptr<TableMapping>> TableFile::map_table() const {
-  auto table = std::make_unique<TableMapping>(descriptor_, head().table.partitions);
+  auto table = std::make_unique<TableMapping>(descriptor_.get(), head().table.partitions);
   if (!table->is_mapped()) return failure("map", errno);
   return table;
 }
@@ -314,17 +314,17 @@ TableFile::Place TableFile::place() const {
                                                                             : Place::replaced;
   }
   struct stat own = {};
-  if (fstat(descriptor_, &own) == 0 && own.st_nlink == 0) return Place::deleted;
+  if (fstat(descriptor_.get(), &own) == 0 && own.st_nlink == 0) return Place::deleted;
   // A process that has given up its rights may not see the path.
   return is_missing ? Place::moved : Place::same;
 }
 
 absl::Status TableFile::try_to_grow(std::uint64_t capacity) {
-  sync();  // Beforehand, since no process can open the file during the two that follow.
-  // Forked processes share the locks of a descriptor, so this one takes the process's kind of lock.
-  // That does not keep out its own threads.
-  static PerProcess<std::mutex>& growers = *new PerProcess<std::mutex>;
-  const std::lock_guard alone(growers.get([] { return std::make_shared<std::mutex>(); }));
+  sync();  // Shortens the two syncs in `grow`, during which no process can open the file.
+  // Forked processes share the locks of a descriptor, so this takes a per-process lock instead.
+  // That kind does not exclude the process's own threads, so a mutex does.
+  static PerProcess<Mutex>& growing = *new PerProcess<Mutex>;
+  const MutexLock alone(growing.get([] { return std::make_shared<Mutex>(); }));
   if (!set_lock(kOpeningByte, F_WRLCK, F_SETLK)) return absl::OkStatus();
   const absl::Cleanup unlock = [&] { set_lock(kOpeningByte, F_UNLCK, F_SETLK); };
   return grow({capacity, 0});
@@ -342,9 +342,9 @@ absl::Status TableFile::grow(const Capacities& wanted) {
   }
   const std::uint64_t end =
       partitions[1].add_rows(wanted[1], partitions[0].add_rows(wanted[0], blocks_in_use(head())));
-  if (const int error = posix_fallocate(descriptor_, 0, size_with(end)); error != 0) {
+  if (const int error = posix_fallocate(descriptor_.get(), 0, size_with(end)); error != 0) {
     // Gives a full disk its room back.
-    const bool restored = ftruncate(descriptor_, size_with(blocks_in_use(head()))) == 0;
+    const bool restored = ftruncate(descriptor_.get(), size_with(blocks_in_use(head()))) == 0;
     return restored ? failure("make room for", error) : failure("shorten", errno);
   }
   // The room and the rows reach the disk before the capacity that relies on them.

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <utility>
 
+#include "store/descriptor.hpp"
 #include "store/file/format.hpp"
 #include "store/file/options.hpp"
 
@@ -81,7 +82,7 @@ class TableFile {
   absl::Status refusal(std::string_view cause) const;
 
   bool set_lock(off_t byte, short type, int command = F_OFD_SETLK) const;
-  absl::Status wait_for_turn() const;
+  absl::Status lock_for_opening() const;
   absl::Status prepare(const FileStoreOptions& options);
   absl::StatusOr<bool> is_ready() const;
   absl::Status create(const FileStoreOptions& options, const Boot& boot);
@@ -91,7 +92,7 @@ class TableFile {
 
   const std::string path_;
   std::string absolute_path_;  // A daemon changes its folder after it has opened the file.
-  int descriptor_ = -1;
+  Descriptor descriptor_;
   struct stat status_ = {};
   void* mapping_ = nullptr;  // Of the head alone.
 };

@@ -11,7 +11,7 @@ configure_file(script.hpp.in generated/store/redis/script.hpp @ONLY)
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS charge.lua any_request.lua)
 
 add_library(tilegate_redis STATIC
-  client.cpp connection.cpp diagnosis.cpp job.cpp layout.cpp link.cpp locator.cpp network.cpp
+  client.cpp connection.cpp diagnosis.cpp layout.cpp link.cpp locator.cpp network.cpp operation.cpp
   options.cpp private_sockets.cpp protocol.cpp redis_store.cpp reports.cpp request.cpp router.cpp
   session.cpp topology.cpp)
 target_include_directories(tilegate_redis PRIVATE ../.. ${CMAKE_CURRENT_BINARY_DIR}/generated)

@@ -173,7 +173,7 @@ end
 local function sweep(key, capacity, needed, own_fields)
   local excess = capacity > 0 and call('HLEN', key) + needed - capacity or 0
   local sample = call('HRANDFIELD', key, (excess > 0 and 16 or 4) + 2 * needed, 'WITHVALUES')
-  local own, doomed, evictable, spent = {}, {}, {}, {}
+  local own, matches, evictable, spent = {}, {}, {}, {}
   for _, field in ipairs(own_fields) do own[field] = true end
   for i = 1, #sample, 2 do
     local field = sample[i]
@@ -181,22 +181,22 @@ local function sweep(key, capacity, needed, own_fields)
     if year and not own[field] then
       -- A caller's wrong clock must not delete a bill, so Redis's has to agree.
       local expiry = ((year - 1970) * 12 + month - 1 + 14.25) * MEAN_MONTH
-      if expiry <= math.min(wall, redis_clock / 1e6) then doomed[#doomed + 1] = field end
+      if expiry <= math.min(wall, redis_clock / 1e6) then matches[#matches + 1] = field end
     elseif #field == 17 and not own[field] then
       local _, idle_from, throttled_until, share = read(HEAD, sample[i + 1])
       if idle_from + TOLERANCE <= second then
-        doomed[#doomed + 1] = field
+        matches[#matches + 1] = field
       elseif throttled_until <= second then
         evictable[#evictable + 1], spent[field] = field, idle_from <= second and 0 or share
       end
     end
   end
   -- Above a capacity that was lowered, one field more goes than comes.
-  excess = math.min(excess, needed + 1) - #doomed
+  excess = math.min(excess, needed + 1) - #matches
   if excess > #evictable then return nil end
   if excess > 0 then table.sort(evictable, function(a, b) return spent[a] < spent[b] end) end
-  for i = 1, excess do doomed[#doomed + 1] = evictable[i] end
-  return doomed
+  for i = 1, excess do matches[#matches + 1] = evictable[i] end
+  return matches
 end
 
 -- Writes fields and values, and makes the key last `lifetime` seconds at least.
@@ -264,10 +264,10 @@ local function settle(start, index, last_index, verdict, fields, writes)
     if not stored[asked] then needed = needed + 1 end
   end
 
-  local doomed = nil
+  local matches = nil
   if needed > 0 and verdict == 'C' then
-    doomed = sweep(key, capacity, needed, fields)
-    if not doomed then verdict = 'F' end
+    matches = sweep(key, capacity, needed, fields)
+    if not matches then verdict = 'F' end
   end
   if index < last_index then
     local rest
@@ -278,7 +278,7 @@ local function settle(start, index, last_index, verdict, fields, writes)
 
   if verdict == 'C' and written > 0 then
     write(key, lifetime, unpack(writes, 1, written))
-    if doomed and doomed[1] then call('HDEL', key, unpack(doomed)) end
+    if matches and matches[1] then call('HDEL', key, unpack(matches)) end
   elseif verdict == 'R' and operation ~= 'lease' then
     local asked_for = operation
     if metered and operation == 'shadow' then write(key, lifetime, writes[written - 1], writes[written]) end

@@ -10,15 +10,15 @@ local MAX_TOTAL = 8e15
 local TOLERANCE = 60 -- Seconds by which clocks may differ.
 local MOST_DIGITS = 20 -- Every whole request is longer.
 
--- Making its functions takes twice as long as a usual request, so that waits until they are needed.
+-- Making its functions takes twice as long as a fast-path request, so that waits until they are needed.
 local function prepare_any_request(...) -- luacheck: no unused
 -- include any_request.lua
 end
 
--- The short way, for a consumer that spends from one bucket and one quota of a domain. Answers the
+-- The fast path, for a consumer that spends from one bucket and one quota of a domain. Answers the
 -- next request and those that repeat it. Returns false at one whose counters or key need more than
 -- the charge, and has then changed nothing of them.
-local function answer_usual_requests(answers, request, extra_keys, redis_clock)
+local function answer_on_fast_path(answers, request, extra_keys, redis_clock)
   local call, try_call, pack, read = redis.call, redis.pcall, struct.pack, struct.unpack
   local bucket_cost, quota_cost, meter_units, clock, wall, meter_expiry, meter, field,
     units, period, burst, _, quota_tag, limit, refuses, longest_period =
@@ -66,7 +66,7 @@ local function answer_usual_requests(answers, request, extra_keys, redis_clock)
       if count > 2 then paid = paid .. stored:sub(#paid + 1) end -- Of limits that the rule once had.
       local billed = call('HINCRBY', key, meter, meter_units)
       if billed <= quota_cost or billed > MAX_TOTAL or try_call('HSET', key, field, paid) ~= 0 then
-        -- A new meter has to pay for a sweep, and a full one to stop: the long way does both.
+        -- A new meter has to pay for a sweep, and a full one to stop: the general path does both.
         if call('HINCRBY', key, meter, '-' .. meter_units) == 0 then call('HDEL', key, meter) end
         return false
       end
@@ -83,7 +83,7 @@ local extra_keys, request, any_request = 0, nil, nil
 while #answers <= #ARGV do
   if #ARGV[#answers] > MOST_DIGITS then request = ARGV[#answers] end
   local ok, finished = false, false
-  if request:byte() == 1 then ok, finished = pcall(answer_usual_requests, answers, request, extra_keys, redis_clock) end
+  if request:byte() == 1 then ok, finished = pcall(answer_on_fast_path, answers, request, extra_keys, redis_clock) end
   if not (ok and finished) then
     local i = #answers
     any_request = any_request or prepare_any_request(redis_clock, MAX_TOTAL, TOLERANCE)

@@ -9,61 +9,63 @@ namespace tilegate::redis {
 
 Client::Client(const Options& options) : context_(options), router_(loop_, context_.options) {}
 
-void Client::post(const JobPtr& job) {
-  if (!accept(job)) job->abandon();
+void Client::post(const OperationPtr& operation) {
+  if (!accept(operation)) operation->abandon();
 }
 
-bool Client::accept(const JobPtr& job) {
+bool Client::accept(const OperationPtr& operation) {
   if (context_.unfinished > context_.options.max_pending) return false;
-  std::unique_lock lock(mutex_);
-  if (stopping_ || !start_own_thread()) return false;
-  inbox_.push_back(job);
-  if (inbox_.size() > 1) return true;  // Whoever came first has woken the runner.
-  const bool idle = runner_ == Runner::nobody;
-  if (idle) runner_ = Runner::own_thread;
-  lock.unlock();
-  idle ? needed_.notify_one() : loop_.wake();
+  bool idle = false;
+  {
+    const detail::MutexLock lock(mutex_);
+    if (stopping_ || !start_own_thread()) return false;
+    inbox_.push_back(operation);
+    if (inbox_.size() > 1) return true;  // Whoever came first has woken the runner.
+    idle = runner_ == Runner::nobody;
+    if (idle) runner_ = Runner::own_thread;
+  }
+  idle ? needed_.notify_all() : loop_.wake();
   return true;
 }
 
-void Client::run_or_post(const JobPtr& job) {
-  std::unique_lock lock(mutex_);
+void Client::run_or_post(const OperationPtr& operation) {
+  mutex_.lock();
   const bool alone = runner_ == Runner::nobody;
   const bool in_callback = thread_.get_id() == std::this_thread::get_id();
   if (alone) runner_ = Runner::caller;
-  lock.unlock();
+  mutex_.unlock();
 
   if (alone) {
-    run_alone(job);
+    run_alone(operation);
   } else if (in_callback) {
-    job->abandon();  // It would wait for itself.
+    operation->abandon();  // It would wait for itself.
   } else {
-    post(job);
+    post(operation);
   }
 }
 
-void Client::run_alone(const JobPtr& job) {
+void Client::run_alone(const OperationPtr& operation) {
   try {
     // First, so that nothing is sent on a connection that was closed while nobody was looking.
     loop_.poll();
     router_.flush();
-    router_.submit(job);
+    router_.submit(operation);
     router_.flush();
-    while (!job->finished() && !has_company()) {
+    while (!operation->finished() && !has_queued()) {
       loop_.run_one();
       router_.flush();
     }
   } catch (const std::exception&) {
-    job->abandon();
+    operation->abandon();
   }
-  const std::lock_guard lock(mutex_);
+  const detail::MutexLock lock(mutex_);
   const bool goes_on = (!inbox_.empty() || router_.busy()) && start_own_thread();
   runner_ = goes_on ? Runner::own_thread : Runner::nobody;
-  if (goes_on) needed_.notify_one();
+  if (goes_on) needed_.notify_all();
 }
 
-bool Client::has_company() {
-  const std::lock_guard lock(mutex_);
+bool Client::has_queued() {
+  const detail::MutexLock lock(mutex_);
   return !inbox_.empty();
 }
 
@@ -79,45 +81,42 @@ bool Client::start_own_thread() {
 }
 
 void Client::work() {
-  std::vector<JobPtr> arrivals;
-  std::unique_lock lock(mutex_);
+  std::vector<OperationPtr> arrivals;
+  const detail::MutexLock lock(mutex_);
   while (true) {
-    needed_.wait(lock, [&] { return runner_ == Runner::own_thread || stopping_; });
-    if (inbox_.empty() && stopping_ && !router_.has_jobs()) return;
+    while (runner_ != Runner::own_thread && !stopping_) needed_.wait(mutex_);
+    if (inbox_.empty() && stopping_ && !router_.has_operations()) return;
     if (inbox_.empty() && !router_.busy()) {
       runner_ = Runner::nobody;
       continue;
     }
     const bool waits = inbox_.empty();
-    lock.unlock();
-    try {
-      turn(waits, arrivals);
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-      // Out of memory. A job that was dropped ends with its deadline, or with its last owner.
-    }
+    mutex_.unlock();
+    // If memory runs out, a dropped operation ends at its deadline or with its last owner.
+    detail::completes([&] { run_once(waits, arrivals); });
     arrivals.clear();
-    lock.lock();
+    mutex_.lock();
   }
 }
 
-void Client::turn(bool waits, std::vector<JobPtr>& arrivals) {
+void Client::run_once(bool waits, std::vector<OperationPtr>& arrivals) {
   if (waits) loop_.run_one();
   loop_.poll();
   {
-    const std::lock_guard lock(mutex_);
+    const detail::MutexLock lock(mutex_);
     arrivals.swap(inbox_);
   }
-  for (const JobPtr& job : arrivals) router_.submit(job);
+  for (const OperationPtr& operation : arrivals) router_.submit(operation);
   router_.flush();
 }
 
 void Client::stop() {
-  std::unique_lock lock(mutex_);
+  mutex_.lock();
   stopping_ = true;
   std::thread thread = std::move(thread_);
-  lock.unlock();
+  mutex_.unlock();
   if (!thread.joinable()) return;
-  needed_.notify_one();
+  needed_.notify_all();
   loop_.wake();
   thread.get_id() == std::this_thread::get_id() ? thread.detach() : thread.join();
 }

@@ -137,7 +137,7 @@ void Connection::on_silence() {
   if (!stream_) return on_broken(start_failure_);
   if (overdue_) return on_broken("it did not answer in time");
   overdue_ = true;
-  silence_.set(steady_now() + options_.patience() - options_.deadline);
+  silence_.set(steady_now() + options_.io_timeout() - options_.deadline);
   if (events_.overdue) events_.overdue();
 }
 

@@ -7,24 +7,24 @@
 
 #include "store/redis/backoff.hpp"
 #include "store/redis/connection.hpp"
-#include "store/redis/job.hpp"
+#include "store/redis/operation.hpp"
 
 namespace tilegate::redis {
 
-/// The way to one primary: a queue of jobs, and a connection that mends itself.
+/// The queue of operations for one primary, and a connection that reopens itself.
 ///
-/// Jobs leave in rounds. Those that come while a round is away form the next, so calls are merged
-/// exactly when that is free, with no timer. An owner's jobs keep their order. A crowd of jobs is
-/// split in two rounds, so that Redis works on one while this process reads and refills the other.
+/// Operations are sent in rounds. Those that arrive while a round is in flight form the next one,
+/// so batching needs no timer and adds no delay. An owner's operations keep their order. A long
+/// queue is split in two rounds, so that Redis works on one while this process handles the other.
 class Link {
  public:
   /// None of these may destroy the link.
   class Owner {
    public:
-    /// The job has had an answer, and has another request to send.
-    virtual void on_next_step(const JobPtr& job) = 0;
-    /// Redis answered the job with an error, and did not run it.
-    virtual void on_rejected(Link& link, const JobPtr& job, const Reply& error) = 0;
+    /// The operation has had an answer, and has another request to send.
+    virtual void on_next_step(const OperationPtr& operation) = 0;
+    /// Redis answered the operation with an error, and did not run it.
+    virtual void on_rejected(Link& link, const OperationPtr& operation, const Reply& error) = 0;
     /// The server is silent or gone. The link's queue should be taken.
     virtual void on_trouble(Link& link) = 0;
 
@@ -35,7 +35,7 @@ class Link {
   Link(EventLoop& loop, const Options& options, const Address& address, Owner& owner);
 
   const Address& address() const { return connection_.address(); }
-  /// Whether the server is known to be down, so that a job should not wait for it.
+  /// Whether the server is known to be down, so that an operation should not wait for it.
   bool failing() const { return failing_; }
   /// Whether answers are awaited.
   bool in_round() const { return !rounds_.empty(); }
@@ -43,26 +43,26 @@ class Link {
   bool busy() const;
 
   /// `asking` follows an `ASK` redirection.
-  void enqueue(JobPtr job, bool asking = false);
-  std::vector<JobPtr> take_queue();
-  /// Connects or starts a round, if there are jobs and it can.
+  void enqueue(OperationPtr operation, bool asking = false);
+  std::vector<OperationPtr> take_queue();
+  /// Connects or starts a round, if there are operations and it can.
   void flush();
   /// Connects anew before the next round, which checks the server's role and name again.
   void reconnect() { stale_ = true; }
 
  private:
-  /// Jobs that go in one call of the script.
+  /// Operations that go in one call of the script.
   struct Call {
-    std::vector<JobPtr> jobs;  ///< Empty once it is answered.
+    std::vector<OperationPtr> operations;  ///< Empty once it is answered.
     bool asking = false;
   };
   struct Round {
     std::vector<Call> calls;
-    std::size_t calls_away = 0;
-    std::size_t jobs = 0;
+    std::size_t calls_in_flight = 0;
+    std::size_t operations = 0;
   };
   struct Queued {
-    JobPtr job;
+    OperationPtr operation;
     bool asking = false;
   };
 
@@ -79,7 +79,7 @@ class Link {
   Timer retry_;
   Backoff backoff_;
   std::deque<Queued> queue_;
-  std::list<Round> rounds_;  ///< Those that are away.
+  std::list<Round> rounds_;  ///< Those that are in flight.
   bool established_ = false;
   bool failing_ = false;
   bool stale_ = false;

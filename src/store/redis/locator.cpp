@@ -10,7 +10,7 @@
 namespace tilegate::redis {
 
 Locator::Locator(EventLoop& loop, const Options& options)
-    : loop_(loop), options_(options), impatience_(loop, [this] { ask_next(); }) {
+    : loop_(loop), options_(options), ask_next_(loop, [this] { ask_next(); }) {
   for (const Address& address : options.addresses) {
     if (std::count(candidates_.begin(), candidates_.end(), address) == 0) {
       candidates_.push_back(address);
@@ -46,8 +46,7 @@ void Locator::ask_next() {
   if (asked_ == candidates_.size()) return;
   Connection& connection = connection_to(candidates_[asked_++]);
   connection.is_ready() ? ask(connection) : connection.open();
-  impatience_.set(steady_now() +
-                  std::min<Duration>(options_.deadline / 4, std::chrono::seconds(1)));
+  ask_next_.set(steady_now() + std::min<Duration>(options_.deadline / 4, std::chrono::seconds(1)));
 }
 
 void Locator::ask(Connection& connection) {
@@ -81,7 +80,7 @@ void Locator::on_answer(Connection& connection, const Reply& reply) {
   for (auto& [address, other] : connections_) {
     if (&other != &connection) other.close();
   }
-  impatience_.cancel();
+  ask_next_.cancel();
   searching_ = false;
   result_ = std::move(topology);
 }
@@ -90,7 +89,7 @@ void Locator::on_failure(const std::string& reason) {
   if (!searching_) return;
   failures_.push_back(reason);
   if (failures_.size() < candidates_.size()) return ask_next();
-  impatience_.cancel();
+  ask_next_.cancel();
   searching_ = false;
   result_ = absl::UnavailableError(absl::StrJoin(failures_, "; "));
 }

@@ -40,7 +40,7 @@ class Locator {
   const Options& options_;
   std::vector<Address> candidates_;  ///< In the order of asking.
   std::map<Address, Connection> connections_;
-  Timer impatience_;
+  Timer ask_next_;
   bool searching_ = false;
   bool distrusted_ = false;
   std::size_t asked_ = 0;

@@ -39,7 +39,7 @@ struct Options {
 
   /// How long a connection may stay silent before it is closed. It outlasts a short deadline, so
   /// that a slow handshake can still end and serve later calls.
-  Duration patience() const { return std::max<Duration>(deadline, std::chrono::seconds(2)); }
+  Duration io_timeout() const { return std::max<Duration>(deadline, std::chrono::seconds(2)); }
 };
 
 /// Takes the store's options from `url` and finishes it. Reads the password and TLS files.

@@ -5,15 +5,16 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <mutex>
 #include <vector>
+
+#include "store/mutex.hpp"
 
 namespace tilegate::redis {
 namespace {
 
 struct SocketList {
-  std::mutex mutex;
-  std::vector<int> sockets;
+  detail::Mutex mutex;
+  std::vector<int> sockets ABSL_GUARDED_BY(mutex);
 };
 
 SocketList& socket_list() {
@@ -21,8 +22,9 @@ SocketList& socket_list() {
   static SocketList* const list = [] {
     auto* fresh = new SocketList;
     // The child closes them at once. Later their numbers could belong to other files.
-    pthread_atfork([] { socket_list().mutex.lock(); }, [] { socket_list().mutex.unlock(); },
-                   [] {
+    pthread_atfork([]() ABSL_NO_THREAD_SAFETY_ANALYSIS { socket_list().mutex.lock(); },
+                   []() ABSL_NO_THREAD_SAFETY_ANALYSIS { socket_list().mutex.unlock(); },
+                   []() ABSL_NO_THREAD_SAFETY_ANALYSIS {
                      for (const int socket : socket_list().sockets) ::close(socket);
                      socket_list().sockets.clear();
                      socket_list().mutex.unlock();
@@ -36,7 +38,7 @@ SocketList& socket_list() {
 
 int open_private_socket(int family) {
   SocketList& list = socket_list();
-  const std::lock_guard lock(list.mutex);
+  const detail::MutexLock lock(list.mutex);
   list.sockets.reserve(list.sockets.size() + 1);
   const int socket = ::socket(family, SOCK_STREAM | SOCK_CLOEXEC, 0);
   if (socket >= 0) list.sockets.push_back(socket);
@@ -45,7 +47,7 @@ int open_private_socket(int family) {
 
 void close_private_socket(int socket, const std::function<void()>& close) {
   SocketList& list = socket_list();
-  const std::lock_guard lock(list.mutex);
+  const detail::MutexLock lock(list.mutex);
   list.sockets.erase(std::remove(list.sockets.begin(), list.sockets.end(), socket),
                      list.sockets.end());
   close();

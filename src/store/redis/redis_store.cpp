@@ -37,7 +37,7 @@ class AwaitedReceipt {
 };
 
 /// Connects at its first call, and again in each forked child.
-class RedisStore final : public detail::Lessor {
+class RedisStore final : public detail::LeasingStore {
  public:
   explicit RedisStore(Options options) : options_(std::move(options)), reports_(options_) {}
 
@@ -49,7 +49,7 @@ class RedisStore final : public detail::Lessor {
     AwaitedReceipt awaited;
     Callback done = [&awaited](const Receipt& receipt) { awaited.deliver(receipt); };
     try {
-      client().run_or_post(std::make_shared<Job>(client().context(), charge, done));
+      client().run_or_post(std::make_shared<Operation>(client().context(), charge, done));
     } catch (const std::exception&) {
       if (done) return Receipt(ChargeStatus::unavailable);
     }
@@ -81,7 +81,7 @@ class RedisStore final : public detail::Lessor {
   template <typename... Arguments>
   void post(Callback& done, const Arguments&... arguments) noexcept {
     try {
-      client().post(std::make_shared<Job>(client().context(), arguments..., done));
+      client().post(std::make_shared<Operation>(client().context(), arguments..., done));
     } catch (const std::exception&) {
       if (done) done(Receipt(ChargeStatus::unavailable));
     }
@@ -101,7 +101,7 @@ class RedisStore final : public detail::Lessor {
 }  // namespace tilegate::redis
 
 void tilegate_open_redis(tilegate::detail::StoreUrl& url,
-                         absl::StatusOr<std::shared_ptr<tilegate::detail::Lessor>>& store) {
+                         absl::StatusOr<std::shared_ptr<tilegate::detail::LeasingStore>>& store) {
   absl::StatusOr<tilegate::redis::Options> options = tilegate::redis::read_options(url);
   if (options.ok()) {
     store = std::make_shared<tilegate::redis::RedisStore>(*std::move(options));

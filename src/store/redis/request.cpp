@@ -17,8 +17,8 @@ constexpr std::size_t kCounterSize = 25;
 constexpr std::size_t kPreambleSize = 3;  // An answer's code, and the size of its values.
 constexpr char kBucketTag = 0;
 constexpr std::array<QuotaScope, 2> kScopes = {QuotaScope::domain, QuotaScope::account};
-constexpr std::array<std::string_view, 6> kOperationNames = {"spend",  "shadow", "read",
-                                                             "record", "refund", "lease"};
+constexpr std::array<std::string_view, 6> kOpcodeNames = {"spend",  "shadow", "read",
+                                                          "record", "refund", "lease"};
 
 char tag_of(const Quota& quota) { return static_cast<char>(1 + static_cast<int>(quota.unit)); }
 
@@ -43,7 +43,7 @@ std::uint64_t to_integer(std::string_view bytes) {
   return bits;
 }
 
-/// The short way spares Redis a copy: where it has charged, it answers with the bare value.
+/// The fast path spares Redis a copy: where it has charged, it answers with the bare value.
 bool is_bare_value(std::string_view answer) { return static_cast<unsigned char>(answer[0]) < 'A'; }
 
 std::size_t count_counters(const Allowance& allowance, QuotaScope scope) {
@@ -91,10 +91,10 @@ void append_claim(std::string& out, const Layout& layout, const Claim& claim, Ke
   for (const QuotaScope scope : scopes) append_limits(out, claim, scope);
 }
 
-/// Whether charge.lua may try its short way, which reads this shape of request alone.
-bool is_usual(const Charge& charge, const Step& step) {
+/// Whether charge.lua may try its fast path, which reads this shape of request alone.
+bool fits_fast_path(const Charge& charge, const Step& step) {
   const Allowance& allowance = charge.claims[0].allowance();
-  return step.operation == Operation::spend && step.end == 1 && charge.meter &&
+  return step.opcode == Opcode::spend && step.end == 1 && charge.meter &&
          charge.claims[0].owner.kind == OwnerKind::consumer && allowance.bucket &&
          allowance.quotas.size() == 1 && allowance.quotas[0].scope == QuotaScope::domain &&
          step.price.bucket > 0 && step.price.quota > 0;
@@ -192,36 +192,36 @@ void read_state(ValueReader& values, const Claim& claim, const Charge& charge, M
 
 }  // namespace
 
-Operation operation_for(Intent intent) {
+Opcode opcode_for(Intent intent) {
   switch (intent) {
     case Intent::spend:
-      return Operation::spend;
+      return Opcode::spend;
     case Intent::shadow:
-      return Operation::shadow;
+      return Opcode::shadow;
     case Intent::record:
-      return Operation::record;
+      return Opcode::record;
     case Intent::read:
       break;
   }
-  return Operation::read;
+  return Opcode::read;
 }
 
 Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
                       const Step& step) {
-  const std::string_view operation = kOperationNames[static_cast<std::size_t>(step.operation)];
+  const std::string_view opcode = kOpcodeNames[static_cast<std::size_t>(step.opcode)];
   Request request;
   std::string& out = request.argument;
   out.reserve(256);
-  const bool usual = is_usual(charge, step);
-  out += static_cast<char>(usual);
+  const bool fast_path = fits_fast_path(charge, step);
+  out += static_cast<char>(fast_path);
   out += static_cast<char>(step.end - step.first);
-  out += static_cast<char>(operation.size());
-  out += operation;
+  out += static_cast<char>(opcode.size());
+  out += opcode;
   append_numbers(out, {step.price.bucket, step.price.quota});
   const fmt::format_int meter_units(step.meter);  // As `HINCRBY` takes it.
   append_integer<1>(out, meter_units.size());
   out.append(meter_units.data(), meter_units.size());
-  if (usual && step.price.bucket == step.price.quota) {
+  if (fast_path && step.price.bucket == step.price.quota) {
     request.price_start = out.size() - meter_units.size();
     request.price_end = out.size();
   }

@@ -15,13 +15,13 @@
 
 namespace tilegate::redis {
 
-enum class Operation : std::uint8_t { spend, shadow, read, record, refund, lease };
+enum class Opcode : std::uint8_t { spend, shadow, read, record, refund, lease };
 
-Operation operation_for(Intent intent);
+Opcode opcode_for(Intent intent);
 
-/// One atomic step: an operation on the claims of a charge from `first` up to `end`.
+/// One atomic step: an opcode applied to the claims of a charge from `first` up to `end`.
 struct Step {
-  Operation operation = Operation::read;
+  Opcode opcode = Opcode::read;
   std::size_t first = 0;
   std::size_t end = 0;
   Price price;      ///< To take; a negative part is given back.
@@ -32,7 +32,7 @@ struct Request {
   absl::InlinedVector<std::string, kMaxClaims> keys;  ///< One for each claim.
   std::string argument;
   /// Where in `argument` the price's digits begin and end. Both are 0 unless it takes the script's
-  /// short way at one price for bucket and quota.
+  /// fast path at one price for bucket and quota.
   std::size_t price_start = 0;
   std::size_t price_end = 0;
 

@@ -9,8 +9,8 @@ namespace tilegate::redis {
 namespace {
 
 constexpr Duration kSearchInterval = std::chrono::seconds(1);
-// Servers that disagree could pass a job around at full speed until its deadline.
-constexpr int kMostPromptDetours = 3;
+// Servers that disagree could pass an operation around at full speed until its deadline.
+constexpr int kMostImmediateRedirects = 3;
 constexpr Duration kPostponement = std::chrono::milliseconds(10);
 
 }  // namespace
@@ -22,12 +22,12 @@ Router::Router(EventLoop& loop, const Options& options)
       search_again_(loop, [this] { search(); }),
       next_deadline_(loop, [this] { watch_deadlines(); }),
       resume_(loop, [this] {
-        for (const JobPtr& job : std::exchange(postponed_, {})) route(job);
+        for (const OperationPtr& operation : std::exchange(postponed_, {})) route(operation);
       }) {}
 
-void Router::submit(const JobPtr& job) {
-  by_deadline_.push_back(job);
-  route(job);
+void Router::submit(const OperationPtr& operation) {
+  by_deadline_.push_back(operation);
+  route(operation);
 }
 
 void Router::flush() {
@@ -35,77 +35,79 @@ void Router::flush() {
     search_failed_ = !result->ok();
     if (result->ok()) adopt(**result);
     if (slots_.empty()) search_again_.set(search_backoff_.next_attempt());
-    for (const JobPtr& job : std::exchange(awaiting_search_, {})) route(job);
+    for (const OperationPtr& operation : std::exchange(awaiting_search_, {})) route(operation);
   }
   for (auto& [address, link] : links_) link.flush();
   watch_deadlines();
 }
 
 bool Router::busy() const {
-  return has_jobs() || locator_.searching() || search_again_.is_set() ||
+  return has_operations() || locator_.searching() || search_again_.is_set() ||
          std::any_of(links_.begin(), links_.end(),
                      [](const auto& link) { return link.second.busy(); });
 }
 
-void Router::route(const JobPtr& job) {
-  if (job->finished()) return;
+void Router::route(const OperationPtr& operation) {
+  if (operation->finished()) return;
   if (slots_.empty()) {
-    if (search_failed_) return fail(job);
+    if (search_failed_) return fail(operation);
     search();
-    if (steady_now() - search_began_ > options_.deadline) return fail(job);
-    return awaiting_search_.push_back(job);
+    if (steady_now() - search_began_ > options_.deadline) return fail(operation);
+    return awaiting_search_.push_back(operation);
   }
-  Link* link = holder_of(*job);
+  Link* link = holder_of(*operation);
   const bool down = link == nullptr || link->failing();
   // A cluster redirects, but a primary that the sentinels have replaced may not know it yet.
   if (down || options_.deployment == Deployment::sentinel) search_now_and_then();
-  down ? fail(job) : link->enqueue(job);
+  down ? fail(operation) : link->enqueue(operation);
 }
 
-void Router::fail(const JobPtr& job) {
-  job->failed();
-  route(job);  // It may have something to give back on another node.
+void Router::fail(const OperationPtr& operation) {
+  operation->failed();
+  route(operation);  // It may have something to give back on another node.
 }
 
-void Router::on_rejected(Link& link, const JobPtr& job, const Reply& error) {
+void Router::on_rejected(Link& link, const OperationPtr& operation, const Reply& error) {
   const std::string_view code = error.error_code();
   if (options_.deployment == Deployment::cluster && (code == "MOVED" || code == "ASK")) {
-    redirect(link, job, error);
+    redirect(link, operation, error);
   } else if (code == "TRYAGAIN") {
-    postpone(job);
-  } else if ((code == "READONLY" || code == "MASTERDOWN") && ++job->detours <= kMostPromptDetours) {
+    postpone(operation);
+  } else if ((code == "READONLY" || code == "MASTERDOWN") &&
+             ++operation->redirects <= kMostImmediateRedirects) {
     // It has become a replica. The sentinels, or its name, may lead to the new primary.
     link.reconnect();
     search();
-    awaiting_search_.push_back(job);
+    awaiting_search_.push_back(operation);
   } else {
-    fail(job);
+    fail(operation);
   }
 }
 
-void Router::redirect(Link& from, const JobPtr& job, const Reply& error) {
+void Router::redirect(Link& from, const OperationPtr& operation, const Reply& error) {
   const std::optional<Address> address = read_redirection(error.text, from.address());
-  if (!address) return fail(job);
+  if (!address) return fail(operation);
   Link& target = link_to(*address);
   const bool asking = error.error_code() == "ASK";
   if (!asking) {
-    holder_of(*job) = &target;
+    holder_of(*operation) = &target;
     search_now_and_then();  // A slot seldom moves alone.
   }
-  if (target.failing()) return fail(job);
-  if (++job->detours <= kMostPromptDetours) return target.enqueue(job, asking);
-  job->detours = 0;
-  postpone(job);
+  if (target.failing()) return fail(operation);
+  if (++operation->redirects <= kMostImmediateRedirects) return target.enqueue(operation, asking);
+  operation->redirects = 0;
+  postpone(operation);
 }
 
-void Router::postpone(const JobPtr& job) {
-  postponed_.push_back(job);
+void Router::postpone(const OperationPtr& operation) {
+  postponed_.push_back(operation);
   if (!resume_.is_set()) resume_.set(steady_now() + kPostponement);
 }
 
 void Router::on_trouble(Link& link) {
-  // Its jobs get one more chance, in case another server has taken over.
-  for (JobPtr& job : link.take_queue()) awaiting_search_.push_back(std::move(job));
+  // Its operations get one more chance, in case another server has taken over.
+  for (OperationPtr& operation : link.take_queue())
+    awaiting_search_.push_back(std::move(operation));
   locator_.distrust();
   search();
 }
@@ -135,7 +137,8 @@ void Router::adopt(const Topology& topology) {
     Link& link = entry->second;
     const bool retired = primaries.count(entry->first) == 0;
     if (retired) {
-      for (JobPtr& job : link.take_queue()) awaiting_search_.push_back(std::move(job));
+      for (OperationPtr& operation : link.take_queue())
+        awaiting_search_.push_back(std::move(operation));
     }
     entry = retired && !link.in_round() ? links_.erase(entry) : std::next(entry);
   }
@@ -143,9 +146,10 @@ void Router::adopt(const Topology& topology) {
 
 void Router::watch_deadlines() {
   for (; !by_deadline_.empty(); by_deadline_.pop_front()) {
-    Job& job = *by_deadline_.front();
-    if (!job.finished() && steady_now() < job.deadline()) return next_deadline_.set(job.deadline());
-    job.abandon();
+    Operation& operation = *by_deadline_.front();
+    if (!operation.finished() && steady_now() < operation.deadline())
+      return next_deadline_.set(operation.deadline());
+    operation.abandon();
   }
   next_deadline_.cancel();
 }
@@ -155,8 +159,8 @@ Link& Router::link_to(const Address& address) {
       .first->second;
 }
 
-Link*& Router::holder_of(const Job& job) {
-  return slots_[slots_.size() == 1 ? 0 : slot_of(job.request().keys[0])];
+Link*& Router::holder_of(const Operation& operation) {
+  return slots_[slots_.size() == 1 ? 0 : slot_of(operation.request().keys[0])];
 }
 
 }  // namespace tilegate::redis

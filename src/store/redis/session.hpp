@@ -11,7 +11,7 @@
 namespace tilegate::redis {
 
 /// Blocking access for reports, on connections of its own, so that a long one delays no charge.
-/// Each wait ends after `Options::patience()`.
+/// Each wait ends after `Options::io_timeout()`.
 class Session {
  public:
   explicit Session(const Options& options) : options_(options) {}

@@ -59,15 +59,13 @@ void Backlog::keep_refund(const JournalEntry& entry, Units units, Instant now) {
 
 template <typename Keep>
 CounterStore::Callback Backlog::await_refund(Units meter_units, Keep keep_it) {
-  CounterStore::Callback done = [self = shared_from_this(), meter_units,
-                                 keep_it](const Receipt& answer) {
-    if (answer.status == ChargeStatus::unknown) self->count_as_unknown(meter_units);
-    if (answer.status == ChargeStatus::unavailable) keep_it(*self);
-    self->refunding_units_ -= static_cast<std::uint64_t>(meter_units);
-    self->refunds_.remove();
-  };
+  auto done =
+      refunds_.track(shared_from_this(), [this, meter_units, keep_it](const Receipt& answer) {
+        if (answer.status == ChargeStatus::unknown) count_as_unknown(meter_units);
+        if (answer.status == ChargeStatus::unavailable) keep_it();
+        refunding_units_ -= static_cast<std::uint64_t>(meter_units);
+      });
   refunding_units_ += static_cast<std::uint64_t>(meter_units);
-  refunds_.add();
   return done;
 }
 
@@ -86,14 +84,14 @@ void Backlog::take_back(const JournalEntry& entry, Units units, Instant now) {
   if (journal_.holds_charge(entry)) return keep_refund(entry, written, now);
   send_entry(store_, entry, -written, now,
              await_refund(entry.counter.is_meter != 0 ? written : 0,
-                          [=](Backlog& self) { self.keep_refund(entry, written, now); }));
+                          [this, entry, written, now] { keep_refund(entry, written, now); }));
 }
 
 void Backlog::refund_counted(const detail::ChargedClaim& part, const Refund& back) {
-  const auto keep_it = [charge = part.charge, back](Backlog& self) {
-    if (charge.meter) self.keep_refund(JournalEntry::meter_of(charge), back.meter, back.now);
+  const auto keep_it = [this, charge = part.charge, back] {
+    if (charge.meter) keep_refund(JournalEntry::meter_of(charge), back.meter, back.now);
     for_each_quota(charge, [&](const JournalEntry& entry, std::uint64_t /*bit*/) {
-      self.keep_refund(entry, back.quota, back.now);
+      keep_refund(entry, back.quota, back.now);
     });
   };
   store_.refund_async(part.charge, part.receipt, back,
@@ -111,7 +109,7 @@ void Backlog::wake(Instant now) {
 
 void Backlog::flush(bool sends) {
   upkeep_.run_instead([&](Instant now) {
-    const Deadline deadline = closing_deadline();
+    const detail::Deadline deadline = flush_deadline();
     refunds_.wait(deadline);
     if (sends) write_back_->drain(now, deadline);
     write_back_->wait(deadline);

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "store/remote/upkeep.hpp"
 #include "store/remote/write_back.hpp"
 
 namespace tilegate::remote {
@@ -52,7 +53,7 @@ class Backlog : public std::enable_shared_from_this<Backlog> {
   detail::FallibleStore& store_;
   const std::shared_ptr<WriteBack> write_back_;
   Journal& journal_;
-  CallsAway refunds_;
+  InFlightCalls refunds_;
   std::atomic<bool> logged_removal_{false};
 
   std::atomic<std::uint64_t> refunding_units_{0};

@@ -28,7 +28,8 @@ Key terms_of(const Charge& charge, std::size_t claim) {
   return bucket_key(terms, charge.domain_key) + Key{hash.low64, hash.high64};
 }
 
-Charge lone_charge(const Claim& claim, std::string_view domain, std::optional<Month> meter) {
+Charge single_claim_charge(const Claim& claim, std::string_view domain,
+                           std::optional<Month> meter) {
   struct Kept {
     Counters counters;
     std::string domain;
@@ -44,8 +45,9 @@ Charge lone_charge(const Claim& claim, std::string_view domain, std::optional<Mo
   return charge;
 }
 
-Charge lone_charge(const Charge& charge, std::size_t claim) {
-  return lone_charge(charge.claims[claim], charge.domain, claim == 0 ? charge.meter : std::nullopt);
+Charge single_claim_charge(const Charge& charge, std::size_t claim) {
+  return single_claim_charge(charge.claims[claim], charge.domain,
+                             claim == 0 ? charge.meter : std::nullopt);
 }
 
 }  // namespace tilegate::remote

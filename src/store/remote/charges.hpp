@@ -15,9 +15,9 @@ namespace tilegate::remote {
 Key terms_of(const Charge& charge, std::size_t claim);
 
 /// A charge of nothing with one claim, which owns copies of its counters and domain.
-Charge lone_charge(const Claim& claim, std::string_view domain, std::optional<Month> meter);
+Charge single_claim_charge(const Claim& claim, std::string_view domain, std::optional<Month> meter);
 
 /// The same for one claim of `charge`, with the meter if that goes with it.
-Charge lone_charge(const Charge& charge, std::size_t claim);
+Charge single_claim_charge(const Charge& charge, std::size_t claim);
 
 }  // namespace tilegate::remote

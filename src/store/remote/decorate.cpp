@@ -29,8 +29,8 @@ absl::Status open_fallback(const std::string& url, FailModeOptions& options) {
 
 }  // namespace
 
-Decoration take_decoration(detail::StoreUrl& url) {
-  Decoration taken;
+DecoratorOptions take_decorator_options(detail::StoreUrl& url) {
+  DecoratorOptions taken;
   taken.fallback = url.take_text("fallback");
   if (taken.fallback && !absl::StartsWithIgnoreCase(*taken.fallback, "file:")) {
     url.reject("write the fallback as fallback=file:PATH");
@@ -49,19 +49,19 @@ Decoration take_decoration(detail::StoreUrl& url) {
   return taken;
 }
 
-absl::StatusOr<std::shared_ptr<CounterStore>> decorate(const std::shared_ptr<detail::Lessor>& store,
-                                                       const Decoration& decoration) {
-  FailModeOptions options = {nullptr, nullptr, decoration.journal_capacity, decoration.upkeep};
-  if (decoration.fallback) {
-    absl::Status opened = open_fallback(*decoration.fallback, options);
+absl::StatusOr<std::shared_ptr<CounterStore>> decorate(
+    const std::shared_ptr<detail::LeasingStore>& store, const DecoratorOptions& decorators) {
+  FailModeOptions options = {nullptr, nullptr, decorators.journal_capacity, decorators.upkeep};
+  if (decorators.fallback) {
+    absl::Status opened = open_fallback(*decorators.fallback, options);
     if (!opened.ok()) return opened;
   }
   std::shared_ptr<CounterStore> outer = with_fail_modes(store, std::move(options));
-  if (decoration.refusal_cache > 0) {
-    outer = with_refusal_cache(std::move(outer), decoration.refusal_cache);
+  if (decorators.refusal_cache > 0) {
+    outer = with_refusal_cache(std::move(outer), decorators.refusal_cache);
   }
-  if (decoration.lease > 0) {
-    outer = with_leases(std::move(outer), *store, {decoration.lease, decoration.upkeep});
+  if (decorators.lease > 0) {
+    outer = with_leases(std::move(outer), *store, {decorators.lease, decorators.upkeep});
   }
   return outer;
 }

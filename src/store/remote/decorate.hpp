@@ -9,14 +9,14 @@
 #include <optional>
 #include <string>
 
-#include "store/lessor.hpp"
+#include "store/leasing_store.hpp"
 #include "store/remote/fail_modes.hpp"
 #include "store/store_url.hpp"
 
 namespace tilegate::remote {
 
 /// docs/reference/stores.md describes each.
-struct Decoration {
+struct DecoratorOptions {
   std::optional<std::string> fallback;  ///< A `file:` URL.
   std::uint32_t journal_capacity = kJournalCapacity;
   Micros refusal_cache = kSecond;  ///< 0 for none.
@@ -24,10 +24,10 @@ struct Decoration {
   UpkeepBy upkeep = UpkeepBy::thread;
 };
 
-Decoration take_decoration(detail::StoreUrl& url);
+DecoratorOptions take_decorator_options(detail::StoreUrl& url);
 
 /// From the outside in: leases, the refusal cache, fail modes, `store`. Opens the fallback's files.
-absl::StatusOr<std::shared_ptr<CounterStore>> decorate(const std::shared_ptr<detail::Lessor>& store,
-                                                       const Decoration& decoration);
+absl::StatusOr<std::shared_ptr<CounterStore>> decorate(
+    const std::shared_ptr<detail::LeasingStore>& store, const DecoratorOptions& decorators);
 
 }  // namespace tilegate::remote

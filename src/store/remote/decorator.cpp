@@ -13,10 +13,7 @@ class DecoratedStore final : public CounterStore {
       : inner_(std::move(inner)), make_(std::move(make)) {}
 
   ~DecoratedStore() override {
-    if (const Held* held = held_.find()) {
-      completes([&] { (*held)->flush(); });
-      completes([&] { (*held)->close(); });
-    }
+    if (const Held* held = held_.find()) (*held)->close();
   }
 
   Receipt charge(const Charge& charge) noexcept override {

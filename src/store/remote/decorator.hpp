@@ -30,8 +30,8 @@ class Decorator {
 
   /// Hands the inner store what is owed to it.
   virtual void flush() {}
-  /// Follows `flush`, and ends all use of the inner store.
-  virtual void close() {}
+  /// Flushes if need be, and ends all use of the inner store.
+  virtual void close() noexcept {}
 };
 
 using MakeDecorator = std::function<std::shared_ptr<Decorator>(CounterStore& inner)>;

@@ -8,13 +8,13 @@ namespace {
 /// In a degraded receipt's token: the local counters were charged.
 constexpr std::uint64_t kLocalBit = Backlog::kTokenBits + 1;
 
-/// The bill is the journal's business, and is kept in one place.
+/// Only the journal bills, so the local counters get no meter.
 Charge unmetered(Charge charge) {
   charge.meter.reset();
   return charge;
 }
 
-/// Leaves the cache line shared in the usual case, where nothing changes.
+/// Writes only on a change, so that threads do not contend for the cache line.
 void set_flag(std::atomic<bool>& flag, bool value) {
   if (flag != value) flag = value;
 }
@@ -27,16 +27,16 @@ FailModes::FailModes(detail::FallibleStore& inner, const FailModeOptions& option
           inner,
           options.journal ? options.journal : JournalRegion::in_memory(options.journal_capacity),
           options.upkeep)),
-      notice_(backlog_->region()) {}
+      breaker_(backlog_->region()) {}
 
 bool FailModes::answer(const Charge& charge, Receipt& receipt) {
-  if (notice_.may_ask(charge.now)) return false;
+  if (breaker_.allows_call(charge.now)) return false;
   decide_without_store(charge, receipt);
   return true;
 }
 
 void FailModes::amend(const Charge& charge, Receipt& receipt) {
-  notice_.hear(receipt, charge.now);
+  breaker_.record(receipt, charge.now);
   set_flag(store_answers_, decided(receipt) && !receipt.degraded);
   set_flag(flushed_, false);
   if (!decided(receipt)) {
@@ -73,10 +73,16 @@ void FailModes::write_log(const LogSink& log) {
 }
 
 void FailModes::flush() {
-  if (flushed_.exchange(true)) return;
+  flushed_ = true;
   const JournalRegion& region = backlog_->region();
-  // A file can wait for a process that has better luck.
+  // While the store is down, a journal file is left for a later process to write back.
   backlog_->flush(store_answers_ || !region.shared() || region.was_removed());
+}
+
+void FailModes::close() noexcept {
+  // The host may have counted what its last flush left as lost, so that is not sent after all.
+  if (!flushed_) completes([&] { flush(); });
+  backlog_->close();
 }
 
 CounterStore& FailModes::local() {

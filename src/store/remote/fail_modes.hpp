@@ -6,8 +6,8 @@
 
 #include "store/process.hpp"
 #include "store/remote/backlog.hpp"
+#include "store/remote/circuit_breaker.hpp"
 #include "store/remote/decorator.hpp"
-#include "store/remote/silence_notice.hpp"
 #include "tilegate/store/memory_store.hpp"
 
 namespace tilegate::remote {
@@ -39,7 +39,7 @@ class FailModes final : public Decorator {
   void report(StoreActivity& activity) override;
   void write_log(const LogSink& log) override;
   void flush() override;
-  void close() override { backlog_->close(); }
+  void close() noexcept override;
 
  private:
   CounterStore& local();
@@ -49,7 +49,7 @@ class FailModes final : public Decorator {
   const std::shared_ptr<CounterStore> shared_local_;
   detail::PerProcess<MemoryStore> own_local_;
   const std::shared_ptr<Backlog> backlog_;
-  SilenceNotice notice_;
+  CircuitBreaker breaker_;
   std::atomic<bool> store_answers_{false};
   std::atomic<bool> flushed_{false};  // And nothing has been charged or refunded since.
   std::atomic<std::uint64_t> degraded_{0};

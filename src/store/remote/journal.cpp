@@ -45,7 +45,7 @@ bool replace_word(JournalSlot& slot, SlotWord seen, SlotWord next) {
 }
 
 /// Makes the slot this thread's own, and returns its new word.
-std::optional<SlotWord> seize(JournalSlot& slot, SlotWord seen, Units units, UnixSeconds now) {
+std::optional<SlotWord> make_busy(JournalSlot& slot, SlotWord seen, Units units, UnixSeconds now) {
   slot.busy_since = static_cast<std::uint32_t>(now);
   const SlotWord busy = seen.with(SlotState::busy, units);
   return replace_word(slot, seen, busy) ? std::optional(busy) : std::nullopt;
@@ -126,7 +126,7 @@ bool Journal::fill(std::size_t index, const JournalEntry& entry, Key key, Units 
   const SlotWord seen = {slot.word};
   const bool expired = seen.state() == SlotState::ready && slot.expires <= now;
   if (seen.state() != SlotState::vacant && !expired) return false;
-  const std::optional<SlotWord> busy = seize(slot, seen, 0, now);
+  const std::optional<SlotWord> busy = make_busy(slot, seen, 0, now);
   if (!busy) return false;
 
   ++region_->head().filled;
@@ -193,7 +193,7 @@ void Journal::take_from(std::size_t index, UnixSeconds now, Batch& batch) {
   if (seen.state() == SlotState::vacant) return;
   const bool was_busy = seen.state() != SlotState::ready;
   if (was_busy && time_between(slot.busy_since, now) < kAbandonedAfter) return;
-  const std::optional<SlotWord> busy = seize(slot, seen, seen.units(), now);
+  const std::optional<SlotWord> busy = make_busy(slot, seen, seen.units(), now);
   if (!busy) return;
 
   Taken taken = {index, busy->bits, busy->units(), meter_units_in(slot, seen),
@@ -219,7 +219,7 @@ void Journal::forget(const Taken& taken) {
 void Journal::put_back(const Taken& taken) {
   const SlotWord busy = {taken.word};
   JournalSlot& slot = region_->slots()[taken.slot];
-  if (slot.word != busy.bits) return;  // It was given up for abandoned.
+  if (slot.word != busy.bits) return;  // Another process has taken it for abandoned.
   // Requests may have begun another total meanwhile. A counter that fails for long would otherwise
   // take one more slot with each try.
   if (add_to_total_of(taken.entry, key_in(slot), busy.units())) return forget(taken);

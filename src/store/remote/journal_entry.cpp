@@ -54,7 +54,7 @@ Charge JournalEntry::record(Units units, Instant now) const {
     counters.allowance.quotas = {{counter.limit, counter.unit, counter.scope, counter.on_exceed}};
     claim.period_ends.push_back(counter.period);
   }
-  Charge charge = lone_charge(claim, domain.view(), meter);
+  Charge charge = single_claim_charge(claim, domain.view(), meter);
   charge.now = now;
   charge.price = {0, units};
   charge.intent = Intent::record;

@@ -32,23 +32,20 @@ absl::Status journal_refusal(const std::string& path, std::string_view reason) {
 absl::Status create_journal(const std::string& path, std::uint32_t capacity, std::size_t bytes,
                             const struct stat* model) {
   const std::string draft = fmt::format("{}.{:08x}.new", path, std::random_device()());
-  const int file = open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0660);
-  if (file < 0) return journal_failure(path, "create", errno);
-  const absl::Cleanup remove_draft = [&] {
-    close(file);
-    unlink(draft.c_str());
-  };
+  const detail::Descriptor file(open(draft.c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0660));
+  if (!file) return journal_failure(path, "create", errno);
+  const absl::Cleanup remove_draft = [&] { unlink(draft.c_str()); };
   // Or else a command that root runs would leave a journal that the servers cannot open.
   if (model != nullptr &&
-      fchown(file, geteuid() == 0 ? model->st_uid : geteuid(), model->st_gid) == 0) {
-    fchmod(file, model->st_mode & 0660);
+      fchown(file.get(), geteuid() == 0 ? model->st_uid : geteuid(), model->st_gid) == 0) {
+    fchmod(file.get(), model->st_mode & 0660);
   }
   // With all its blocks allocated, a full disk cannot fault a later write to the mapping.
-  if (const int error = posix_fallocate(file, 0, static_cast<off_t>(bytes))) {
+  if (const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(bytes))) {
     return journal_failure(path, "create", error);
   }
   const JournalFormat format = {kJournalMagic, kJournalVersion, capacity};
-  if (pwrite(file, &format, sizeof format, 0) != sizeof format || fsync(file) != 0 ||
+  if (pwrite(file.get(), &format, sizeof format, 0) != sizeof format || fsync(file.get()) != 0 ||
       (link(draft.c_str(), path.c_str()) != 0 && errno != EEXIST)) {
     return journal_failure(path, "create", errno);
   }
@@ -71,12 +68,12 @@ absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std:
     absl::Status created = create_journal(path, capacity, bytes_for(capacity), model);
     if (!created.ok()) return created;
   }
-  const int file = open(path.c_str(), O_RDWR | O_CLOEXEC);
-  if (file < 0) return journal_failure(path, "open", errno);
-  absl::Cleanup close_file = [&] { close(file); };
+  detail::Descriptor file(open(path.c_str(), O_RDWR | O_CLOEXEC));
+  if (!file) return journal_failure(path, "open", errno);
 
   JournalFormat format = {};
-  if (pread(file, &format, sizeof format, 0) != sizeof format || format.magic != kJournalMagic) {
+  if (pread(file.get(), &format, sizeof format, 0) != sizeof format ||
+      format.magic != kJournalMagic) {
     return journal_refusal(path, "is not a tilegate journal");
   }
   if (format.version != kJournalVersion) {
@@ -84,24 +81,19 @@ absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std:
                                              format.version, kJournalVersion));
   }
   const std::size_t bytes = bytes_for(format.capacity);
-  if (format.capacity == 0 || lseek(file, 0, SEEK_END) != static_cast<off_t>(bytes)) {
+  if (format.capacity == 0 || lseek(file.get(), 0, SEEK_END) != static_cast<off_t>(bytes)) {
     return journal_refusal(path, "is truncated or damaged");
   }
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (start == MAP_FAILED) return journal_failure(path, "map", errno);
-  auto region = std::make_shared<JournalRegion>(start, format.capacity, file, path);
-  std::move(close_file).Cancel();
-  return region;
+  return std::make_shared<JournalRegion>(start, format.capacity, std::move(file), path);
 }
 
-JournalRegion::~JournalRegion() {
-  munmap(start_, bytes_for(capacity_));
-  if (shared()) close(file_);
-}
+JournalRegion::~JournalRegion() { munmap(start_, bytes_for(capacity_)); }
 
 bool JournalRegion::was_removed() const {
   struct stat status = {};
-  return shared() && fstat(file_, &status) == 0 && status.st_nlink == 0;
+  return shared() && fstat(file_.get(), &status) == 0 && status.st_nlink == 0;
 }
 
 void JournalRegion::flush_slots() const {

@@ -14,6 +14,7 @@
 #include <string>
 #include <utility>
 
+#include "store/descriptor.hpp"
 #include "store/remote/journal_entry.hpp"
 
 namespace tilegate::remote {
@@ -31,8 +32,8 @@ struct alignas(64) JournalHead {
   JournalFormat format;
   std::atomic<std::uint64_t> filled;   ///< How often a slot was put to use.
   std::atomic<std::uint64_t> cleared;  ///< What `filled` was when all slots were last found vacant.
-  /// When a process that had just started last waited for the store in vain; 0 if it answers.
-  std::atomic<Micros> store_silent_at;
+  /// When the first call of a new process last timed out; 0 while the store answers.
+  std::atomic<Micros> breaker_opened_at;
 };
 
 /// What is scanned of a slot. Its entry lies apart.
@@ -59,14 +60,15 @@ class JournalRegion {
                                                                 const struct stat* model = nullptr);
 
   /// Takes over a mapping, and its file if it has one.
-  JournalRegion(void* start, std::uint32_t capacity, int file = -1, std::string path = {})
-      : start_(start), capacity_(capacity), file_(file), path_(std::move(path)) {}
+  JournalRegion(void* start, std::uint32_t capacity, detail::Descriptor file = detail::Descriptor(),
+                std::string path = {})
+      : start_(start), capacity_(capacity), file_(std::move(file)), path_(std::move(path)) {}
   JournalRegion(const JournalRegion&) = delete;
   JournalRegion& operator=(const JournalRegion&) = delete;
   ~JournalRegion();
 
   /// Whether it is a file.
-  bool shared() const { return file_ >= 0; }
+  bool shared() const { return static_cast<bool>(file_); }
   /// Whether it is a file that has been deleted or replaced, and so ends with its last process.
   bool was_removed() const;
   const std::string& path() const { return path_; }
@@ -93,7 +95,7 @@ class JournalRegion {
 
   void* const start_;
   const std::uint32_t capacity_;
-  const int file_;
+  const detail::Descriptor file_;
   const std::string path_;
 };
 

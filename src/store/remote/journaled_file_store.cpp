@@ -21,15 +21,11 @@ class JournaledFileStore final : public CounterStore, private StoreAdmin {
     auto journal = JournalRegion::in_file(table.absolute_path() + ".pending", capacity,
                                           &table.status_at_opening());
     journal_status_ = journal.status();
-    options_ = {nullptr, journal.value_or(nullptr), capacity,
-                file_->may_start_threads() ? UpkeepBy::thread : UpkeepBy::host};
+    options_ = {nullptr, journal.value_or(nullptr), capacity, file_->upkeep_by()};
   }
 
   ~JournaledFileStore() override {
-    with_active_modes([](FailModes& modes) {
-      completes([&] { modes.flush(); });
-      modes.close();
-    });
+    if (FailModes* active = modes_.find()) active->close();
   }
 
   Receipt charge(const Charge& charge) noexcept override {

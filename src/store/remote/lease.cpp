@@ -62,20 +62,21 @@ AllowanceState Lease::with_own_share(AllowanceState state, Micros now) const {
 
 void Lease::observe(Price price, bool charged, AllowanceState& state, Micros now) {
   // `balance` adds what an order reports, which `state` may include already.
-  if (!order_away_) seen_ = state;
+  if (!order_in_flight_) seen_ = state;
   if (!charged) return;
   note_demand(price);
   state = with_own_share(state, now);
 }
 
-bool Lease::crowds_out(Price price, Micros now) const {
+bool Lease::needs_held_units(Price price, Micros now) const {
   if (!granted_) return false;
   const Price free = sum_of(room(now), negated(held_));
   return counted(price).bucket > free.bucket || price.quota > free.quota;
 }
 
 std::optional<Lease::Order> Lease::next_order(Micros now) {
-  if (order_away_ || (failed_at_ && time_between(*failed_at_, now) < kWindow)) return std::nullopt;
+  if (order_in_flight_ || (failed_at_ && time_between(*failed_at_, now) < kWindow))
+    return std::nullopt;
   const bool busy = requests_ >= kRequestsWhenBusy;
   if (granted_) {
     const bool low = held_.bucket < target_.bucket / 2 || held_.quota < target_.quota / 2;
@@ -90,7 +91,7 @@ std::optional<Lease::Order> Lease::next_order(Micros now) {
 }
 
 std::optional<Lease::Order> Lease::last_order(Micros now) {
-  if (order_away_ || (!granted_ && !owes())) return std::nullopt;
+  if (order_in_flight_ || (!granted_ && !owes())) return std::nullopt;
   return place(std::nullopt, now);
 }
 
@@ -100,13 +101,13 @@ Lease::Order Lease::place(std::optional<Price> target, Micros now) {
   held_ = {std::min(held_.bucket, target_.bucket), std::min(held_.quota, target_.quota)};
   reporting_ = std::exchange(served_, 0);
   granted_ = granted_ && order.keeps;
-  order_away_ = true;
+  order_in_flight_ = true;
   restart_window(now);
   return order;
 }
 
 void Lease::conclude(const Order& order, const Receipt& receipt) {
-  order_away_ = false;
+  order_in_flight_ = false;
   reporting_ = 0;
   failed_at_ = decided(receipt) ? std::nullopt : std::optional(order.time);
   if (receipt.status == ChargeStatus::unavailable) {
@@ -125,7 +126,7 @@ void Lease::conclude(const Order& order, const Receipt& receipt) {
 }
 
 bool Lease::disposable(Micros now) const {
-  return !granted_ && !order_away_ && !owes() && window_over(now);
+  return !granted_ && !order_in_flight_ && !owes() && window_over(now);
 }
 
 bool Lease::window_over(Micros now) const { return time_between(window_start_, now) >= kWindow; }

@@ -10,10 +10,10 @@
 namespace tilegate::remote {
 
 /// What one process holds of one claim's counters, and how fast it uses them. It decides what to
-/// ask of the store, and does no asking. Not thread-safe. Times are monotonic.
+/// ask of the store, but makes no calls. Not thread-safe. Times are monotonic.
 class Lease {
  public:
-  /// The arguments of `Lessor::exchange`. Each must be answered by `conclude`.
+  /// The arguments of `LeasingStore::exchange`. Each must be answered by `conclude`.
   struct Order {
     Price change;
     Units served = 0;
@@ -21,7 +21,7 @@ class Lease {
     bool keeps = false;  ///< Whether the lease goes on, if the store agrees.
   };
 
-  /// `terms` is a `lone_charge`. `most` bounds each part of what is held.
+  /// `terms` is a `single_claim_charge`. `most` bounds each part of what is held.
   Lease(Charge terms, Units most, Micros now)
       : terms_(std::move(terms)), most_(most), window_start_(now) {}
 
@@ -43,21 +43,21 @@ class Lease {
   void refund(Price back);
   /// The counters as they would stand if this lease were settled.
   AllowanceState balance(Micros now) const;
-  /// The same for what the store has just said, which includes any order that is away.
+  /// The same for what the store has just said, which includes any order that is in flight.
   AllowanceState with_own_share(AllowanceState state, Micros now) const;
 
   /// Learns from a request that went to the store, and adds to `state` what only this lease knows.
   void observe(Price price, bool charged, AllowanceState& state, Micros now);
   /// Whether the store could pay `price` only with what is held here.
-  bool crowds_out(Price price, Micros now) const;
+  bool needs_held_units(Price price, Micros now) const;
 
   /// The order that is due, if any.
   std::optional<Order> next_order(Micros now);
-  /// The order that ends it, unless one is away or nothing is owed.
+  /// The order that ends it, unless one is in flight or nothing is owed.
   std::optional<Order> last_order(Micros now);
   void conclude(const Order& order, const Receipt& receipt);
 
-  /// Whether it can be dropped: nothing is held, owed or being learnt.
+  /// Whether it can be dropped: nothing is held or owed, and no demand is being measured.
   bool disposable(Micros now) const;
 
  private:
@@ -75,14 +75,14 @@ class Lease {
   const Units most_;
 
   bool granted_ = false;
-  bool order_away_ = false;
+  bool order_in_flight_ = false;
   Micros granted_at_ = 0;
   std::optional<Micros> failed_at_;
   Price target_;
   Price held_;
   Units served_ = 0;     ///< Since the last order.
-  Units reporting_ = 0;  ///< In the order that is away.
-  AllowanceState seen_;  ///< The store's last word.
+  Units reporting_ = 0;  ///< In the order that is in flight.
+  AllowanceState seen_;  ///< From the store's last answer.
 
   // The requests admitted since the last order, here or by the store.
   Micros window_start_;

@@ -5,11 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <optional>
 #include <utility>
 #include <vector>
 
 #include "store/remote/charges.hpp"
 #include "store/remote/decorator.hpp"
+#include "store/remote/in_flight_calls.hpp"
 #include "store/remote/lease.hpp"
 #include "store/remote/sharded_map.hpp"
 
@@ -18,18 +20,18 @@ namespace {
 
 class Leases final : public Decorator, public std::enable_shared_from_this<Leases> {
  public:
-  Leases(CounterStore& inner, detail::Lessor& lessor, LeaseOptions options)
+  Leases(CounterStore& inner, detail::LeasingStore& leasing, LeaseOptions options)
       : inner_(inner),
-        lessor_(lessor),
+        leasing_(leasing),
         most_(options.most),
-        upkeep_(options.upkeep, [this](Instant now) { return tend(now); }) {}
+        upkeep_(options.upkeep, [this](Instant now) { return renew_leases(now); }) {}
 
   bool answer(const Charge& charge, Receipt& receipt) override {
     if (!leasable(charge)) return false;
-    Errands errands;
-    const bool paid = pay(charge, receipt, errands);
+    KeyedOrders orders;
+    const bool paid = pay(charge, receipt, orders);
     // Before the request itself goes to the store, which then sees what was given back.
-    for (const Errand& errand : errands) send(errand, charge.now);
+    for (const KeyedOrder& keyed : orders) send(keyed, charge.now);
     if (paid) paid_.fetch_add(1, std::memory_order_relaxed);
     return paid;
   }
@@ -50,7 +52,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
       // The lease has been settled, so the store has counted the request like any other.
       Receipt counted(ChargeStatus::charged);
       counted.states.push_back(receipt.states[i]);
-      inner_.refund(lone_charge(charge, i), counted, back);
+      inner_.refund(single_claim_charge(charge, i), counted, back);
     }
     return true;
   }
@@ -73,7 +75,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
 
   void flush() override {
     upkeep_.run_instead([this](Instant now) {
-      const Deadline deadline = closing_deadline();
+      const detail::Deadline deadline = flush_deadline();
       calls_.wait(deadline);
       send_orders(now, &Lease::last_order);
       calls_.wait(deadline);
@@ -82,23 +84,26 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     });
   }
 
-  void close() override { upkeep_.stop(); }
+  void close() noexcept override {
+    completes([&] { flush(); });
+    upkeep_.stop();
+  }
 
  private:
   using Map = ShardedMap<Lease>;
 
   /// An order, to be sent once no lock is held. Its lease stays until it is answered.
-  struct Errand {
+  struct KeyedOrder {
     Key key;
     const Charge* terms;
     Lease::Order order;
   };
-  using Errands = absl::InlinedVector<Errand, kMaxClaims>;
+  using KeyedOrders = absl::InlinedVector<KeyedOrder, kMaxClaims>;
 
   static constexpr std::size_t kLeasesInShard = 64;
   static constexpr std::uint64_t kPaidFromLeases = 1;
 
-  /// Anonymous callers are many, small and may be evicted, so a lease would only be in their way.
+  /// Anonymous callers are many, small and may be evicted, so a lease would not help them.
   static bool leasable(const Charge& charge) {
     return (charge.intent == Intent::spend || charge.intent == Intent::shadow) &&
            !charge.claims.empty() && charge.claims[0].owner.kind == OwnerKind::consumer;
@@ -107,7 +112,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   template <typename Use>
   bool with_lease(Key key, Use use) {
     Map::Shard& shard = leases_.shard_of(key);
-    const std::lock_guard lock(shard.mutex);
+    const detail::MutexLock lock(shard.mutex);
     Lease* lease = shard.find(key);
     if (lease != nullptr) use(*lease);
     return lease != nullptr;
@@ -127,27 +132,29 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   template <typename Use>
   void for_each_lease(Use use) {
     for (Map::Shard& shard : leases_) {
-      const std::lock_guard lock(shard.mutex);
+      const detail::MutexLock lock(shard.mutex);
       for (auto& [key, lease] : shard.values) use(key, lease);
     }
   }
 
   /// Pays from the lease of every claim, or from none.
-  bool pay(const Charge& charge, Receipt& receipt, Errands& errands) {
+  bool pay(const Charge& charge, Receipt& receipt, KeyedOrders& orders) {
     const std::size_t claims = charge.claims.size();
     const Micros now = charge.now.monotonic;
     std::array<Key, kMaxClaims> keys;
     for (std::size_t i = 0; i < claims; ++i) keys[i] = terms_of(charge, i);
     const auto [low, high] =
         std::minmax({&leases_.shard_of(keys[0]), &leases_.shard_of(keys[claims - 1])});
-    const std::lock_guard first(low->mutex);
-    std::unique_lock second(high->mutex, std::defer_lock);
-    if (high != low) second.lock();
+    const detail::MutexLock first(low->mutex);
+    std::optional<detail::MutexLock> second;
+    if (high != low) second.emplace(high->mutex);
 
     std::array<Lease*, kMaxClaims> found = {};
     bool covered = true;
     for (std::size_t i = 0; i < claims; ++i) {
-      found[i] = leases_.shard_of(keys[i]).find(keys[i]);
+      Map::Shard& shard = leases_.shard_of(keys[i]);
+      shard.mutex.assume_held();
+      found[i] = shard.find(keys[i]);
       if (found[i] != nullptr && !found[i]->is_for(charge.claims[i].owner)) found[i] = nullptr;
       covered = covered && found[i] != nullptr && found[i]->covers(charge.price, now);
     }
@@ -158,9 +165,9 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
         lease.spend(charge.price);
         receipt.states.push_back(lease.balance(now));
       }
-      const bool in_the_way = !covered && lease.crowds_out(charge.price, now);
-      if (const auto order = in_the_way ? lease.last_order(now) : lease.next_order(now)) {
-        errands.push_back({keys[i], &lease.terms(), *order});
+      const bool must_return = !covered && lease.needs_held_units(charge.price, now);
+      if (const auto order = must_return ? lease.last_order(now) : lease.next_order(now)) {
+        orders.push_back({keys[i], &lease.terms(), *order});
       }
     }
     if (covered) {
@@ -176,11 +183,12 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     const Micros now = charge.now.monotonic;
     const Key key = terms_of(charge, claim);
     Map::Shard& shard = leases_.shard_of(key);
-    const std::lock_guard lock(shard.mutex);
+    const detail::MutexLock lock(shard.mutex);
     Lease* lease = shard.find(key);
     if (lease == nullptr) {
       if (!charged || shard.values.size() >= kLeasesInShard) return;
-      lease = &shard.values.try_emplace(key, lone_charge(charge, claim), most_, now).first->second;
+      lease = &shard.values.try_emplace(key, single_claim_charge(charge, claim), most_, now)
+                   .first->second;
       upkeep_.request(charge.now);
     }
     if (!lease->is_for(charge.claims[claim].owner)) return;
@@ -196,10 +204,10 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   }
 
   /// Returns whether any lease is left.
-  bool tend(Instant now) {
+  bool renew_leases(Instant now) {
     bool any = false;
     for (Map::Shard& shard : leases_) {
-      const std::lock_guard lock(shard.mutex);
+      const detail::MutexLock lock(shard.mutex);
       shard.erase_if([&](const Lease& lease) { return lease.disposable(now.monotonic); });
       any = any || !shard.values.empty();
     }
@@ -208,40 +216,37 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   }
 
   void send_orders(Instant now, std::optional<Lease::Order> (Lease::*order_of)(Micros)) {
-    Errands errands;
+    KeyedOrders orders;
     for_each_lease([&](Key key, Lease& lease) {
       if (const auto order = (lease.*order_of)(now.monotonic)) {
-        errands.push_back({key, &lease.terms(), *order});
+        orders.push_back({key, &lease.terms(), *order});
       }
     });
-    for (const Errand& errand : errands) send(errand, now);
+    for (const KeyedOrder& keyed : orders) send(keyed, now);
   }
 
-  void send(const Errand& errand, Instant now) {
-    Charge terms = *errand.terms;
+  void send(const KeyedOrder& keyed, Instant now) {
+    Charge terms = *keyed.terms;
     terms.now = now;
-    terms.price = errand.order.change;
-    CounterStore::Callback done = [self = shared_from_this(), errand](const Receipt& receipt) {
-      self->conclude(errand, receipt);
-      self->calls_.remove();
-    };
+    terms.price = keyed.order.change;
+    auto done = calls_.track(shared_from_this(),
+                             [this, keyed](const Receipt& receipt) { conclude(keyed, receipt); });
     upkeep_.request(now);
     ++exchanges_;
-    calls_.add();
-    lessor_.exchange(terms, errand.order.served, std::move(done));
+    leasing_.exchange(terms, keyed.order.served, std::move(done));
   }
 
-  void conclude(const Errand& errand, const Receipt& receipt) {
+  void conclude(const KeyedOrder& keyed, const Receipt& receipt) {
     if (receipt.status == ChargeStatus::unknown) {
       ++unknown_orders_;
-      const Units billed = errand.terms->meter ? errand.order.served : 0;
+      const Units billed = keyed.terms->meter ? keyed.order.served : 0;
       unknown_units_ += static_cast<std::uint64_t>(billed < 0 ? -billed : billed);
     }
-    with_lease(errand.key, [&](Lease& lease) { lease.conclude(errand.order, receipt); });
+    with_lease(keyed.key, [&](Lease& lease) { lease.conclude(keyed.order, receipt); });
   }
 
-  /// What the lessor could not be told goes the way of any request in an outage, to the journal.
-  /// The quotas counted it when it was lent, so only the meter changes.
+  /// Sends the units that no order could report as plain charges, which an outage puts in the
+  /// journal. The quotas counted them when they were lent, so only the meter changes.
   void bill_unreported(Instant now) {
     const Counters unlimited;
     std::vector<Charge> bills;
@@ -252,7 +257,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
       Claim claim;
       claim.owner = terms.claims[0].owner;
       claim.counters = &unlimited;
-      Charge& bill = bills.emplace_back(lone_charge(claim, terms.domain, terms.meter));
+      Charge& bill = bills.emplace_back(single_claim_charge(claim, terms.domain, terms.meter));
       bill.now = now;
       bill.price = {0, units};
     });
@@ -262,21 +267,19 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
         inner_.refund(bill, Receipt(ChargeStatus::charged), {now, 0, 0, -units});
         continue;
       }
-      CounterStore::Callback done = [self = shared_from_this(), units](const Receipt&) {
-        self->billing_ -= static_cast<std::uint64_t>(units);
-        self->calls_.remove();
-      };
+      auto done = calls_.track(shared_from_this(), [this, units](const Receipt&) {
+        billing_ -= static_cast<std::uint64_t>(units);
+      });
       billing_ += static_cast<std::uint64_t>(units);
-      calls_.add();
       inner_.charge_async(bill, std::move(done));
     }
   }
 
   CounterStore& inner_;
-  detail::Lessor& lessor_;
+  detail::LeasingStore& leasing_;
   const Units most_;
   Map leases_;
-  CallsAway calls_;
+  InFlightCalls calls_;
 
   std::atomic<std::uint64_t> billing_{0};  // Units that `bill_unreported` has sent.
   std::atomic<std::uint64_t> paid_{0};
@@ -290,9 +293,9 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
 }  // namespace
 
 std::shared_ptr<CounterStore> with_leases(std::shared_ptr<CounterStore> inner,
-                                          detail::Lessor& lessor, LeaseOptions options) {
-  return wrap(std::move(inner), [&lessor, options](CounterStore& store) {
-    return std::make_shared<Leases>(store, lessor, options);
+                                          detail::LeasingStore& leasing, LeaseOptions options) {
+  return wrap(std::move(inner), [&leasing, options](CounterStore& store) {
+    return std::make_shared<Leases>(store, leasing, options);
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "store/lessor.hpp"
+#include "store/leasing_store.hpp"
 #include "store/remote/upkeep.hpp"
 
 namespace tilegate::remote {
@@ -12,10 +12,10 @@ struct LeaseOptions {
   UpkeepBy upkeep = UpkeepBy::thread;
 };
 
-/// Pays the requests of busy consumers from blocks that it takes from `lessor` in the background.
-/// What no block covers goes to `inner`, which must be `lessor` or a decorator of it. No request
-/// waits for a block. It follows 4,096 consumers and channels at most.
+/// Pays the requests of busy consumers from blocks that it takes from `leasing` in the background.
+/// What no block covers goes to `inner`, which must be `leasing` or a decorator of it. No request
+/// waits for a block. It tracks 4,096 consumers and channels at most.
 std::shared_ptr<CounterStore> with_leases(std::shared_ptr<CounterStore> inner,
-                                          detail::Lessor& lessor, LeaseOptions options);
+                                          detail::LeasingStore& leasing, LeaseOptions options);
 
 }  // namespace tilegate::remote

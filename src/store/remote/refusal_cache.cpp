@@ -22,7 +22,7 @@ class RefusalCache final : public Decorator {
     if (charge.intent != Intent::spend) return false;
     const Key key = key_of(charge);
     Map::Shard& shard = callers_.shard_of(key);
-    const std::lock_guard lock(shard.mutex);
+    const detail::MutexLock lock(shard.mutex);
     Remembered* known = shard.find(key);
     if (known == nullptr || known->stale(charge.now) ||
         known->caller != charge.claims[0].owner.id.view()) {
@@ -46,13 +46,13 @@ class RefusalCache final : public Decorator {
     if (charge.intent == Intent::read) return;
     const Key key = key_of(charge);
     Map::Shard& shard = callers_.shard_of(key);
-    const std::lock_guard lock(shard.mutex);
+    const detail::MutexLock lock(shard.mutex);
     const Remembered* known = shard.find(key);
     const bool refused = receipt.status == ChargeStatus::refused;
     if (!decided(receipt) || receipt.degraded || receipt.states.size() != charge.claims.size() ||
         (!refused && (known == nullptr || known->stale(charge.now)))) {
       shard.values.erase(key);
-    } else if (known != nullptr || make_room(key, charge.now)) {
+    } else if (known != nullptr || make_room(shard, key, charge.now)) {
       // Leases come back at any moment, so a shortage that they cause is soon asked about again.
       const Micros lifetime = receipt.retry_after > 0 ? lifetime_ / 4 : lifetime_;
       shard.values[key] = {receipt, charge.price, charge.now.monotonic, lifetime,
@@ -63,7 +63,7 @@ class RefusalCache final : public Decorator {
   bool refund(const Charge& charge, const Receipt& /*receipt*/, const Refund& /*back*/) override {
     const Key key = key_of(charge);
     Map::Shard& shard = callers_.shard_of(key);
-    const std::lock_guard lock(shard.mutex);
+    const detail::MutexLock lock(shard.mutex);
     shard.values.erase(key);
     return false;
   }
@@ -111,9 +111,9 @@ class RefusalCache final : public Decorator {
     return fit;
   }
 
-  /// Needs the shard's lock. A flood that fills the shard pays for one sweep in each lifetime.
-  bool make_room(Key key, Instant now) {
-    Map::Shard& shard = callers_.shard_of(key);
+  /// Sweeps at most once in each lifetime, so that a flood which fills the shard stays cheap.
+  bool make_room(Map::Shard& shard, Key key, Instant now)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.mutex) {
     Micros& swept = swept_[Map::index_of(key)];
     if (time_between(swept, now.monotonic) >= lifetime_) {
       shard.erase_if([&](const Remembered& each) { return each.stale(now); });
@@ -124,7 +124,7 @@ class RefusalCache final : public Decorator {
 
   const Micros lifetime_;
   Map callers_;
-  std::array<Micros, Map::kShards> swept_{};
+  std::array<Micros, Map::kShards> swept_{};  // Each is guarded by its shard's mutex.
   std::atomic<std::uint64_t> refusals_{0};
 };
 

@@ -3,9 +3,9 @@
 #include <array>
 #include <cstddef>
 #include <iterator>
-#include <mutex>
 #include <unordered_map>
 
+#include "store/mutex.hpp"
 #include "tilegate/limits/key.hpp"
 
 namespace tilegate::remote {
@@ -21,18 +21,18 @@ class ShardedMap {
   };
 
   struct alignas(64) Shard {
-    std::mutex mutex;
-    std::unordered_map<Key, Value, Hash> values;
+    detail::Mutex mutex;
+    std::unordered_map<Key, Value, Hash> values ABSL_GUARDED_BY(mutex);
 
-    Value* find(Key key) {
+    Value* find(Key key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
       const auto found = values.find(key);
       return found != values.end() ? &found->second : nullptr;
     }
 
     template <typename Predicate>
-    void erase_if(Predicate doomed) {
+    void erase_if(Predicate matches) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
       for (auto next = values.begin(); next != values.end();) {
-        next = doomed(next->second) ? values.erase(next) : std::next(next);
+        next = matches(next->second) ? values.erase(next) : std::next(next);
       }
     }
   };

@@ -15,7 +15,10 @@ constexpr Micros kPauseBetweenProbes = kSecond / 2;
 
 void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units units, Instant now,
                 CounterStore::Callback done) {
-  const Charge record = entry.record(std::abs(units), now);
+  Charge record;
+  if (!completes([&] { record = entry.record(std::abs(units), now); })) {
+    return done(Receipt(ChargeStatus::unavailable));
+  }
   if (units > 0) return store.charge_async(record, std::move(done));
   Receipt receipt(ChargeStatus::charged);
   AllowanceState& state = receipt.states.emplace_back();
@@ -42,7 +45,7 @@ bool WriteBack::step(Instant now) {
   return true;
 }
 
-void WriteBack::drain(Instant now, Deadline deadline) {
+void WriteBack::drain(Instant now, detail::Deadline deadline) {
   if (!calls_.wait(deadline)) return;
   phase_ = Phase::probe;
   while (journal_.may_hold_units() && phase_ != Phase::pause &&
@@ -64,15 +67,12 @@ void WriteBack::probe(Instant now) {
   Claim claim;
   claim.owner = Owner::overflow();
   claim.counters = &unlimited;
-  Charge read = lone_charge(claim, "", std::nullopt);
+  Charge read = single_claim_charge(claim, "", std::nullopt);
   read.now = now;
   read.intent = Intent::read;
-  CounterStore::Callback done = [self = shared_from_this()](const Receipt& receipt) {
-    self->phase_ = decided(receipt) ? Phase::send : Phase::pause;
-    self->calls_.remove();
-  };
-  calls_.add();
-  store_.charge_async(read, std::move(done));
+  store_.charge_async(read, calls_.track(shared_from_this(), [this](const Receipt& receipt) {
+    phase_ = decided(receipt) ? Phase::send : Phase::pause;
+  }));
 }
 
 void WriteBack::send_batch(Instant now) {
@@ -80,11 +80,9 @@ void WriteBack::send_batch(Instant now) {
   for (const Journal::Taken& taken : batch.in_doubt) count_as_unknown(taken);
   if (batch.taken.empty()) phase_ = Phase::pause;
   for (const Journal::Taken& taken : batch.taken) {
-    CounterStore::Callback done = [self = shared_from_this(), taken](const Receipt& receipt) {
-      self->conclude(taken, receipt.status);
-      self->calls_.remove();
-    };
-    calls_.add();
+    auto done = calls_.track(shared_from_this(), [this, taken](const Receipt& receipt) {
+      conclude(taken, receipt.status);
+    });
     send_entry(store_, taken.entry, taken.units, now, std::move(done));
   }
 }
@@ -104,17 +102,18 @@ void WriteBack::conclude(const Journal::Taken& taken, ChargeStatus status) {
 void WriteBack::count_as_unknown(const Journal::Taken& taken) {
   ++unknown_entries_;
   unknown_units_ += taken.meter_units;
-  const std::lock_guard lock(mutex_);
-  if (!journal_.region().shared() || !completes([&] { counted_.push_back(taken); })) {
-    journal_.forget(taken);
-  }
+  const auto remember = [&] {
+    const detail::MutexLock lock(mutex_);
+    counted_.push_back(taken);
+  };
+  if (!journal_.region().shared() || !completes(remember)) journal_.forget(taken);
 }
 
 void WriteBack::forget_counted(Instant now) {
   if (time_between(last_forgotten_, now.monotonic) < kPauseBetweenProbes) return;
   last_forgotten_ = now.monotonic;
   for (const Journal::Taken& taken : counted_earlier_) journal_.forget(taken);
-  const std::lock_guard lock(mutex_);
+  const detail::MutexLock lock(mutex_);
   counted_earlier_ = std::exchange(counted_, {});
 }
 

@@ -3,13 +3,12 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "store/fallible_store.hpp"
+#include "store/remote/in_flight_calls.hpp"
 #include "store/remote/journal.hpp"
-#include "store/remote/upkeep.hpp"
 
 namespace tilegate::remote {
 
@@ -20,7 +19,7 @@ void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units u
 
 /// Carries a journal's units to a store, a batch at a time.
 ///
-/// Units that are sent and not answered are in doubt for good, so a batch leaves only when the
+/// Units that are sent and not answered are in doubt for good, so a batch is sent only when the
 /// store has just answered something else.
 class WriteBack : public std::enable_shared_from_this<WriteBack> {
  public:
@@ -35,9 +34,9 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
   /// Sends what is due, without waiting. Returns whether there is more. One thread at a time.
   bool step(Instant now);
   /// Sends until the journal is empty, the store fails or the deadline passes.
-  void drain(Instant now, Deadline deadline);
+  void drain(Instant now, detail::Deadline deadline);
   /// Waits for the answers to what was sent.
-  bool wait(Deadline deadline) { return calls_.wait(deadline); }
+  bool wait(detail::Deadline deadline) { return calls_.wait(deadline); }
 
   void report(StoreActivity& activity) const;
 
@@ -57,12 +56,13 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
 
   detail::FallibleStore& store_;
   Journal journal_;
-  CallsAway calls_;
+  InFlightCalls calls_;
   std::atomic<Phase> phase_{Phase::probe};
   Micros last_sent_ = 0;
 
-  std::mutex mutex_;
-  std::vector<Journal::Taken> counted_;  // As unknown, but still in the journal. Under `mutex_`.
+  detail::Mutex mutex_;
+  // Entries that were counted as unknown and are still in the journal.
+  std::vector<Journal::Taken> counted_ ABSL_GUARDED_BY(mutex_);
   std::vector<Journal::Taken> counted_earlier_;
   Micros last_forgotten_ = 0;
 

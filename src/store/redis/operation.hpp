@@ -12,9 +12,9 @@
 
 namespace tilegate::redis {
 
-/// What the jobs of one process share.
-struct JobContext {
-  explicit JobContext(Options settings) : options(std::move(settings)), layout(options) {}
+/// What the operations of one process share.
+struct OperationContext {
+  explicit OperationContext(Options settings) : options(std::move(settings)), layout(options) {}
 
   const Options options;
   const Layout layout;
@@ -27,19 +27,20 @@ struct JobContext {
 /// Most take one step. In a cluster the caller's claim goes first and the channel's second, so an
 /// exhausted caller never touches the shared counter; if the second fails, a third gives the first
 /// back.
-class Job {
+class Operation {
  public:
   /// Takes `done` and leaves it empty. It is then called exactly once, by the destructor at the
   /// latest.
-  Job(JobContext& context, const Charge& charge, CounterStore::Callback& done);
-  /// The same for `Lessor::exchange`.
-  Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done);
+  Operation(OperationContext& context, const Charge& charge, CounterStore::Callback& done);
+  /// The same for `LeasingStore::exchange`.
+  Operation(OperationContext& context, const Charge& terms, Units served,
+            CounterStore::Callback& done);
   /// The same for `FallibleStore::refund_async`. `done` may be empty.
-  Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
-      CounterStore::Callback& done);
-  Job(const Job&) = delete;
-  Job& operator=(const Job&) = delete;
-  ~Job() { abandon(); }
+  Operation(OperationContext& context, const Charge& charge, const Receipt& receipt,
+            const Refund& refund, CounterStore::Callback& done);
+  Operation(const Operation&) = delete;
+  Operation& operator=(const Operation&) = delete;
+  ~Operation() { abandon(); }
 
   TimePoint deadline() const { return deadline_; }
   bool finished() const { return finished_; }
@@ -50,21 +51,21 @@ class Job {
   /// The request is leaving, and may be carried out from now on.
   void sent() { in_flight_ = true; }
   /// Redis turned it away without running it, so it may be sent again.
-  void bounced() { in_flight_ = false; }
+  void rejected() { in_flight_ = false; }
 
   // After each of these it is either finished or has a new request. They do nothing if it is
   // finished already.
   void answered(std::string_view answer, Micros redis_clock);
   /// The request was certainly not carried out, and will not be.
   void failed();
-  /// No more will be learnt: the deadline has passed, or the connection is lost.
+  /// No answer will come: the deadline has passed, or the connection is lost.
   void abandon();
 
   /// How often it was sent elsewhere or told to wait.
-  int detours = 0;
+  int redirects = 0;
 
  private:
-  Job(JobContext& context, const Charge& charge);
+  Operation(OperationContext& context, const Charge& charge);
 
   void begin(const Step& step);
   void begin_first_step();
@@ -73,7 +74,7 @@ class Job {
   void give_back(ChargeStatus status);
   void finish(ChargeStatus status);
 
-  JobContext& context_;
+  OperationContext& context_;
   Charge charge_;
   CounterStore::Callback done_;
   TimePoint deadline_;
@@ -85,6 +86,6 @@ class Job {
   bool finished_ = false;
 };
 
-using JobPtr = std::shared_ptr<Job>;
+using OperationPtr = std::shared_ptr<Operation>;
 
 }  // namespace tilegate::redis

@@ -1,4 +1,4 @@
-// The script's short way, for a consumer with a bucket and one quota, where it has to give up.
+// The script's fast path, for a consumer with a bucket and one quota, where it has to give up.
 
 #include "redis/helpers.hpp"
 
@@ -9,13 +9,13 @@ Party acme_with(Quota quota) {
   return consumer("acme", {Bucket{Rate::per_second(1000), 1000}, {quota}});
 }
 
-class RedisShortWay : public testing::Test {
+class RedisFastPath : public testing::Test {
  protected:
   Receipt charge_at(Micros time, const Party& caller, Units cost) const {
     return store->charge(make_charge({time, time}, caller, cost));
   }
 
-  /// Only the long way asks for several fields.
+  /// Only the general path asks for several fields.
   long long_ways() const { return server.statistic("cmdstat_hmget:calls="); }
 
   const Micros noon = mid_june().wall;
@@ -24,7 +24,7 @@ class RedisShortWay : public testing::Test {
   std::shared_ptr<CounterStore> store = open_bare_redis(server.url() + "&clock=caller");
 };
 
-TEST_F(RedisShortWay, KeepsTheCountOfAQuotaThatTheRuleHasDropped) {
+TEST_F(RedisFastPath, KeepsTheCountOfAQuotaThatTheRuleHasDropped) {
   const Party daily = acme_with({100, PeriodUnit::day});
   charge_at(noon, daily, 7);
   for (int i = 0; i < 5; ++i) charge_at(noon, monthly, 2);
@@ -34,7 +34,7 @@ TEST_F(RedisShortWay, KeepsTheCountOfAQuotaThatTheRuleHasDropped) {
   EXPECT_EQ(acme_meter(server), "19");
 }
 
-TEST_F(RedisShortWay, LeavesANewMonthsMeterToTheLongWayAndBillsOnce) {
+TEST_F(RedisFastPath, LeavesANewMonthsMeterToTheGeneralPathAndBillsOnce) {
   const Party yearly = acme_with({100, PeriodUnit::year});
   charge_at(utc(2026, 6, 1) - kSecond, yearly, 7);
   ASSERT_EQ(server.call({"EXPIRE", kAcmeKey, "99999999"}), "1");
@@ -44,21 +44,21 @@ TEST_F(RedisShortWay, LeavesANewMonthsMeterToTheLongWayAndBillsOnce) {
   EXPECT_EQ(acme_meter(server), "3");
 }
 
-TEST_F(RedisShortWay, StopsAMeterAtItsLargest) {
+TEST_F(RedisFastPath, StopsAMeterAtItsLargest) {
   charge_at(noon, monthly, 1);
   server.call({"HSET", kAcmeKey, kJuneMeter, std::to_string(kMaxTotal - 1)});
   EXPECT_EQ(charge_at(noon, monthly, 5).states[0].quotas[0].used, 6);
   EXPECT_EQ(acme_meter(server), std::to_string(kMaxTotal));
 }
 
-TEST_F(RedisShortWay, BillsNothingWhenItMayNotWriteTheCounters) {
+TEST_F(RedisFastPath, BillsNothingWhenItMayNotWriteTheCounters) {
   charge_at(noon, monthly, 1);
   server.must({"ACL", "SETUSER", "default", "-hset"});
   EXPECT_EQ(charge_at(noon, monthly, 5).status, ChargeStatus::unavailable);
   EXPECT_EQ(acme_meter(server), "1");
 }
 
-TEST_F(RedisShortWay, ChargesNothingToAMeterThatIsNoNumber) {
+TEST_F(RedisFastPath, ChargesNothingToAMeterThatIsNoNumber) {
   charge_at(noon, monthly, 1);
   server.call({"HSET", kAcmeKey, kJuneMeter, "paid"});
   EXPECT_EQ(charge_at(noon, monthly, 5).status, ChargeStatus::unavailable);

@@ -1,4 +1,4 @@
-#include "observe/descriptor.hpp"
+#include "store/descriptor.hpp"
 
 #include <fmt/format.h>
 #include <sys/file.h>
@@ -16,7 +16,7 @@ Descriptor::~Descriptor() {
   errno = error;
 }
 
-FileTurn::FileTurn(const Descriptor& file) : file_(file.get()) {
+FileLock::FileLock(const Descriptor& file) : file_(file.get()) {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
   while (flock(file_, LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK || std::chrono::steady_clock::now() > deadline) return;
@@ -26,7 +26,7 @@ FileTurn::FileTurn(const Descriptor& file) : file_(file.get()) {
 }
 
 // Closing the file would not do: a child that was forked meanwhile shares the lock.
-FileTurn::~FileTurn() {
+FileLock::~FileLock() {
   if (held_) flock(file_, LOCK_UN);
 }
 

@@ -1,10 +1,9 @@
-#include "store/file/keeper.hpp"
+#include "store/file/maintenance.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <chrono>
-#include <exception>
 #include <utility>
 
 #include "tilegate/detail/text.hpp"
@@ -13,52 +12,37 @@ namespace tilegate::detail {
 namespace {
 
 constexpr Micros kLongestPause = kSecond / 4;
-constexpr std::chrono::seconds kLongestNotice{2};
+constexpr std::chrono::seconds kRecountAfter{2};
 /// Each file stays mapped, so this bounds the address space and the disk that they take.
 constexpr int kMostReplacements = 16;
 
 }  // namespace
 
-FileStore::Keeper::~Keeper() {
-  {
-    const std::lock_guard guard(mutex_);
-    stopping_ = true;
-  }
-  wake_.notify_one();
-  if (thread_.joinable()) thread_.join();
+FileStore::Maintenance::Maintenance(FileStore& store)
+    : store_(store), task_(store.upkeep_by(), [this] {
+        check_and_grow(SystemClock().now());
+        sync_if_due();
+        return next_run();
+      }) {}
+
+void FileStore::Maintenance::close() noexcept {
+  task_.stop();
   if (!store_.is_in_use()) return;
-  // A CGI process never lives until its thread's first turn.
+  // A CGI process ends before its thread's first run.
   completes([&] {
-    if ((store_.may_start_threads() && sync_if_due()) || full_table_ != nullptr) {
-      grow_if_crowded(SystemClock().now());
+    if ((store_.upkeep_by() == UpkeepBy::thread && sync_if_due()) || full_table_ != nullptr) {
+      grow_if_needed(SystemClock().now());
     }
   });
 }
 
-void FileStore::Keeper::start() noexcept try {
-  const std::lock_guard guard(mutex_);
-  if (thread_.joinable()) return;
-  thread_ = start_quiet_thread([this] { run(); });
-  has_thread_ = true;
-} catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
-  // A host that may start no thread still has the kernel's writeback, and its calls of `upkeep`.
+Deadline FileStore::Maintenance::next_run() const {
+  return SteadyClock::now() +
+         std::chrono::microseconds(std::min(store_.options_.sync / 4, kLongestPause));
 }
 
-void FileStore::Keeper::run() {
-  const std::chrono::microseconds pause{std::min(store_.options_.sync / 4, kLongestPause)};
-  std::unique_lock lock(mutex_);
-  while (!wake_.wait_for(lock, pause, [this] { return stopping_; })) {
-    lock.unlock();
-    completes([&] {
-      look_after(SystemClock().now());
-      sync_if_due();
-    });
-    lock.lock();
-  }
-}
-
-/// Takes turns with the other processes. Returns whether this one has synced.
-bool FileStore::Keeper::sync_if_due() {
+/// Only one of the processes syncs in each interval. Returns whether this one has.
+bool FileStore::Maintenance::sync_if_due() {
   const TableFile& file = store_.file();
   const Micros interval = store_.options_.sync;
   const Micros now = SystemClock().now().monotonic;
@@ -73,12 +57,12 @@ bool FileStore::Keeper::sync_if_due() {
   return true;
 }
 
-void FileStore::Keeper::look_after(Instant now) {
+void FileStore::Maintenance::check_and_grow(Instant now) {
   check_path();
-  grow_if_crowded(now);
+  grow_if_needed(now);
 }
 
-void FileStore::Keeper::grow_if_crowded(Instant now) {
+void FileStore::Maintenance::grow_if_needed(Instant now) {
   const Version& version = store_.refreshed();
   const MappedTable& table = *version.table;
   const bool was_full = full_table_.exchange(nullptr) == &table;
@@ -93,7 +77,7 @@ void FileStore::Keeper::grow_if_crowded(Instant now) {
                            larger > capacity ? "raise or remove `capacity` in its URL"
                                              : "move to a new file or to Redis"));
   }
-  if (!was_full && table.live_share(next_shard_++, kCrowded, now) < kCrowded) return;
+  if (!was_full && table.live_share(next_shard_++, kMaxLoad, now) < kMaxLoad) return;
   if (const absl::Status grown = table.file()->try_to_grow(larger); !grown.ok()) {
     log(LogLevel::error, fmt::format("The store file is filling up, and cannot grow: {}",
                                      from_absl(grown.message())));
@@ -102,12 +86,12 @@ void FileStore::Keeper::grow_if_crowded(Instant now) {
   }
 }
 
-void FileStore::Keeper::check_path() {
-  const std::unique_lock alone(checking_, std::try_to_lock);
-  if (!alone) return;
-  // A process that is killed before it notices leaves its last charges to the others to count.
-  if (to_recount_ != nullptr && std::chrono::steady_clock::now() >= recount_at_) {
-    disown_bills(*std::exchange(to_recount_, nullptr));
+void FileStore::Maintenance::check_path() {
+  if (!checking_.try_lock()) return;
+  const MutexLock lock(checking_, std::adopt_lock);
+  // Another process may have charged the old file and been killed before it noticed the loss.
+  if (to_recount_ != nullptr && SteadyClock::now() >= recount_at_) {
+    count_bills_as_unknown(*std::exchange(to_recount_, nullptr));
   }
   const TableFile& file = store_.file();
   const TableFile::Place place = file.place();
@@ -120,39 +104,38 @@ void FileStore::Keeper::check_path() {
   const Version& version = store_.refreshed();
   *version.detached = place != TableFile::Place::same;
   if (place == TableFile::Place::same) {
-    disowned_ = nullptr;
+    lost_file_ = nullptr;
     return;
   }
-  if (disowned_ != &file) {
+  if (lost_file_ != &file) {
     log(LogLevel::error,
         fmt::format("The store file {} was {} while in use. Its bills and quotas are lost, as far "
                     "as no copy has them. Requests are billed as soon as there is a store file "
                     "again, which a restart or reload makes",
                     file.absolute_path(),
                     place == TableFile::Place::deleted ? "deleted" : "replaced"));
-    disown_bills(*version.table);
-    disowned_ = &file;
-    if (to_recount_ != nullptr) disown_bills(*to_recount_);
+    count_bills_as_unknown(*version.table);
+    lost_file_ = &file;
+    if (to_recount_ != nullptr) count_bills_as_unknown(*to_recount_);
     to_recount_ = version.table.get();
-    recount_at_ = std::chrono::steady_clock::now() + kLongestNotice;
+    recount_at_ = SteadyClock::now() + kRecountAfter;
   }
   if (place == TableFile::Place::replaced) follow_replacement(version);
 }
 
 /// Nobody knows how much of the old file's bills the next file has. The processes count all of it
 /// as unknown, each the part that no other has counted.
-void FileStore::Keeper::disown_bills(const MappedTable& table) {
-  const std::uint64_t forwarded = table.file()->head().forwarded_units;
-  const std::uint64_t billed = std::max(table.billed_units(), forwarded) - forwarded;
-  std::atomic<std::uint64_t>& disowned = table.file()->head().disowned_units;
-  std::uint64_t counted = disowned;
-  while (counted < billed && !disowned.compare_exchange_weak(counted, billed)) continue;
+void FileStore::Maintenance::count_bills_as_unknown(const MappedTable& table) {
+  const std::uint64_t billed = table.billed_units();
+  std::atomic<std::uint64_t>& shared_count = table.file()->head().unknown_units;
+  std::uint64_t counted = shared_count;
+  while (counted < billed && !shared_count.compare_exchange_weak(counted, billed)) continue;
   if (counted < billed) unknown_units_ += billed - counted;
 }
 
-void FileStore::Keeper::follow_replacement(const Version& version) {
+void FileStore::Maintenance::follow_replacement(const Version& version) {
   const std::string& path = version.table->file()->absolute_path();
-  // A file that this made could be overwritten by a copy on its way, which would end the process.
+  // Creates no file: a copy in progress could truncate it, and this process would get SIGBUS.
   FileStoreOptions options = store_.options_;
   options.create = false;
   options.boot.reset();
@@ -165,12 +148,12 @@ void FileStore::Keeper::follow_replacement(const Version& version) {
                                             "is restarted or reloaded: {}",
                                             from_absl(next.status().message())));
   }
-  store_.succeed(version, {*std::move(next), std::make_shared<std::atomic<bool>>(false),
-                           version.replacements + 1});
+  store_.replace_version(version, {*std::move(next), std::make_shared<std::atomic<bool>>(false),
+                                   version.replacements + 1});
   log(LogLevel::info, fmt::format("This process now counts in the new store file {}", path));
 }
 
-void FileStore::Keeper::write_log(const LogSink& sink) {
+void FileStore::Maintenance::write_log(const LogSink& sink) {
   if (const pid_t holder = stalled_holder_.exchange(0); holder != 0) {
     log(LogLevel::error,
         fmt::format("Process or thread {} holds a lock of the store file {} and does not run; "

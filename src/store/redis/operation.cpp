@@ -1,51 +1,52 @@
-#include "store/redis/job.hpp"
+#include "store/redis/operation.hpp"
 
 #include <algorithm>
 #include <utility>
 
-#include "store/lessor.hpp"
+#include "store/leasing_store.hpp"
 
 namespace tilegate::redis {
 
-Job::Job(JobContext& context, const Charge& charge)
+Operation::Operation(OperationContext& context, const Charge& charge)
     : context_(context), charge_(charge), deadline_(steady_now() + context.options.deadline) {
   ++context_.unfinished;
 }
 
-Job::Job(JobContext& context, const Charge& charge, CounterStore::Callback& done)
-    : Job(context, charge) {
+Operation::Operation(OperationContext& context, const Charge& charge, CounterStore::Callback& done)
+    : Operation(context, charge) {
   done_.swap(done);
   begin_first_step();
 }
 
-Job::Job(JobContext& context, const Charge& terms, Units served, CounterStore::Callback& done)
-    : Job(context, terms) {
+Operation::Operation(OperationContext& context, const Charge& terms, Units served,
+                     CounterStore::Callback& done)
+    : Operation(context, terms) {
   done_.swap(done);
-  begin({Operation::lease, 0, 1, terms.price, served});
+  begin({Opcode::lease, 0, 1, terms.price, served});
 }
 
-Job::Job(JobContext& context, const Charge& charge, const Receipt& receipt, const Refund& refund,
-         CounterStore::Callback& done)
-    : Job(context, charge) {
+Operation::Operation(OperationContext& context, const Charge& charge, const Receipt& receipt,
+                     const Refund& refund, CounterStore::Callback& done)
+    : Operation(context, charge) {
   done_.swap(done);
   charge_.now = refund.now;
   receipt_.status = ChargeStatus::charged;
   const Price price = receipt.states.empty() ? Price{} : Price{-refund.bucket, -refund.quota};
-  begin({Operation::refund, 0, 1, price, -refund.meter});
+  begin({Opcode::refund, 0, 1, price, -refund.meter});
 }
 
-void Job::begin(const Step& step) {
+void Operation::begin(const Step& step) {
   step_ = step;
   request_ = write_request(context_.layout, context_.options.callers_clock, charge_, step);
 }
 
-void Job::begin_first_step() {
+void Operation::begin_first_step() {
   const bool split = context_.options.deployment == Deployment::cluster;
-  begin({operation_for(charge_.intent), 0, split ? 1 : charge_.claims.size(), charge_.price,
+  begin({opcode_for(charge_.intent), 0, split ? 1 : charge_.claims.size(), charge_.price,
          charge_.price.quota});
 }
 
-void Job::answered(std::string_view answer, Micros redis_clock) {
+void Operation::answered(std::string_view answer, Micros redis_clock) {
   if (finished_) return;
   const Micros clock = context_.options.callers_clock ? charge_.now.monotonic : redis_clock;
   const Answer read = read_answer(answer, clock, charge_, step_);
@@ -56,7 +57,7 @@ void Job::answered(std::string_view answer, Micros redis_clock) {
     receipt_.retry_after = detail::kLeaseWait;
   }
 
-  if (step_.operation == Operation::refund) {
+  if (step_.opcode == Opcode::refund) {
     finish(receipt_.status);
   } else if (step_.first == 0) {
     on_first_step(read);
@@ -65,7 +66,7 @@ void Job::answered(std::string_view answer, Micros redis_clock) {
   }
 }
 
-void Job::on_first_step(const Answer& answer) {
+void Operation::on_first_step(const Answer& answer) {
   if (answer.verdict == Verdict::no_room) {
     if (std::exchange(receipt_.overflowed, true)) return failed();
     charge_.claims[0].owner = Owner::overflow();
@@ -78,17 +79,17 @@ void Job::on_first_step(const Answer& answer) {
 
   half_charged_ = charge_.intent != Intent::read && charged;
   // After a refusal the channel is only read, for its balance.
-  begin({charged ? step_.operation : Operation::read, 1, 2, charge_.price, 0});
+  begin({charged ? step_.opcode : Opcode::read, 1, 2, charge_.price, 0});
 }
 
-void Job::on_second_step(const Answer& answer) {
+void Operation::on_second_step(const Answer& answer) {
   if (answer.verdict == Verdict::no_room) return failed();
   receipt_.states.push_back(answer.states[0]);
   if (answer.verdict == Verdict::charged) return finish(receipt_.status);
   half_charged_ ? give_back(ChargeStatus::refused) : finish(ChargeStatus::refused);
 }
 
-void Job::give_back(ChargeStatus status) {
+void Operation::give_back(ChargeStatus status) {
   receipt_.status = status;
   const bool recorded = charge_.intent == Intent::record;
   const auto& quotas = receipt_.states[0].quotas;
@@ -99,16 +100,16 @@ void Job::give_back(ChargeStatus status) {
   }
   const bool stays_metered = charge_.intent == Intent::shadow && status == ChargeStatus::refused;
   const Price price{recorded ? 0 : -charge_.price.bucket, -charge_.price.quota};
-  begin({Operation::refund, 0, 1, price, stays_metered ? 0 : price.quota});
+  begin({Opcode::refund, 0, 1, price, stays_metered ? 0 : price.quota});
 }
 
-void Job::failed() {
+void Operation::failed() {
   if (finished_) return;
   in_flight_ = false;
   half_charged_&& step_.first == 1 ? give_back(ChargeStatus::unavailable) : abandon();
 }
 
-void Job::abandon() {
+void Operation::abandon() {
   if (finished_) return;
   if (step_.first == 1 && receipt_.status == ChargeStatus::refused) {
     // The caller is refused whatever the channel holds, so the channel is shown as untouched.
@@ -124,12 +125,12 @@ void Job::abandon() {
   finish(in_flight_ || half_charged_ ? ChargeStatus::unknown : ChargeStatus::unavailable);
 }
 
-void Job::finish(ChargeStatus status) {
+void Operation::finish(ChargeStatus status) {
   finished_ = true;
   --context_.unfinished;
   const bool decided = status == ChargeStatus::charged || status == ChargeStatus::refused;
   receipt_.status = status;
-  const bool spends = step_.operation == Operation::spend || step_.operation == Operation::shadow;
+  const bool spends = step_.opcode == Opcode::spend || step_.opcode == Opcode::shadow;
   if (spends && status == ChargeStatus::charged) {
     for (std::size_t i = 0; i < receipt_.states.size(); ++i) {
       spend(charge_.claims[i].allowance(), receipt_.states[i], charge_.price);

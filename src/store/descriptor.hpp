@@ -26,14 +26,13 @@ class Descriptor {
   int number_;
 };
 
-/// A turn at a file among processes. One that has stopped with its turn must not hold up the rest,
-/// so this gives up after a second.
-class FileTurn {
+/// An exclusive `flock`. It gives up after a second, so that a stopped holder blocks nobody.
+class FileLock {
  public:
-  explicit FileTurn(const Descriptor& file);
-  FileTurn(const FileTurn&) = delete;
-  FileTurn& operator=(const FileTurn&) = delete;
-  ~FileTurn();
+  explicit FileLock(const Descriptor& file);
+  FileLock(const FileLock&) = delete;
+  FileLock& operator=(const FileLock&) = delete;
+  ~FileLock();
 
   bool held() const { return held_; }
 

@@ -4,7 +4,7 @@
 
 namespace tilegate::detail {
 
-/// How long to wait when only leases stand in a request's way. Idle ones are back by then.
+/// How long to wait when only leased units keep a request from fitting. Idle leases end by then.
 inline constexpr Micros kLeaseWait = kSecond;
 
 /// A store that lends units in advance.
@@ -12,7 +12,7 @@ inline constexpr Micros kLeaseWait = kSecond;
 /// Lent units are taken from the counters at once, so nobody else can spend them. Receipts leave
 /// them out of a quota's `used` until they are reported as served, or until no lease on that quota
 /// has been heard of for five seconds. A refusal that they alone cause has `kLeaseWait`.
-class Lessor : public FallibleStore {
+class LeasingStore : public FallibleStore {
  public:
   /// Settles and resizes a lease on the one claim of `terms`, as one step and without blocking.
   ///
