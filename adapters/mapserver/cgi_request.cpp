@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <array>
 
-#include "http/parameters.hpp"
+#include "protocols/parameters.hpp"
 #include "tilegate/cost/detail/names.hpp"
 
 namespace tilegate::mapserver {
@@ -112,10 +112,10 @@ void CgiRequest::count_parameters() {
       detail::starts_with(variable("CONTENT_TYPE"), "application/x-www-form-urlencoded");
   const auto count = pieces(variable("QUERY_STRING"), '&') + pieces(variable("HTTP_COOKIE"), ';') +
                      (is_form ? pieces(body_, '&') : 0);
-  fit_ = static_cast<std::size_t>(count) <= http::Parameters::kMaxCount;
+  fit_ = static_cast<std::size_t>(count) <= protocols::Parameters::kMaxCount;
   if (fit_) return;
   // Their number is all that the filter needs to refuse them.
-  excess_.resize(http::Parameters::kMaxCount + 1);
+  excess_.resize(protocols::Parameters::kMaxCount + 1);
   request_.parameters = excess_;
 }
 

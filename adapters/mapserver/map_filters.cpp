@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "cgi_request.hpp"
-#include "tilegate/detail/gate_internals.hpp"
 
 namespace tilegate::mapserver {
 namespace {
@@ -83,8 +82,7 @@ std::optional<http::Filter> MapFilters::make_filter(const Map& map, Units max_fe
   warn("prices leave out what the mapfile says", policy.status());
   if (!policy.ok()) return std::nullopt;
 
-  return http::Filter(detail::GateInternals(main_.gate()).with_policy(*std::move(policy)),
-                      options_.filter);
+  return http::Filter(std::make_shared<Gate>(main_.gate().core(), *policy), options_.filter);
 }
 
 void MapFilters::warn(std::string_view consequence, const absl::Status& cause) const {

@@ -37,17 +37,23 @@ using Balances = InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
 
 namespace detail {
 
+/// What a decision knows of a claim beyond what the store needs.
+struct ClaimTerms {
+  Scope scope;
+  const Price* dearest = nullptr;  ///< The highest price that can ever fit its limits.
+};
+
 /// How long until a quota admits the charge's price; 0 if it does now.
 inline Micros quota_wait(const Quota& quota, const QuotaState& count, const Charge& charge) {
   if (fits(quota, count, charge.price.quota)) return 0;
   return std::max<Micros>(count.period_end * kSecond - charge.now.wall, 1);
 }
 
-inline Balances balances_of(const Charge& charge, const Receipt& receipt) {
+inline Balances balances_of(const Charge& charge, const Receipt& receipt, const ClaimTerms* terms) {
   Balances balances;
   const bool refused = receipt.status == ChargeStatus::refused;
   for (std::size_t i = 0; i < receipt.states.size(); ++i) {
-    const Scope scope = i == 0 ? Scope::consumer : Scope::channel;
+    const Scope scope = terms[i].scope;
     const Allowance& allowance = charge.claims[i].allowance();
     const AllowanceState& state = receipt.states[i];
     if (allowance.bucket) {

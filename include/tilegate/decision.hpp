@@ -1,42 +1,17 @@
 #pragma once
 
 #include <algorithm>
-#include <array>
-#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
 
 #include "tilegate/balance.hpp"
 #include "tilegate/cost/map_request.hpp"
+#include "tilegate/detail/decision_state.hpp"
+#include "tilegate/outcome.hpp"
 #include "tilegate/policy/policy.hpp"
 
 namespace tilegate {
-
-enum class Outcome : std::uint8_t {
-  allowed,
-  rate_limited,       ///< A bucket is short.
-  quota_exhausted,    ///< A quota is short.
-  too_expensive,      ///< No wait can make it fit.
-  disallowed,         ///< A rule forbids it, or none holds the caller.
-  unauthenticated,    ///< No identity, or a wrong one.
-  bad_request,        ///< What decides its price cannot be read.
-  no_route,           ///< No such channel or domain.
-  store_unavailable,  ///< The store could not be asked, and the policy fails closed.
-};
-
-inline constexpr std::array<std::string_view, 9> kOutcomeNames = {
-    "allowed",         "rate_limited", "quota_exhausted", "too_expensive",    "disallowed",
-    "unauthenticated", "bad_request",  "no_route",        "store_unavailable"};
-
-constexpr std::string_view to_string(Outcome outcome) {
-  return kOutcomeNames[static_cast<std::size_t>(outcome)];
-}
-
-namespace detail {
-class Identifier;
-class Judge;
-}  // namespace detail
 
 /// What a gate decided, and why.
 ///
@@ -44,22 +19,22 @@ class Judge;
 /// and the views that it returns last as long as it does. No call blocks, throws or allocates.
 class Decision {
  public:
-  Outcome outcome() const { return outcome_; }
+  Outcome outcome() const { return state_.outcome; }
 
   /// Whether to serve the request.
-  bool allowed() const { return outcome_ == Outcome::allowed; }
+  bool allowed() const { return state_.outcome == Outcome::allowed; }
 
   /// The refusal that `enforce_percent` spared this request, if any.
-  std::optional<Outcome> unenforced() const { return unenforced_; }
+  std::optional<Outcome> unenforced() const { return state_.unenforced; }
 
   /// Whether the store that holds the real balances could not be asked.
-  bool degraded() const { return receipt_.degraded; }
+  bool degraded() const { return state_.receipt.degraded; }
 
   /// Why it was refused, in a sentence without user text. Empty if nothing stood against it.
-  std::string_view reason() const { return reason_; }
+  std::string_view reason() const { return state_.reason; }
 
   /// Whose rule or limit refused.
-  Scope scope() const { return scope_; }
+  Scope scope() const { return state_.scope; }
 
   /// Whole seconds, at least 1, after which the same request fits; none where no wait helps.
   std::optional<std::int64_t> retry_after() const {
@@ -71,68 +46,73 @@ class Decision {
   /// The same in microseconds; 0 for none.
   Micros wait() const {
     // Longer than a store's longest pause between attempts to reconnect.
-    if (outcome_ == Outcome::store_unavailable) return 3 * kSecond;
-    if (outcome_ != Outcome::rate_limited && outcome_ != Outcome::quota_exhausted) return 0;
-    Micros longest = std::max<Micros>(receipt_.retry_after, 1);
+    if (state_.outcome == Outcome::store_unavailable) return 3 * kSecond;
+    if (state_.outcome != Outcome::rate_limited && state_.outcome != Outcome::quota_exhausted)
+      return 0;
+    Micros longest = std::max<Micros>(state_.receipt.retry_after, 1);
     for (const Balance& balance : balances()) longest = std::max(longest, balance.wait);
     return longest;
   }
 
   /// For `too_expensive`, the most that a request may cost; none if it could not be priced.
-  std::optional<Units> ceiling() const { return ceiling_; }
+  std::optional<Units> ceiling() const { return state_.ceiling; }
 
   /// Zero if the request was free or was refused before pricing. Settling lowers it.
-  Price price() const { return charge_.price; }
+  Price price() const { return state_.charge.price; }
 
   /// Every limit that governs the request. Empty if the store was not asked, or did not answer.
-  Balances balances() const { return detail::balances_of(charge_, receipt_); }
+  Balances balances() const {
+    return detail::balances_of(state_.charge, state_.receipt, state_.terms.begin());
+  }
 
   /// The consumer's name; empty for an anonymous or unknown caller.
   std::string_view consumer() const {
-    return account_ != nullptr ? account_->consumer->name : consumer_id();
+    return state_.account != nullptr ? state_.account->consumer->name : consumer_id();
   }
 
   /// What the consumer's counters and bill go by: its `id`, or else its name.
   std::string_view consumer_id() const {
-    return charge_.claims.empty() ? std::string_view() : charge_.claims[0].owner.id.view();
+    return state_.charge.claims.empty() ? std::string_view()
+                                        : state_.charge.claims[0].owner.id.view();
   }
 
   /// The tier's name; empty for own rules or none.
   std::string_view tier() const {
-    return plan_ != nullptr && plan_->tier() != nullptr ? plan_->tier()->name : std::string_view();
+    return state_.plan != nullptr && state_.plan->tier() != nullptr ? state_.plan->tier()->name
+                                                                    : std::string_view();
   }
 
   /// The caller's rule and time range, such as `default/all-day`; empty if none applied.
   std::string_view rule() const {
-    return grant_ != nullptr ? grant_->counters.name : std::string_view();
+    return state_.grant != nullptr ? state_.grant->counters.name : std::string_view();
   }
 
   /// Empty for `no_route`.
-  std::string_view domain() const { return domain_->name; }
+  std::string_view domain() const { return state_.domain->name; }
 
   /// Empty if the request came through none.
   std::string_view channel() const {
-    return channel_ != nullptr ? channel_->definition->name : std::string_view();
+    return state_.channel != nullptr ? state_.channel->definition->name : std::string_view();
   }
 
-  RequestKind kind() const { return kind_; }
+  RequestKind kind() const { return state_.kind; }
 
   /// The Web Mercator zoom nearest to a tile's or an image's resolution. Only a gate that has
   /// observers works it out.
-  std::optional<int> zoom() const { return zoom_; }
+  std::optional<int> zoom() const { return state_.zoom; }
 
   /// Microseconds until the store answered, if it was asked. Only a gate that has observers
   /// measures it.
   std::optional<Micros> store_latency() const {
-    if (store_latency_ < 0) return std::nullopt;
-    return store_latency_;
+    if (state_.store_latency < 0) return std::nullopt;
+    return state_.store_latency;
   }
 
   /// The policy that decided.
-  const Policy& policy() const { return *policy_; }
+  const Policy& policy() const { return *state_.policy; }
 
   /// When it was decided, in microseconds since the Unix epoch.
-  Micros time() const { return charge_.now.wall; }
+  Micros time() const { return state_.charge.now.wall; }
 
   /// The library's own view; no part of the stable interface.
   struct Internals {
@@ -145,36 +125,14 @@ class Decision {
     const Receipt& receipt;
   };
   Internals internals() const {
-    return {*domain_, plan_, grant_, account_, source_, charge_, receipt_};
+    return {*state_.domain, state_.plan,   state_.grant,  state_.account,
+            state_.source,  state_.charge, state_.receipt};
   }
 
  protected:
   Decision() {}  // `= default` would let `Decision{}` zero the unused room.
 
- private:
-  friend class Admission;
-  friend class Gate;
-  friend class detail::Identifier;
-  friend class detail::Judge;
-
-  Outcome outcome_ = Outcome::allowed;
-  std::optional<Outcome> unenforced_;
-  Scope scope_ = Scope::consumer;
-  RequestKind kind_ = RequestKind::other;
-  detail::PlanSource source_ = detail::PlanSource::none;
-  std::optional<std::uint8_t> zoom_;
-  Micros store_latency_ = -1;
-  std::optional<Units> ceiling_;
-  std::string_view reason_;
-  // `charge_.anchor` owns all that these point to.
-  const Policy* policy_ = nullptr;
-  const detail::ResolvedDomain* domain_ = nullptr;
-  const detail::ResolvedChannel* channel_ = nullptr;
-  const detail::Account* account_ = nullptr;
-  const detail::Plan* plan_ = nullptr;
-  const detail::Grant* grant_ = nullptr;
-  Charge charge_;
-  Receipt receipt_;
+  detail::DecisionState state_;
 };
 
 }  // namespace tilegate

@@ -10,7 +10,6 @@
 #include "observe/request_json.hpp"
 #include "policy/files.hpp"
 #include "policy/write.hpp"
-#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/gate.hpp"
 
 namespace tilegate::cli {
@@ -110,8 +109,8 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
   const MapRequest request =
       record.contains("request") ? detail::request_from_json(record["request"]) : MapRequest();
 
-  detail::Inquiry inquiry;
-  inquiry.caller = {consumer, Address::parse(record.value("address", "")), tier};
+  const Caller caller = {consumer, Address::parse(record.value("address", "")), tier};
+  detail::Inquiry inquiry = {caller};
   inquiry.domain = policy->compiled().find_domain(record.value("domain", ""));
   inquiry.request = &request;
   for (const detail::ResolvedChannel& channel : policy->compiled().channels) {
@@ -119,8 +118,7 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
   }
   const Gate gate(policy, std::make_shared<RecordedStore>(record),
                   {std::make_shared<FakeClock>(found.time)});
-  const detail::GateInternals internals(gate);
-  return internals.decide(internals.snapshot(), inquiry);
+  return gate.core().decide(gate.core().snapshot(), inquiry);
 }
 
 Price price_in(const Json& record) {

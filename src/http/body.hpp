@@ -4,11 +4,14 @@
 #include <cstdint>
 #include <string_view>
 
-#include "http/parameters.hpp"
-#include "http/reading.hpp"
+#include "protocols/parameters.hpp"
+#include "protocols/reading.hpp"
 #include "tilegate/http/request.hpp"
 
 namespace tilegate::http {
+
+using protocols::Parameters;
+using protocols::Reading;
 
 /// What becomes of a body that is neither a form nor XML, or is compressed.
 enum class OtherBodies : std::uint8_t { ignore, refuse };

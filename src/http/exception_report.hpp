@@ -3,9 +3,11 @@
 #include <string>
 #include <string_view>
 
-#include "http/reading.hpp"
+#include "protocols/reading.hpp"
 
 namespace tilegate::http {
+
+using protocols::OgcService;
 
 /// A refusal as an OGC service words it. `code`, `locator` and `text` are valid UTF-8.
 struct OgcException {

@@ -2,11 +2,10 @@
 
 #include <utility>
 
-#include "http/passage.hpp"
+#include "http/pending_request.hpp"
 #include "http/quote.hpp"
 #include "http/routed_request.hpp"
 #include "observe/operations.hpp"
-#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/http/headers.hpp"
 #include "tilegate/store/open_store.hpp"
 
@@ -59,18 +58,18 @@ Filter::~Filter() = default;
 
 bool Filter::needs_body(const Request& request) const noexcept {
   if (!RoutedRequest::may_have_body(request)) return false;
-  const auto held = detail::GateInternals(*state_->gate).snapshot();
+  const auto held = state_->gate->core().snapshot();
   return RoutedRequest(request, *held->policy, state_->options).needs_body();
 }
 
 Admission Filter::admit(const Request& request) const noexcept {
   if (state_->operations) state_->operations->keep_running();
-  return Passage(*state_->gate, request, state_->options).admit();
+  return PendingRequest(*state_->gate, request, state_->options).admit();
 }
 
 void Filter::admit(const Request& request, std::function<void(Admission)> done) const noexcept {
   if (state_->operations) state_->operations->keep_running();
-  Passage(*state_->gate, request, state_->options).admit(std::move(done));
+  PendingRequest(*state_->gate, request, state_->options).admit(std::move(done));
 }
 
 Quote Filter::quote(const Request& request) const {

@@ -165,15 +165,15 @@ Json domain_json(const detail::ResolvedDomain& domain, const Decision& balance) 
 
 }  // namespace
 
-std::string published_prices(const std::vector<Standing>& standings) {
-  const Decision& any = *standings.front().balance;
+std::string published_prices(const std::vector<DomainBalance>& balances) {
+  const Decision& any = *balances.front().balance;
   Json json;
   json["policy_version"] = any.policy().version();
   json["consumer"] = text_or_null(any.consumer());
   json["tier"] = text_or_null(any.tier());
   Json& grids = json["grids"] = Json::object();
   for (const Grid& grid : any.policy().definition().grids) grids[grid.name] = grid.resolutions;
-  for (const auto& [domain, balance] : standings) {
+  for (const auto& [domain, balance] : balances) {
     json["domains"][std::string(domain->name)] = domain_json(*domain, *balance);
   }
   return json_text(json);

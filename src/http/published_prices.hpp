@@ -8,13 +8,13 @@
 
 namespace tilegate::http {
 
-/// A domain, and how the caller stands in it.
-struct Standing {
+/// A domain, and the caller's balance in it.
+struct DomainBalance {
   const detail::ResolvedDomain* domain = nullptr;
   std::optional<Decision> balance = {};
 };
 
-/// The JSON of docs/filter.md. Needs at least one standing, and each with its balance.
-std::string published_prices(const std::vector<Standing>& standings);
+/// The JSON of docs/filter.md. Needs at least one domain, and the balance of each.
+std::string published_prices(const std::vector<DomainBalance>& balances);
 
 }  // namespace tilegate::http

@@ -55,7 +55,7 @@ Units refused_cost(const Decision& decision) {
 /// A refusal's members, and the same in words: a map client shows nothing but `detail`.
 class Problem {
  public:
-  Problem(const Decision& decision, const Flaw* flaw, int status)
+  Problem(const Decision& decision, const protocols::Flaw* flaw, int status)
       : decision_(decision),
         domain_(decision.internals().domain),
         cost_(refused_cost(decision)),

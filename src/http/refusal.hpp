@@ -2,16 +2,16 @@
 
 #include <optional>
 
-#include "http/reading.hpp"
+#include "protocols/reading.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::http {
 
 /// What a refusal needs of the request, which may be gone by the time that the store answers.
 struct RefusalContext {
-  std::optional<Flaw> flaw;
+  std::optional<protocols::Flaw> flaw;
   bool speaks_ows = false;
-  OgcService service = OgcService::unknown;
+  protocols::OgcService service = protocols::OgcService::unknown;
   InlineText<15> version;
 };
 

@@ -9,7 +9,7 @@
 
 #include "http/body.hpp"
 #include "http/message.hpp"
-#include "http/path_template.hpp"
+#include "protocols/path_template.hpp"
 #include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::http {
@@ -200,9 +200,11 @@ void RoutedRequest::scan_channel() {
   read_path_template(match_, *channel(), policy_, reading_);
 }
 
-void RoutedRequest::read() noexcept {
-  if (!std::exchange(awaits_reader_, false)) return;
+void RoutedRequest::read(detail::Inquiry& inquiry) noexcept {
+  awaits_reader_ = false;
   refuse_on_exception(reading_, [this] { read_protocol(reader_input(), reading_); });
+  inquiry.request = &reading_.request;
+  inquiry.flaw = flaw();
 }
 
 void RoutedRequest::find_service() noexcept {
@@ -210,7 +212,7 @@ void RoutedRequest::find_service() noexcept {
   refuse_on_exception(reading_, [this] { read_service(reader_input(), reading_); });
 }
 
-ReaderInput RoutedRequest::reader_input() const {
+protocols::ReaderInput RoutedRequest::reader_input() const {
   return {request_.method, destination_.path,           parameters_, xml_,
           *channel(),      options_.crs_resolver.get(), &policy_,    request_.api_path};
 }
@@ -239,39 +241,49 @@ std::string_view RoutedRequest::key_in_target() const {
   const Identity& places = policy_.definition().identity;
   std::string_view key;
   if (!places.parameter.empty()) {
-    if (const Parameter* given = parameters_.find(places.parameter))
+    if (const protocols::Parameter* given = parameters_.find(places.parameter))
       key = detail::trim(given->value);
   }
   return key.empty() ? match_.captures[detail::Placeholder::key] : key;
 }
 
-detail::Inquiry RoutedRequest::identity() const {
-  detail::Inquiry inquiry = {
-      {},
-      {request_.consumer, client_address(request_, policy_.definition().trusted_proxies),
-       request_.tier, request_.session}};
+void RoutedRequest::read_traceparent() { caller_.traceparent = header(request_, "traceparent"); }
+
+detail::Inquiry RoutedRequest::identity() {
+  caller_.name = request_.consumer;
+  caller_.address = client_address(request_, policy_.definition().trusted_proxies);
+  caller_.tier = request_.tier;
+  caller_.session = request_.session;
+  detail::Inquiry inquiry = {caller_};
   if (header_key_) {
-    inquiry.account = header_account_;
+    inquiry.key_holder = header_account_;
   } else if (const std::string_view key = request_.consumer.empty() ? key_in_target() : "";
              !key.empty()) {
-    inquiry.account = policy_.compiled().find_account(digest_api_key(key));
+    inquiry.key_holder = policy_.compiled().find_account(digest_api_key(key));
   } else {
     return inquiry;
   }
-  inquiry.wrong_key = inquiry.account == nullptr;
+  inquiry.wrong_key = inquiry.key_holder == nullptr;
   return inquiry;
 }
 
-[[gnu::flatten]] detail::Inquiry RoutedRequest::inquiry() const {
-  detail::Inquiry inquiry = is_free() ? detail::Inquiry() : identity();
+detail::Inquiry::Flaw RoutedRequest::flaw() const {
+  using Kind = detail::Inquiry::Flaw;
+  // A preflight passes so that the page can read why the request itself is refused.
+  if (!reading_.flaw || purpose_ == Purpose::preflight) return Kind::none;
+  return reading_.flaw->status == 400 ? Kind::unreadable : Kind::oversized;
+}
+
+[[gnu::flatten]] detail::Inquiry RoutedRequest::inquiry() {
+  detail::Inquiry inquiry = is_free() ? detail::Inquiry{caller_} : identity();
   inquiry.domain = domain_;
   inquiry.channel = channel_;
-  inquiry.request = &reading_.request;
-  inquiry.free = is_free();
-  // A preflight passes so that the page can read why the request itself is refused.
-  if (reading_.flaw && purpose_ != Purpose::preflight) {
-    inquiry.oversized = reading_.flaw->status != 400;
-    inquiry.unreadable = true;
+  if (is_free()) inquiry.purpose = detail::Inquiry::Purpose::free;
+  inquiry.flaw = flaw();
+  if (awaits_reader_) {
+    inquiry.reader = this;
+  } else {
+    inquiry.request = &reading_.request;
   }
   return inquiry;
 }

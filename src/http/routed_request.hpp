@@ -4,18 +4,21 @@
 #include <optional>
 #include <string_view>
 
-#include "http/parameters.hpp"
-#include "http/protocols.hpp"
-#include "http/reading.hpp"
+#include "protocols/parameters.hpp"
+#include "protocols/protocols.hpp"
+#include "protocols/reading.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::http {
+
+using protocols::Parameters;
+using protocols::Reading;
 
 enum class Purpose : std::uint8_t { service, preflight, prices };
 
 /// One request on its way through one policy: routed when it is made, then scanned, identified
 /// and read. The request, the policy and the options must outlive it.
-class RoutedRequest {
+class RoutedRequest final : private detail::RequestReader {
  public:
   /// The longest path in bytes. It bounds the work of matching templates.
   static constexpr std::size_t kMaxPathSize = 4096;
@@ -37,20 +40,18 @@ class RoutedRequest {
   /// and reads a path template. Call it once, before the calls below.
   void scan() noexcept;
 
-  /// False while a protocol's reader has yet to read the request.
-  bool is_read() const { return !awaits_reader_; }
+  /// Only observers need it.
+  void read_traceparent();
 
-  /// Reads what the request asks for, if `scan` has not.
-  void read() noexcept;
+  /// The question for the gate. If `scan` has not read what the request asks for, the inquiry's
+  /// `reader` does. It points into this object.
+  detail::Inquiry inquiry();
 
-  /// In place of `read`, finds only the service and version that shape a refusal.
+  /// If the request has not been read, finds only the service and version that shape a refusal.
   void find_service() noexcept;
 
-  /// The question for the gate, by what is known so far.
-  detail::Inquiry inquiry() const;
-
   /// The same with only the caller's identity and address.
-  detail::Inquiry identity() const;
+  detail::Inquiry identity();
 
   /// The entry of the domain's `cors` that admits the request's `Origin`, or nothing.
   std::string_view allowed_origin() const;
@@ -74,6 +75,8 @@ class RoutedRequest {
   const Reading& reading() const { return reading_; }
 
  private:
+  void read(detail::Inquiry& inquiry) noexcept override;
+  detail::Inquiry::Flaw flaw() const;
   void read_target(std::string_view target);
   void route();
   void route_prices(std::string_view named_domain);
@@ -81,7 +84,7 @@ class RoutedRequest {
   bool guards_against_ows() const;
   bool reads_body() const;
   void scan_channel();
-  ReaderInput reader_input() const;
+  protocols::ReaderInput reader_input() const;
   // A key's account is two cache misses away. Each of these starts one, which other work hides.
   void anticipate_key();
   void find_account();
@@ -90,6 +93,7 @@ class RoutedRequest {
   const Request& request_;
   const Policy& policy_;
   const FilterOptions& options_;
+  Caller caller_;
   Reading reading_;
   Parameters parameters_;
   detail::Destination destination_;

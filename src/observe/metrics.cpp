@@ -62,7 +62,17 @@ void Metrics::sample(const Gate& gate) {
 void Metrics::on_decision(const Decision& decision) noexcept {
   const Decision::Internals inner = decision.internals();
   detail::MetricsRow& row = table().row_of(decision);
-  add_count(row.decisions[static_cast<std::size_t>(decision.outcome())]);
+  // An atomic addition waits for its cache line, so the second line is asked for beforehand.
+  __builtin_prefetch(&row.units[zoom_place(decision)], 1);
+  const std::optional<Micros> latency = decision.store_latency();
+  const auto& bounds = detail::kLatencyBounds;
+  if (decision.allowed() && latency && *latency <= bounds[0]) {
+    add_count(row.quickly_allowed);
+  } else {
+    add_count(row.decisions[static_cast<std::size_t>(decision.outcome())]);
+    const auto* const bound = std::lower_bound(bounds.begin(), bounds.end(), latency.value_or(0));
+    if (latency) add_count(row.latencies[static_cast<std::size_t>(bound - bounds.begin())]);
+  }
   if (decision.allowed()) add_count(row.units[zoom_place(decision)], decision.price().quota);
   if (const auto spared = decision.unenforced()) {
     add_count(row.unenforced[static_cast<std::size_t>(*spared)]);
@@ -73,11 +83,7 @@ void Metrics::on_decision(const Decision& decision) noexcept {
     if (row.host_tier.load(std::memory_order_relaxed) != tier) row.host_tier = tier;
   }
 
-  const std::optional<Micros> latency = decision.store_latency();
   if (!latency) return;
-  const auto& bounds = detail::kLatencyBounds;
-  const auto bucket = std::lower_bound(bounds.begin(), bounds.end(), *latency) - bounds.begin();
-  add_count(row.latencies[static_cast<std::size_t>(bucket)]);
   add_count(row.latency_sum, *latency);
   if (inner.receipt.deferred || decision.degraded()) note_unbilled(decision);
   if (!decision.degraded()) return;

@@ -110,7 +110,7 @@ MetricsTable::~MetricsTable() { munmap(head_, size_for(capacity_)); }
 
 MetricsTotals& MetricsTable::totals() const { return head_->totals; }
 
-MetricsRow& MetricsTable::row_of(const Decision& decision) {
+[[gnu::flatten]] MetricsRow& MetricsTable::row_of(const Decision& decision) {
   const Decision::Internals inner = decision.internals();
   const Key domain = inner.domain.key;
   MetricsRow* row = nullptr;
@@ -142,7 +142,8 @@ MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& 
   return nullptr;
 }
 
-std::uint32_t MetricsTable::make_row(Key key, TenantKind kind, const Decision& decision) {
+[[gnu::noinline]] std::uint32_t MetricsTable::make_row(Key key, TenantKind kind,
+                                                       const Decision& decision) {
   const bool is_named = kind == TenantKind::listed || kind == TenantKind::unlisted;
   std::size_t room = is_named ? capacity_ : row_count_ - 1;
   if (kind == TenantKind::unlisted) room -= room / 4;

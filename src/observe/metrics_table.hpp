@@ -78,6 +78,9 @@ struct alignas(64) MetricsRow {
   Key key;
   Count host_tier;  ///< `tier_tag` of the tier that the host last passed, or 0.
   Count latency_sum;
+  /// Allowed, with a latency in the first bucket. These are in neither of the next two members,
+  /// which saves most requests an atomic addition and a cache line.
+  Count quickly_allowed;
   std::array<Count, kOutcomeNames.size()> decisions;
   std::array<Count, kLatencyBounds.size() + 1> latencies;
   std::array<Count, kOutcomeNames.size()> unenforced;

@@ -13,7 +13,6 @@
 #include <utility>
 
 #include "observe/audit_folder.hpp"
-#include "tilegate/detail/gate_internals.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -204,7 +203,7 @@ absl::Status Operations::load_and_replace(Diagnostics& diagnostics) {
 
 void Operations::report(const absl::Status& status, const Diagnostics& diagnostics) const {
   if (!status.ok()) {
-    for (const auto& observer : GateInternals(*gate_).observers())
+    for (const auto& observer : gate_->core().services().observers)
       observer->on_reload_failure(status);
   }
   if (options_.on_reload) options_.on_reload(status, diagnostics);

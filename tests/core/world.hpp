@@ -7,7 +7,6 @@
 #include <string>
 #include <utility>
 
-#include "tilegate/detail/gate_internals.hpp"
 #include "tilegate/store/conformance/charges.hpp"
 #include "tilegate/tilegate.hpp"
 
@@ -79,11 +78,12 @@ struct World {
 
   /// Through the policy's first channel, as the HTTP filter asks.
   Admission admit_on_channel(Units cost, const Caller& caller = {"acme"}) const {
-    const detail::GateInternals internals(gate);
-    const auto held = internals.snapshot();
+    const auto held = gate.core().snapshot();
     const detail::ResolvedChannel& channel = held->policy->compiled().channels.at(0);
     const MapRequest request = costing(cost);
-    return internals.decide(held, {{channel.domain, &channel, nullptr, &request}, caller});
+    detail::Inquiry inquiry = {caller, channel.domain, &request};
+    inquiry.channel = &channel;
+    return gate.core().decide(held, inquiry);
   }
 
   Units metered(Month month = Month::of(2026, 6)) const {

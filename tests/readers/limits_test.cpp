@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 #include <random>
 
-#include "http/readers/json_reader.hpp"
-#include "http/readers/text.hpp"
+#include "protocols/json_reader.hpp"
+#include "protocols/text.hpp"
 #include "readers/channels.hpp"
 #include "support/repetition.hpp"
 
@@ -138,7 +138,7 @@ TEST(ReaderNotations, JsonIsValidWhereAJsonLibrarySaysSo) {
         text.find("e+22") != text.npos || text.find("e+23") != text.npos) {
       continue;
     }
-    http::readers::JsonReader reader(text);
+    protocols::JsonReader reader(text);
     reader.skip();
     ASSERT_EQ(reader.ended_well(), nlohmann::json::accept(text)) << text;
     valid += reader.ended_well() ? 1 : 0;
@@ -155,7 +155,7 @@ TEST(ReaderNotations, ANumberIsWhatStrtodMakesOfItIfThatIsFiniteAndDecimal) {
     char* end = nullptr;
     const double number = std::strtod(text.c_str(), &end);
     const bool is_valid = *end == '\0' && std::isfinite(number) && text.find('x') == text.npos;
-    const std::optional<double> parsed = http::readers::parse_number(text);
+    const std::optional<double> parsed = protocols::parse_number(text);
     ASSERT_EQ(parsed.has_value(), is_valid) << text;
     const bool is_exact = text.size() <= 19 && text.find_first_of("eE") == text.npos;
     if (is_valid) {

@@ -31,9 +31,9 @@ class ForkTest : public StoreFileTest {
 
 TEST_F(ForkTest, LockThatTheParentHoldsIsFreeInTheChild) {
   detail::ForkSafeLock lock;
-  const std::lock_guard held(lock);
+  const detail::ForkSafeLock::Holder held(lock);
   EXPECT_EQ(in_child([&] {
-              lock.lock();
+              const detail::ForkSafeLock::Holder again(lock);
               return true;
             }),
             0);

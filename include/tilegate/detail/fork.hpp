@@ -2,6 +2,7 @@
 
 // How the library tells a forked child from its parent.
 
+#include <absl/base/thread_annotations.h>
 #include <pthread.h>
 
 #include <atomic>
@@ -22,12 +23,21 @@ inline const std::atomic<std::uint32_t>& fork_generation() {
 
 /// A lock that is free in a forked child, whichever thread of the parent held it. What it guards
 /// must be usable at every instruction.
-class ForkSafeLock {
+class ABSL_LOCKABLE ForkSafeLock {
  public:
-  void lock() noexcept {
-    if (!try_lock()) lock_when_free();
-  }
-  void unlock() noexcept { holder_.store(0, std::memory_order_release); }
+  /// Holds the lock for as long as it lives.
+  class ABSL_SCOPED_LOCKABLE Holder {
+   public:
+    explicit Holder(ForkSafeLock& lock) noexcept ABSL_EXCLUSIVE_LOCK_FUNCTION(lock) : lock_(lock) {
+      if (!lock_.try_lock()) lock_.lock_when_free();
+    }
+    Holder(const Holder&) = delete;
+    Holder& operator=(const Holder&) = delete;
+    ~Holder() ABSL_UNLOCK_FUNCTION() { lock_.holder_.store(0, std::memory_order_release); }
+
+   private:
+    ForkSafeLock& lock_;
+  };
 
  private:
   bool try_lock() noexcept {

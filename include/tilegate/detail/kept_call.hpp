@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <new>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,16 +14,6 @@ namespace tilegate::detail {
 /// A copy of a caller and its request that owns their text, and whose size has a bound.
 class KeptCall {
  public:
-  /// Null if there is no memory for it.
-  static std::unique_ptr<const KeptCall> of(const Caller& caller,
-                                            const MapRequest* request) noexcept {
-    try {
-      return std::make_unique<const KeptCall>(caller, request);
-    } catch (const std::bad_alloc&) {
-      return nullptr;
-    }
-  }
-
   KeptCall(const Caller& caller, const MapRequest* request) : caller_(caller) {
     const auto texts = {&caller_.name, &caller_.tier, &caller_.session, &caller_.traceparent};
     std::size_t size = 0;

@@ -1,38 +1,51 @@
 #pragma once
 
+#include <absl/base/thread_annotations.h>
+
 #include <array>
 #include <atomic>
 #include <cstddef>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "tilegate/detail/fork.hpp"
 
 namespace tilegate::detail {
 
+inline constexpr std::size_t kStripes = 32;
+
+/// A copy of `value` whose reference count has a cache line to itself.
+template <typename T>
+std::shared_ptr<const T> share_alone(T value) {
+  struct alignas(64) Aligned {
+    T value;
+  };
+  const auto aligned = std::make_shared<const Aligned>(Aligned{std::move(value)});
+  return {aligned, &aligned->value};
+}
+
 /// A value that many threads read and one now and then replaces.
 ///
-/// One `shared_ptr` would have every core write the same reference count. So each stripe has its
-/// own copy of the value, and a thread keeps to one stripe.
+/// With one `shared_ptr`, every core would write the same reference count. So there is a copy for
+/// each of `kStripes` stripes, and a thread always uses the same stripe.
 template <typename T>
 class Published {
  public:
-  explicit Published(const T& value) { replace(value); }
-
+  /// Null until the first `replace`.
   std::shared_ptr<const T> get() const noexcept {
     Stripe& stripe = stripes_[thread_number() % kStripes];
-    const std::lock_guard guard(stripe.lock);
+    const ForkSafeLock::Holder held(stripe.lock);
     return stripe.copy;
   }
 
-  /// One thread at a time.
-  void replace(const T& value) {
-    for (Stripe& stripe : stripes_) {
-      auto aligned = std::make_shared<const Aligned>(Aligned{value});
-      std::shared_ptr<const T> copy(aligned, &aligned->value);
+  /// Gives each stripe `make(its number)`. One thread at a time may call this.
+  template <typename Make>
+  void replace(Make make) {
+    for (std::size_t number = 0; number < kStripes; ++number) {
+      Stripe& stripe = stripes_[number];
+      std::shared_ptr<const T> copy = share_alone<T>(make(number));
       {
-        const std::lock_guard guard(stripe.lock);
+        const ForkSafeLock::Holder held(stripe.lock);
         stripe.copy.swap(copy);
       }
       stripe.previous = std::move(copy);
@@ -40,16 +53,9 @@ class Published {
   }
 
  private:
-  static constexpr std::size_t kStripes = 32;
-
-  // Gives the reference count a cache line to itself.
-  struct alignas(64) Aligned {
-    T value;
-  };
-
   struct alignas(64) Stripe {
     ForkSafeLock lock;
-    std::shared_ptr<const T> copy;
+    std::shared_ptr<const T> copy ABSL_GUARDED_BY(lock);
     // Kept until the next replacement, so that the writer frees it and no reader has to.
     std::shared_ptr<const T> previous;
   };

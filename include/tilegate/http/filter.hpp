@@ -113,8 +113,12 @@ class Admission {
   /// request stays charged. Does nothing for an answered request. Never waits for the network.
   void settle(const Result& result) noexcept { core_.settle(result); }
 
+  /// Says that the host has ended its work on the request, and tells the observers. The destructor
+  /// does that otherwise. A later `settle` does nothing. Never blocks.
+  void finish() noexcept { core_.finish(); }
+
  private:
-  friend class Passage;
+  friend class PendingRequest;
 
   Admission(tilegate::Admission&& core, std::string_view origin, detail::Answer answer)
       : core_(std::move(core)), origin_(origin), answer_(std::move(answer)) {}

@@ -55,6 +55,7 @@ class Metrics final : public Observer {
 
   void on_decision(const Decision& decision) noexcept override;
   void on_refund(const Decision& decision, Price refunded) noexcept override;
+  bool hears_finish() const noexcept override { return false; }
   void on_policy(const Policy& policy) noexcept override;
   void on_reload_failure(const absl::Status& errors) noexcept override;
 

@@ -26,6 +26,13 @@ class Observer {
   /// Settling lowered the decision's price by `refunded`. `decision.price()` is what remains.
   virtual void on_refund(const Decision& /*decision*/, Price /*refunded*/) noexcept {}
 
+  /// The admission of an earlier `on_decision` has finished, whether it was allowed or refused.
+  /// `result` is what the host settled it with, or null if it did not.
+  virtual void on_finish(const Decision& /*decision*/, const Result* /*result*/) noexcept {}
+
+  /// False says that `on_finish` does nothing, which lets a gate skip it. Asked once, at the start.
+  virtual bool hears_finish() const noexcept { return true; }
+
   /// A policy has taken effect, the gate's first included.
   virtual void on_policy(const Policy& /*policy*/) noexcept {}
 

@@ -43,9 +43,12 @@ class RowSeries {
       if (count == 0 && !even_zero) return;
       family.add({{"tenant", tenant}, {"domain", domain}, {label, std::string(value)}}, count);
     };
+    const std::uint64_t quickly_allowed = row.quickly_allowed;
+    latencies_[0] += quickly_allowed;
     for (std::size_t i = 0; i < kOutcomeNames.size(); ++i) {
       const bool is_usual = static_cast<Outcome>(i) <= Outcome::quota_exhausted;
-      add_if_any(decisions_, "outcome", kOutcomeNames[i], row.decisions[i], is_usual);
+      const std::uint64_t quick = static_cast<Outcome>(i) == Outcome::allowed ? quickly_allowed : 0;
+      add_if_any(decisions_, "outcome", kOutcomeNames[i], row.decisions[i] + quick, is_usual);
       add_if_any(unenforced_, "outcome", kOutcomeNames[i], row.unenforced[i]);
     }
     for (std::size_t i = 0; i <= kNoZoom; ++i) {

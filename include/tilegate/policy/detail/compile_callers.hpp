@@ -11,7 +11,6 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
-#include <tuple>
 #include <utility>
 #include <vector>
 
@@ -196,15 +195,10 @@ class CallerCompiler {
 
   /// A name beats a username, and both beat an id.
   void list_names() {
-    absl::flat_hash_map<std::tuple<const Plan*, PlanSource, bool>, std::uint32_t> standings;
     const auto list = [&](const Account& account, std::string_view name) {
-      const Key key = Key::of(KeyKind::consumer, name);
-      const bool is_enough = account.active && key == account.key;
-      const auto [standing, is_new] = standings.try_emplace(
-          {account.plan, account.source, is_enough}, static_cast<std::uint32_t>(standings.size()));
-      if (is_new) policy_.standings.push_back({account.plan, account.source, is_enough});
-      const auto number = static_cast<std::uint32_t>(&account - policy_.accounts.data());
-      return add_listing({std::string(name), number, standing->second}, *account.consumer);
+      const bool needs_account = !account.active || name != account.id;
+      return add_listing({std::string(name), &account, account.plan, account.source, needs_account},
+                         *account.consumer);
     };
     for (const Account& account : policy_.accounts) list(account, account.consumer->name);
     for (const Account& account : policy_.accounts) {
@@ -212,7 +206,7 @@ class CallerCompiler {
       if (consumer.username.empty() || consumer.username == consumer.name) continue;
       const auto [holder, added] = list(account, consumer.username);
       if (added) continue;
-      if (!by_name_.contains(consumer.username)) holder->account = Listing::kNobody;
+      if (!by_name_.contains(consumer.username)) holder->account = nullptr;
       report_.warning(consumer.origin,
                       fmt::format("the username {} is another consumer's too, so it does not "
                                   "identify {}",

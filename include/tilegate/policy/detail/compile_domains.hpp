@@ -121,25 +121,11 @@ class DomainCompiler {
         pricing.model = std::make_shared<AdjustedCost>(std::move(pricing.model), adjust);
         pricing.basis = PricingBasis::custom;
       }
-      list_usual_tiles(domain, pricing);
     }
     if (policy_.domains.size() <= policy_.first_domains.size()) {
       policy_.first_domains[policy_.domains.size() - 1] = &domain;
     }
     return policy_.domains_by_name.emplace(name, &domain).second;
-  }
-
-  static void list_usual_tiles(const ResolvedDomain& domain, Pricing& pricing) {
-    pricing.usual_tiles.fill(Pricing::kUnusual);
-    if (pricing.basis == PricingBasis::custom || domain.enforce_percent < 100) return;
-    const Units most =
-        std::min(pricing.settings.max_cost.value_or(kMaxUnits), domain.closed_above_cost);
-    for (std::size_t zoom = 0; zoom < pricing.usual_tiles.size(); ++zoom) {
-      const auto [price, refusal] = pricing.model->estimate(Tile{static_cast<int>(zoom)});
-      if (refusal.empty() && std::max(price.bucket, price.quota) <= most) {
-        pricing.usual_tiles[zoom] = price;
-      }
-    }
   }
 
   /// What a tier's `cost` is laid over where requests are only counted.

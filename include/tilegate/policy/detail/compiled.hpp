@@ -39,22 +39,16 @@ struct alignas(64) Account {
   const Group* group = nullptr;  ///< The one that gave the plan.
 };
 
-/// What a name leads to. It repeats what a decision needs of the account, which saves a cache miss.
+/// What a name that the host passes leads to. It repeats what a decision needs of the account,
+/// which saves a cache miss.
 struct Listing {
-  /// For a name that nobody may use: a username of several consumers, or an `id`, whose counters
-  /// it would share.
-  static constexpr std::uint32_t kNobody = UINT32_MAX;
-
   std::string name;
-  std::uint32_t account = kNobody;
-  std::uint32_t standing = 0;
-};
-
-/// What the listings of many consumers have in common.
-struct Standing {
+  /// Null for a name that nobody may use: a username of several consumers, or an `id`, whose
+  /// counters it would share.
+  const Account* account = nullptr;
   const Plan* plan = nullptr;
   PlanSource source = PlanSource::none;
-  bool is_enough = false;  ///< The consumer is active, and its counters go by the listed name.
+  bool needs_account = false;  ///< The consumer is not active, or its counters go by another name.
 };
 
 enum class PricingBasis : std::uint8_t {
@@ -68,17 +62,6 @@ struct Pricing {
   std::shared_ptr<const CostModel> model;
   PricingBasis basis = PricingBasis::formulas;
   CostSettings settings;  ///< Merged. `max_cost` and `cache_hit` hold on any basis.
-  /// By zoom, the price of a tile that is enforced and fails as any read does.
-  std::array<Price, kMaxZoom + 1> usual_tiles = {};
-
-  /// Above every ceiling, so that it is never charged.
-  static constexpr Price kUnusual = {INT64_MAX, INT64_MAX};
-
-  Price usual_price(const Tile& tile) const {
-    const auto zoom = static_cast<unsigned>(tile.z);
-    const bool is_plain = zoom < usual_tiles.size() && tile.scale == 1 && tile.resolution == 0;
-    return ABSL_PREDICT_TRUE(is_plain) ? usual_tiles[zoom] : kUnusual;
-  }
 };
 
 struct ResolvedDomain {
@@ -173,7 +156,6 @@ struct CompiledPolicy {
   /// By the low half of each name's consumer key. Anyone can make two names share that, so
   /// compare the name too.
   absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
-  std::vector<Standing> standings;
   absl::flat_hash_map<ApiKeyDigest, const Account*, KeyHash> accounts_by_api_key;
 
   std::deque<ResolvedDomain> domains;

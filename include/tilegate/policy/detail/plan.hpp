@@ -22,10 +22,7 @@ struct Grant {
   Counters counters;  ///< Named `rule/range`.
   std::optional<Hours> hours;
   bool disallowed = false;
-  Price most = ceiling(counters.allowance);
-  /// Whether it has one quota, and that by the month.
-  bool is_monthly = counters.allowance.quotas.size() == 1 &&
-                    counters.allowance.quotas[0].unit == PeriodUnit::month;
+  Price dearest = ceiling(counters.allowance);  ///< The highest price that can ever fit.
 };
 
 inline bool holds_all_v4(const Rule& rule) {
@@ -116,8 +113,6 @@ class Plan {
     if (rules.empty() || !rules[0].domains.empty() || !schedules_[0].timed().empty()) return;
     const bool alone = rules.size() == 1 && holds_all_v4(rules[0]);
     if (alone || rules[0].networks.empty()) invariable_ = &schedules_[0].all_day();
-    if (invariable_ != nullptr && !invariable_->counters.allowance.unlimited())
-      usual_ = invariable_;
   }
   Plan(const Plan&) = delete;
   Plan& operator=(const Plan&) = delete;
@@ -126,9 +121,6 @@ class Plan {
   std::string_view label() const { return label_; }  ///< `X-RateLimit-Policy`.
   std::size_t pricing() const { return pricing_; }
   const std::vector<Schedule>& schedules() const { return schedules_; }
-
-  /// The limits that it sets everyone at all times; null if they vary, or it sets none or forbids.
-  const Grant* usual() const { return usual_; }
 
   /// The rule that applies, or null.
   const Schedule* match(const std::optional<Address>& address, std::string_view domain) const {
@@ -157,7 +149,6 @@ class Plan {
   }
 
   const Grant* invariable_ = nullptr;  // Most plans grant the same to everyone at all times.
-  const Grant* usual_ = nullptr;
   std::vector<Schedule> schedules_;
   const Tier* tier_;
   std::string label_;

@@ -117,9 +117,9 @@ template <typename Guard, typename IsPinned>
 
 /// Where a charge's units are billed.
 ///
-/// In memory they go on the tab of the claim's main slot, which the charge has in the cache anyway,
-/// and reach the meter when it is read or the tab is full. A file's go straight to the meter: a
-/// crash between the two slots would bill a tab twice or never.
+/// In memory they are buffered in the claim's main slot, which the charge has in the cache anyway,
+/// and reach the meter when it is read or the buffer is full. A file's go straight to the meter: a
+/// crash between the two slots would bill a buffer twice or never.
 template <typename Guard>
 class Bill {
  public:
@@ -133,9 +133,9 @@ class Bill {
     }
     const Units units = charge_.price.quota;
     if (main == nullptr || units > UINT32_MAX) return false;
-    tab_ = &main->counter.tab;
-    return tab_->meter != 0 && tab_->month == charge_.meter->index &&
-           units <= UINT32_MAX - tab_->units;
+    buffer_ = &main->counter.buffer;
+    return buffer_->meter != 0 && buffer_->month == charge_.meter->index &&
+           units <= UINT32_MAX - buffer_->units;
   }
 
   /// Returns whether there is room.
@@ -143,24 +143,25 @@ class Bill {
   bool prepare(Slot* main, Instant now, IsPinned is_pinned) {
     if (is_prepared(main)) return true;
     meter_ = find_meter(shard_, charge_, now, is_pinned);
-    if (meter_ != nullptr && tab_ != nullptr) {
-      shard_.pay_tab(*main);
-      *tab_ = {0, static_cast<std::uint16_t>(charge_.meter->index), shard_.link_to(meter_->key())};
+    if (meter_ != nullptr && buffer_ != nullptr) {
+      shard_.flush_buffer(*main);
+      *buffer_ = {0, static_cast<std::uint16_t>(charge_.meter->index),
+                  shard_.link_to(meter_->key())};
     }
     return meter_ != nullptr;
   }
 
   /// To a meter it is one store of eight bytes, which no death can tear.
   void add() const {
-    if (tab_ != nullptr) {
-      tab_->units += static_cast<std::uint32_t>(charge_.price.quota);
+    if (buffer_ != nullptr) {
+      buffer_->units += static_cast<std::uint32_t>(charge_.price.quota);
     } else {
       meter_->meter.used = add_to_total(meter_->meter.used, charge_.price.quota);
     }
   }
 
   void refund(Slot* main, Units units) const {
-    if (main != nullptr) shard_.pay_tab(*main);
+    if (main != nullptr) shard_.flush_buffer(*main);
     if (Slot* meter = shard_.find(meter_key(charge_))) {
       meter->meter.used = add_to_total(meter->meter.used, -units);
     }
@@ -169,7 +170,7 @@ class Bill {
  private:
   Shard<Guard>& shard_;
   const Charge& charge_;
-  Slot::Tab* tab_ = nullptr;
+  Slot::MeterBuffer* buffer_ = nullptr;
   Slot* meter_ = nullptr;
 };
 

@@ -75,15 +75,15 @@ class Shard {
   Slot* find(SlotKey key) const { return search(key).slot; }
   Link link_to(SlotKey key) const { return search(key).link; }
 
-  /// Moves what a slot has on its tab, if it has one, to the meter.
-  void pay_tab(Slot& debtor) const {
-    if (evicts_ || debtor.kind != SlotKind::counter) return;
-    Slot::Tab& tab = debtor.counter.tab;
-    Slot* meter = tab.units != 0 ? slot_at(tab.meter) : nullptr;
-    if (meter != nullptr && meter->kind == SlotKind::meter && meter->meter.month == tab.month) {
-      meter->meter.used = add_to_total(meter->meter.used, tab.units);
+  /// Moves the units that a counter has buffered, if any, to their meter.
+  void flush_buffer(Slot& counter_slot) const {
+    if (evicts_ || counter_slot.kind != SlotKind::counter) return;
+    Slot::MeterBuffer& buffer = counter_slot.counter.buffer;
+    Slot* meter = buffer.units != 0 ? slot_at(buffer.meter) : nullptr;
+    if (meter != nullptr && meter->kind == SlotKind::meter && meter->meter.month == buffer.month) {
+      meter->meter.used = add_to_total(meter->meter.used, buffer.units);
     }
-    if (tab.units != 0) tab.units = 0;
+    if (buffer.units != 0) buffer.units = 0;
   }
 
   template <typename Edit>
@@ -107,7 +107,7 @@ class Shard {
 
     Slot& target = slot(link - 1U);
     if (!appends) {
-      pay_tab(target);
+      flush_buffer(target);
       unlink(link);
     }
     write(target, [&](Slot& written) { written = content; });

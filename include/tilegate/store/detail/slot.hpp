@@ -69,7 +69,7 @@ struct alignas(64) Slot {
     std::uint8_t quota_spent;   ///< Out of 255.
   };
   /// Units that a consumer's meter has yet to get, kept here to save a cache miss.
-  struct Tab {
+  struct MeterBuffer {
     std::uint32_t units;
     std::uint16_t month;
     Link meter;
@@ -80,8 +80,8 @@ struct alignas(64) Slot {
     Micros updated;
     Units used;
     union {
-      Tab tab;    ///< In the named partition.
-      Rank rank;  ///< In the anonymous one.
+      MeterBuffer buffer;  ///< In the named partition.
+      Rank rank;           ///< In the anonymous one.
     };
   };
   struct Meter {

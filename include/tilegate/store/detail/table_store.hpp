@@ -12,8 +12,8 @@
 
 #include "tilegate/store/counter_store.hpp"
 #include "tilegate/store/detail/claim_slots.hpp"
+#include "tilegate/store/detail/fast_path.hpp"
 #include "tilegate/store/detail/meter_slots.hpp"
-#include "tilegate/store/detail/usual_charge.hpp"
 
 namespace tilegate::detail {
 
@@ -49,7 +49,7 @@ class TableStore : public CounterStore, private StoreAdmin {
  public:
   [[gnu::flatten, gnu::hot]] Receipt charge(const Charge& charge) noexcept override {
     Receipt receipt;
-    if (ABSL_PREDICT_FALSE(!is_usual(charge) || !charge_usual(charge, receipt))) {
+    if (ABSL_PREDICT_FALSE(!fits_fast_path(charge) || !charge_by_fast_path(charge, receipt))) {
       charge_any(charge, receipt);
     }
     if (Guard::kShared) {
@@ -141,7 +141,7 @@ class TableStore : public CounterStore, private StoreAdmin {
         if (slot.kind != SlotKind::meter || slot.meter.month != month.index) return;
         found.push_back(read_meter(shard, slot));
       };
-      if (!for_each_slot(shard, [&](Slot& slot) { shard.pay_tab(slot); }) ||
+      if (!for_each_slot(shard, [&](Slot& slot) { shard.flush_buffer(slot); }) ||
           !for_each_slot(shard, list)) {
         return stuck();
       }
@@ -178,12 +178,12 @@ class TableStore : public CounterStore, private StoreAdmin {
   }
 
   /// Returns whether that has dealt with the charge.
-  bool charge_usual(const Charge& charge, Receipt& receipt) {
+  bool charge_by_fast_path(const Charge& charge, Receipt& receipt) {
     Shard<Guard> shard = shard_of(OwnerKind::consumer, charge.claims[0].owner.key);
     if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
     if (!shard.lock(patience_)) return true;
     const bool done = !(charge.unlisted && is_anothers_bill(shard, charge)) &&
-                      try_usual_charge(shard, charge, table_time(charge.now).monotonic, receipt);
+                      try_fast_charge(shard, charge, table_time(charge.now).monotonic, receipt);
     shard.unlock();
     return done;
   }

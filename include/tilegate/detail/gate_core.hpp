@@ -1,0 +1,209 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <functional>
+#include <memory>
+#include <new>
+#include <utility>
+
+#include "tilegate/admission.hpp"
+#include "tilegate/cost/detail/request_zoom.hpp"
+#include "tilegate/detail/kept_call.hpp"
+#include "tilegate/detail/published.hpp"
+#include "tilegate/detail/stages/find_limits.hpp"
+#include "tilegate/detail/stages/price.hpp"
+#include "tilegate/detail/stages/read_receipt.hpp"
+
+namespace tilegate::detail {
+
+/// The state of a gate, and the order of a request's stages. `Gate` and the HTTP filter both decide
+/// through it. Thread-safe.
+///
+/// A decision is `prepare`, and then either form of `complete`. The two forms differ only in how
+/// they wait for the store.
+class GateCore {
+ public:
+  using Callback = std::function<void(Admission)>;
+  /// One policy, kept for the length of a decision.
+  using Held = std::shared_ptr<const Snapshot>;
+  /// The same services once for each stripe, so that an admission shares no reference count with
+  /// other threads.
+  using StripedServices = std::array<std::shared_ptr<const Services>, kStripes>;
+
+  static StripedServices striped(const Services& services) {
+    StripedServices copies;
+    for (auto& copy : copies) copy = share_alone(services);
+    return copies;
+  }
+
+  /// Gates may share their services. An admission can be settled while any of them lives.
+  GateCore(StripedServices services, const std::shared_ptr<const Policy>& policy)
+      : stripes_(std::move(services)), services_(*stripes_[0]) {
+    const ForkSafeLock::Holder held(replacing_);
+    publish(policy);
+  }
+
+  const StripedServices& striped_services() const { return stripes_; }
+  const Services& services() const { return services_; }
+  Held snapshot() const noexcept { return snapshots_.get(); }
+
+  /// Puts a policy in force, and tells the observers.
+  void replace_policy(const std::shared_ptr<const Policy>& policy) {
+    const ForkSafeLock::Holder held(replacing_);
+    publish(policy);
+    for (const auto& observer : services_.observers) observer->on_policy(*policy);
+  }
+
+  /// Blocks until the store's deadline at most.
+  Admission decide(Held held, Inquiry& inquiry) const noexcept {
+    Admission admission = prepare(std::move(held), inquiry);
+    complete(admission, inquiry);
+    return admission;
+  }
+
+  /// Runs the stages that need no counters. Never blocks.
+  [[gnu::flatten]] Admission prepare(Held held, Inquiry& inquiry) const noexcept {
+    Admission admission;
+    admission.open_.snapshot = held.get();
+    DecisionState& state = admission.state_;
+    state.policy = held->policy.get();
+    state.charge.anchor = std::move(held);
+    const bool accepted = check_route_and_caller(state, inquiry);
+    state.charge.now = services_.clock->now();
+    state.needs_store = accepted && check_limits_and_price(state, inquiry);
+    if (is_observed(inquiry)) {
+      admission.open_.announces_finish = announces_finish_;
+      if (inquiry.request != nullptr) state.zoom = zoom_of(*inquiry.request);
+    }
+    return admission;
+  }
+
+  /// Asks the store if need be, and tells the observers. Blocks until the store's deadline at most.
+  void complete(Admission& admission, const Inquiry& inquiry) const noexcept {
+    DecisionState& state = admission.state_;
+    // In place: assigning would copy the receipt's unused room too.
+    if (state.needs_store) new (&state.receipt) Receipt(services_.store->charge(state.charge));
+    conclude(admission, inquiry);
+  }
+
+  /// The same without blocking. It keeps no view of the inquiry, and calls `done` exactly once.
+  void complete(Admission&& admission, const Inquiry& inquiry, Callback done) const noexcept {
+    if (!admission.state_.needs_store || !services_.store->may_wait()) {
+      complete(admission, inquiry);
+      return done(std::move(admission));
+    }
+    std::unique_ptr<AwaitedCharge> awaited;
+    try {
+      awaited = std::make_unique<AwaitedCharge>();
+      if (is_observed(inquiry)) {
+        awaited->clock = services_.clock;
+        awaited->observers = services_.observers;
+        awaited->call = std::make_unique<KeptCall>(inquiry.caller, inquiry.request);
+      }
+    } catch (const std::bad_alloc&) {
+      // The store is not asked, so the receipt still says `unavailable`.
+      conclude(admission, inquiry);
+      return done(std::move(admission));
+    }
+    // A copy, since the store may answer before it has finished with the charge that it was passed.
+    const Charge charge = admission.state_.charge;
+    awaited->admission = std::move(admission);
+    awaited->done = std::move(done);
+    services_.store->charge_async(charge, [kept = awaited.release()](const Receipt& receipt) {
+      const std::unique_ptr<AwaitedCharge> owned(kept);
+      owned->admission.state_.receipt = receipt;
+      read_receipt(owned->admission.state_);
+      if (owned->call) {
+        announce(owned->admission, owned->observers, *owned->clock, owned->call->caller(),
+                 owned->call->request());
+      }
+      owned->done(std::move(owned->admission));
+    });
+  }
+
+ private:
+  /// A charge that a remote store has yet to answer. It may outlive the gate, and must not own the
+  /// store.
+  struct AwaitedCharge {
+    Admission admission;
+    Callback done;
+    // The rest is set only if it is observed.
+    std::shared_ptr<const Clock> clock;
+    Observers observers;
+    std::unique_ptr<const KeptCall> call;
+  };
+
+  void publish(const std::shared_ptr<const Policy>& policy)
+      ABSL_EXCLUSIVE_LOCKS_REQUIRED(replacing_) {
+    snapshots_.replace([&](std::size_t stripe) { return Snapshot{policy, stripes_[stripe]}; });
+  }
+
+  bool is_observed(const Inquiry& inquiry) const {
+    return !services_.observers.empty() && inquiry.purpose != Inquiry::Purpose::balance;
+  }
+
+  /// Returns false, and refuses, if the inquiry has a flaw.
+  static bool check_flaw(DecisionState& state, const Inquiry& inquiry) {
+    if (inquiry.flaw == Inquiry::Flaw::none) return true;
+    state.grant = nullptr;  // No rule has decided it.
+    return state.refuse(Outcome::bad_request, inquiry.flaw == Inquiry::Flaw::oversized
+                                                  ? "The request is too large."
+                                                  : "The request cannot be read.");
+  }
+
+  /// Returns false if that has decided the request.
+  bool check_route_and_caller(DecisionState& state, const Inquiry& inquiry) const {
+    state.domain = inquiry.domain != nullptr ? inquiry.domain : &state.policy->compiled().no_domain;
+    state.channel = inquiry.channel;
+    if (inquiry.flaw == Inquiry::Flaw::oversized || inquiry.purpose == Inquiry::Purpose::free) {
+      check_flaw(state, inquiry);
+      return false;
+    }
+    if (inquiry.domain == nullptr)
+      return state.refuse(Outcome::no_route, "Nothing is served here.");
+    return identify(state, inquiry, *services_.store) && check_flaw(state, inquiry);
+  }
+
+  /// Returns whether the store must be asked.
+  static bool check_limits_and_price(DecisionState& state, Inquiry& inquiry) {
+    if (!find_limits(state, inquiry.caller)) return false;
+    if (inquiry.purpose == Inquiry::Purpose::balance) {
+      state.charge.intent = Intent::read;
+      state.charge.on_failure = FailMode::closed;
+      return has_counters(state.charge);
+    }
+    if (inquiry.reader != nullptr) inquiry.reader->read(inquiry);
+    return check_flaw(state, inquiry) && price_request(state, *inquiry.request) &&
+           has_counters(state.charge);
+  }
+
+  void conclude(Admission& admission, const Inquiry& inquiry) const {
+    if (admission.state_.needs_store) read_receipt(admission.state_);
+    if (!is_observed(inquiry)) return;
+    announce(admission, services_.observers, *services_.clock, inquiry.caller, inquiry.request);
+  }
+
+  static void announce(Admission& admission, const Observers& observers, const Clock& clock,
+                       const Caller& caller, const MapRequest* request) {
+    DecisionState& state = admission.state_;
+    if (state.needs_store) {
+      state.store_latency = std::max<Micros>(clock.now().monotonic - state.charge.now.monotonic, 0);
+    }
+    for (const auto& observer : observers) {
+      observer->on_decision(admission);
+      if (!admission.allowed() || state.unenforced)
+        observer->on_refusal(admission, caller, request);
+    }
+  }
+
+  const StripedServices stripes_;
+  const Services& services_;
+  const bool announces_finish_ =
+      std::any_of(services_.observers.begin(), services_.observers.end(),
+                  [](const auto& observer) { return observer->hears_finish(); });
+  ForkSafeLock replacing_;
+  Published<Snapshot> snapshots_;
+};
+
+}  // namespace tilegate::detail

@@ -1,0 +1,176 @@
+// Which operation of which OGC web service a request names.
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "protocols/readers.hpp"
+#include "protocols/services.hpp"
+
+namespace tilegate::protocols {
+namespace {
+
+struct Operation {
+  std::string_view name;
+  OgcService service;
+  RequestKind kind;
+};
+
+constexpr std::array<Operation, 31> kOperations = {{
+    {"GetMap", OgcService::wms, RequestKind::map},
+    {"map", OgcService::wms, RequestKind::map},
+    {"GetFeatureInfo", OgcService::wms, RequestKind::feature_info},
+    {"feature_info", OgcService::wms, RequestKind::feature_info},
+    {"GetTile", OgcService::wmts, RequestKind::tile},
+    {"GetFeature", OgcService::wfs, RequestKind::features},
+    {"GetFeatureWithLock", OgcService::wfs, RequestKind::features},
+    {"GetPropertyValue", OgcService::wfs, RequestKind::features},
+    {"GetCoverage", OgcService::wcs, RequestKind::coverage},
+    {"GetCapabilities", OgcService::unknown, RequestKind::metadata},
+    {"capabilities", OgcService::wms, RequestKind::metadata},
+    {"DescribeLayer", OgcService::wms, RequestKind::metadata},
+    {"GetSchemaExtension", OgcService::wms, RequestKind::metadata},
+    {"GetProjectSettings", OgcService::wms, RequestKind::metadata},
+    {"GetContext", OgcService::wms, RequestKind::metadata},
+    {"GetMetadata", OgcService::unknown, RequestKind::metadata},
+    {"DescribeFeatureType", OgcService::wfs, RequestKind::metadata},
+    {"ListStoredQueries", OgcService::wfs, RequestKind::metadata},
+    {"DescribeStoredQueries", OgcService::wfs, RequestKind::metadata},
+    {"DescribeCoverage", OgcService::wcs, RequestKind::metadata},
+    {"GetLegendGraphic", OgcService::wms, RequestKind::other},
+    {"GetLegendGraphics", OgcService::wms, RequestKind::other},
+    {"GetStyles", OgcService::wms, RequestKind::other},
+    {"PutStyles", OgcService::wms, RequestKind::write},
+    {"Transaction", OgcService::wfs, RequestKind::write},
+    {"LockFeature", OgcService::wfs, RequestKind::write},
+    {"CreateStoredQuery", OgcService::wfs, RequestKind::write},
+    {"DropStoredQuery", OgcService::wfs, RequestKind::write},
+    {"InsertCoverage", OgcService::wcs, RequestKind::write},
+    {"UpdateCoverage", OgcService::wcs, RequestKind::write},
+    {"DeleteCoverage", OgcService::wcs, RequestKind::write},
+}};
+
+const Operation* find_operation(std::string_view name) {
+  for (const Operation& operation : kOperations) {
+    if (equals_ignoring_case(operation.name, name)) return &operation;
+  }
+  return nullptr;
+}
+
+/// Keeps what is already known.
+void note_service(Reading& reading, std::string_view service, std::string_view operation_name,
+                  std::string_view version) {
+  if (reading.version.empty()) reading.version = reading.text.keep(version);
+  if (reading.service != OgcService::unknown) return;
+  if (const Operation* operation = find_operation(operation_name)) {
+    reading.service = operation->service;
+  }
+  if (is_named(service, {"WMS"})) reading.service = OgcService::wms;
+  if (is_named(service, {"WMTS"})) reading.service = OgcService::wmts;
+  if (is_named(service, {"WFS"})) reading.service = OgcService::wfs;
+  if (is_named(service, {"WCS"})) reading.service = OgcService::wcs;
+}
+
+void note_service_in_parameters(Source& source) {
+  const auto first = [&source](std::string_view name) {
+    const Parameter* parameter = source.parameters().find(name);
+    return parameter != nullptr ? parameter->value : std::string_view();
+  };
+  note_service(source.reading(), first("SERVICE"), first("REQUEST"),
+               first("VERSION").empty() ? first("WMTVER") : first("VERSION"));
+}
+
+bool is_style_document(XmlNode root) { return is_element(root, "StyledLayerDescriptor"); }
+
+void note_service_in_xml(Source& source, XmlNode root) {
+  if (!root || is_style_document(root)) return;
+  note_service(source.reading(), attribute_text(source, root, "service"), local_name(root),
+               attribute_text(source, root, "version"));
+}
+
+MapRequest read_operation(Source& source, std::string_view name, XmlNode posted_style = {}) {
+  const Operation* operation = find_operation(name);
+  if (operation == nullptr) return unknown_operation();
+  if (starts_with_ignoring_case(name, "GetLegendGraphic")) return read_get_legend_graphic(source);
+  switch (operation->kind) {
+    case RequestKind::map:
+      return read_get_map(source, posted_style);
+    case RequestKind::feature_info:
+      return read_get_feature_info(source);
+    case RequestKind::tile:
+      return read_get_tile(source);
+    case RequestKind::features:
+      return read_get_feature(source);
+    case RequestKind::coverage:
+      return read_get_coverage(source);
+    default:
+      return operation->kind;
+  }
+}
+
+MapRequest read_xml_operation(Source& source, XmlNode root) {
+  const Operation* operation = find_operation(local_name(root));
+  if (operation != nullptr && operation->kind == RequestKind::features) {
+    return read_get_feature_xml(source, root);
+  }
+  const Parameters parameters = as_parameters(source, root);
+  Source translated(parameters, source.reading(), source.surroundings());
+  MapRequest request = read_operation(translated, local_name(root));
+  if (is_element(root, "GetMap")) add_xml_map_layers(source, root, request);
+  return request;
+}
+
+/// The element that holds the request, inside a SOAP envelope if there is one. Empty on a flaw.
+XmlNode request_element(Source& source, const pugi::xml_document& document) {
+  XmlNodes roots = child_elements(document);
+  if (roots.size() == 1 && is_element(roots.front(), "Envelope")) {
+    const XmlNodes bodies = elements_at(source, roots.front(), "Body");
+    roots = bodies.size() == 1 ? child_elements(bodies.front()) : XmlNodes{};
+  }
+  if (roots.size() == 1) return roots.front();
+  source.refuse("body", "must hold exactly one request");
+  return {};
+}
+
+/// Clients often repeat a body's operation in the URL, with nothing for it to work on.
+bool only_repeats(Source& source, std::string_view operation, XmlNode root) {
+  const auto names = {"LAYERS",     "LAYER",          "QUERY_LAYERS", "SLD",        "SLD_BODY",
+                      "TYPENAME",   "TYPENAMES",      "FEATUREID",    "RESOURCEID", "COVERAGE",
+                      "IDENTIFIER", "STOREDQUERY_ID", "COVERAGEID",   "WIDTH"};
+  return is_element(root, operation) &&
+         std::none_of(names.begin(), names.end(),
+                      [&source](const char* name) { return source.parameters().has(name); });
+}
+
+}  // namespace
+
+void read_ows_service(Source& source, std::string_view xml) {
+  note_service_in_parameters(source);
+  if (xml.empty()) return;
+  pugi::xml_document document;
+  parse_xml_start(source, xml, document);
+  note_service_in_xml(source, request_element(source, document));
+}
+
+std::vector<MapRequest> read_ows(Source& source, std::string_view xml) {
+  note_service_in_parameters(source);
+  pugi::xml_document document;
+  const bool has_xml = !xml.empty() && parse_xml(source, "body", xml, document);
+  const XmlNode root = has_xml ? request_element(source, document) : XmlNode();
+  const bool is_style = is_style_document(root);
+  std::vector<MapRequest> operations;
+  if (std::optional<MapRequest> mode = read_mapserver_mode(source)) {
+    operations.push_back(*std::move(mode));
+  }
+  if (root && !is_style) {
+    note_service_in_xml(source, root);
+    operations.push_back(read_xml_operation(source, root));
+  }
+
+  const std::string_view operation = source.text("REQUEST");
+  if (operation.empty() || only_repeats(source, operation, root)) return operations;
+  operations.push_back(read_operation(source, operation, is_style ? root : XmlNode()));
+  return operations;
+}
+
+}  // namespace tilegate::protocols

@@ -1,0 +1,29 @@
+#pragma once
+
+// The readers of the three protocols. Each returns what it could read, even of a flawed request.
+
+#include <absl/types/span.h>
+
+#include <string_view>
+#include <vector>
+
+#include "protocols/source.hpp"
+
+namespace tilegate::protocols {
+
+using Path = absl::Span<const std::string_view>;
+
+/// Every operation that the parameters and the XML body name; none if they name none. Also sets the
+/// reading's service and version.
+std::vector<MapRequest> read_ows(Source& source, std::string_view xml);
+
+/// Sets the reading's service and version, and reads nothing else.
+void read_ows_service(Source& source, std::string_view xml);
+
+/// `url_path` is the channel's, which tells its landing page from a resource that is not known.
+MapRequest read_ogcapi(Source& source, std::string_view method, Path path,
+                       std::string_view url_path);
+
+MapRequest read_arcgis(Source& source, Path path);
+
+}  // namespace tilegate::protocols

@@ -1,0 +1,44 @@
+#pragma once
+
+// The operations of the OGC web services that have a formula, each from its parameters. An XML
+// request is first turned into those, but for a WFS query, which says more than they can.
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "protocols/source.hpp"
+#include "protocols/xml.hpp"
+
+namespace tilegate::protocols {
+
+/// `posted_style` is an SLD in the body, from which GeoServer takes the style.
+MapRequest read_get_map(Source& source, XmlNode posted_style);
+/// One that is larger than a tile is also charged as a map of its size.
+MapRequest read_get_legend_graphic(Source& source);
+MapRequest read_get_feature_info(Source& source);
+MapRequest read_get_tile(Source& source);
+MapRequest read_get_coverage(Source& source);
+MapRequest read_get_feature(Source& source);
+MapRequest read_get_feature_xml(Source& source, XmlNode root);
+
+/// Adds the layers of the XML GetMap at `root`.
+void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request);
+
+/// The parameters that say what the XML request at `root` does, but for a GetMap's layers.
+Parameters as_parameters(Source& source, XmlNode root);
+
+/// None if MapServer's CGI interface would draw and query nothing.
+std::optional<MapRequest> read_mapserver_mode(Source& source);
+
+/// A layer of an SLD document, which is drawn once for each of its styles.
+struct StyledLayer {
+  std::string_view name;  ///< Points into the document.
+  std::size_t styles;     ///< At least 1.
+};
+
+/// Returns none, and refuses the reading, if they have more than `kMaxLayers` styles in all.
+std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents);
+
+}  // namespace tilegate::protocols

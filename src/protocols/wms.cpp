@@ -1,0 +1,215 @@
+// WMS and WMTS.
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstddef>
+#include <utility>
+#include <vector>
+
+#include "protocols/services.hpp"
+#include "protocols/tiles.hpp"
+
+namespace tilegate::protocols {
+namespace {
+
+/// Clients ask for square pixels, so a reading that gives them settles an unknown axis order. The
+/// other order covers as much ground with as many pixels.
+void prefer_square_pixels(std::vector<Footprint>& footprints, const MapRequest& request) {
+  const auto is_square = [&request](const Footprint& ground) {
+    const double ratio = ground.width / static_cast<double>(request.width) /
+                         (ground.height / static_cast<double>(request.height));
+    return std::abs(ratio - 1) < 0.02;
+  };
+  for (const bool in_degrees : {false, true}) {
+    const auto is_of_unit = [in_degrees](const Footprint& ground) {
+      return ground.bounds.has_value() == in_degrees;
+    };
+    if (std::none_of(footprints.begin(), footprints.end(), [&](const Footprint& ground) {
+          return is_of_unit(ground) && is_square(ground);
+        })) {
+      continue;
+    }
+    footprints.erase(std::remove_if(footprints.begin(), footprints.end(),
+                                    [&](const Footprint& ground) {
+                                      return is_of_unit(ground) && !is_square(ground);
+                                    }),
+                     footprints.end());
+  }
+}
+
+Region place_view(Source& source, const Box& box, std::string_view crs, AxisOrder order,
+                  const MapRequest& request) {
+  Region region = source.place_either_way(box, crs, order);
+  if (box.min_x < box.max_x && box.min_y < box.max_y) {
+    prefer_square_pixels(region.footprints, request);
+  }
+  return region;
+}
+
+/// The size and box of the map that is drawn or queried.
+void read_view(Source& source, MapRequest& request) {
+  request.width = source.size("WIDTH");
+  request.height = source.size("HEIGHT");
+  if (!source.has("BBOX")) return;
+  const std::optional<Box> box = source.box("BBOX", split(source.text("BBOX"), ","));
+  if (!box) return;
+
+  // The version says which of the two is read, and the axis order. Lenient servers read either.
+  const std::string_view srs = source.text("SRS");
+  const std::string_view crs = source.text("CRS");
+  int version = parse_version(source.text("VERSION"));
+  const std::string_view wmtver = source.text("WMTVER");
+  if (!source.has("VERSION")) version = parse_version(wmtver);
+  const bool is_certain = version >= 10 && version <= 13 && version != 12 &&
+                          (wmtver.empty() || parse_version(wmtver) == version);
+  const bool is_1_3 = is_certain ? version == 13 : !crs.empty();
+  std::string_view first = is_1_3 ? crs : srs;
+  const std::string_view second = is_1_3 ? srs : crs;
+  if (first.empty()) first = second;
+
+  const AxisOrder order = is_1_3 ? AxisOrder::authority : AxisOrder::east_north;
+  const AxisOrder other_order = is_1_3 ? AxisOrder::east_north : AxisOrder::authority;
+  request.region = place_view(source, *box, first, order, request);
+  if (!is_certain)
+    add_readings(request.region, place_view(source, *box, first, other_order, request));
+  if (second.empty() || equals_ignoring_case(first, second)) return;
+  for (const AxisOrder either : {order, other_order}) {
+    add_readings(request.region, place_view(source, *box, second, either, request));
+  }
+}
+
+/// GeoServer reads and draws all that lies within `BUFFER` pixels of the map.
+void add_buffer(Source& source, MapRequest& request) {
+  const std::int64_t buffer = std::min(source.integer("BUFFER").value_or(0), kMaxInt32);
+  if (buffer <= 0 || request.width == 0 || request.height == 0) return;
+  const auto growth = [buffer](std::int64_t pixels) {
+    return static_cast<double>(pixels + 2 * buffer) / static_cast<double>(pixels);
+  };
+  for (Footprint& ground : request.region.footprints) {
+    ground.width *= growth(request.width);
+    ground.height *= growth(request.height);
+  }
+  request.width += 2 * buffer;
+  request.height += 2 * buffer;
+}
+
+/// A style may draw layers that `LAYERS` does not name, or one of them many times.
+void add_styled_layers(Source& source, XmlNode posted_style, MapRequest& request) {
+  if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
+  const std::string_view body = source.parameters().value("SLD_BODY").value_or("");
+  pugi::xml_document document;
+  XmlNodes styles = {posted_style};
+  if (posted_style.empty()) {
+    if (body.empty() || !parse_xml(source, "SLD_BODY", body, document)) return;
+    styles = child_elements(document);
+  } else if (!body.empty()) {
+    source.refuse("SLD_BODY", "is given twice, as a parameter and as the body");
+  }
+
+  absl::flat_hash_map<std::string_view, std::size_t, detail::CaselessHash, detail::CaselessEqual>
+      unstyled(request.layers.size());
+  for (const std::string_view layer : request.layers) ++unstyled[detail::without_prefix(layer)];
+  for (const auto& [layer, times] : read_sld_layers(source, styles)) {
+    std::size_t& named = unstyled[detail::without_prefix(layer)];
+    const std::size_t covered = std::min(named, times);
+    named -= covered;
+    add_layer(source.reading(), "SLD_BODY", source.reading().text.keep(layer), times - covered,
+              request);
+  }
+}
+
+Tile read_wmts_tile(Source& source) {
+  source.require({"TILEMATRIX"});
+  return read_tile(source, source.text("TILEMATRIXSET"), {"TILEMATRIX", source.text("TILEMATRIX")},
+                   {"TILEROW", source.text("TILEROW")}, {"TILECOL", source.text("TILECOL")});
+}
+
+}  // namespace
+
+std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents) {
+  std::vector<StyledLayer> layers;
+  std::size_t total = 0;
+  for (const XmlNode sld : documents) {
+    for (const XmlNode layer : child_elements(sld)) {
+      if (!is_named(local_name(layer), {"NamedLayer", "UserLayer"})) continue;
+      const std::size_t styles = elements_at(source, layer, "UserStyle").size() +
+                                 elements_at(source, layer, "NamedStyle").size();
+      layers.push_back({text_at(source, layer, "Name"), std::max<std::size_t>(styles, 1)});
+      total += layers.back().styles;
+      if (total <= kMaxLayers) continue;
+      source.refuse("SLD_BODY", fmt::format("names more than {} layers", kMaxLayers));
+      return {};
+    }
+  }
+  return layers;
+}
+
+void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request) {
+  for (const auto& [list, styles] :
+       read_sld_layers(source, elements_at(source, root, "StyledLayerDescriptor"))) {
+    for (const std::string_view layer : split(source.reading().text.keep(list), ",")) {
+      if (!add_layer(source.reading(), "LAYERS", layer, styles, request)) return;
+    }
+  }
+}
+
+MapRequest read_get_map(Source& source, XmlNode posted_style) {
+  MapRequest request(RequestKind::map);
+  source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
+  add_styled_layers(source, posted_style, request);
+  read_view(source, request);
+  add_buffer(source, request);
+  source.require({"WIDTH", "HEIGHT", "BBOX"});
+  return request;
+}
+
+MapRequest read_get_legend_graphic(Source& source) {
+  constexpr std::int64_t kUsualSide = 20;
+  const auto side = [&](std::string_view name) {
+    return source.has(name) ? source.size(name) : kUsualSide;
+  };
+  const std::int64_t width = side("WIDTH");
+  const std::int64_t height = side("HEIGHT");
+  if (tile_scale(width, height) <= 1) return RequestKind::other;
+
+  MapRequest image(RequestKind::map);
+  source.add_layers("LAYER", split(source.text("LAYER"), ","), image);
+  if (source.text("LAYERS") != source.text("LAYER")) {
+    source.add_layers("LAYERS", split(source.text("LAYERS"), ","), image);
+  }
+  read_view(source, image);
+  image.width = width;
+  image.height = height;
+  return combine({RequestKind::other, std::move(image)});
+}
+
+MapRequest read_get_feature_info(Source& source) {
+  MapRequest request(RequestKind::feature_info);
+  source.add_layers("QUERY_LAYERS", split(source.text("QUERY_LAYERS"), ","), request);
+  if (source.has("TILEMATRIX")) {
+    source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+    request.tile = read_wmts_tile(source);
+    request.names_a_tile = true;
+  }
+  request.every_layer = request.layers.empty();
+  read_view(source, request);
+  if (const std::int64_t count = source.size("FEATURE_COUNT"); count > 0) request.count = count;
+  if (!starts_with_ignoring_case(source.text("RADIUS"), "bbox")) return request;
+
+  // MapServer then returns all that the box holds, whatever the count.
+  MapRequest all_in_box = request;
+  all_in_box.kind = RequestKind::features;
+  all_in_box.count.reset();
+  return combine({std::move(request), std::move(all_in_box)});
+}
+
+MapRequest read_get_tile(Source& source) {
+  MapRequest request(read_wmts_tile(source));
+  source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+  return request;
+}
+
+}  // namespace tilegate::protocols
