@@ -1,5 +1,8 @@
 #include "http/published_prices.hpp"
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_cat.h>
+
 #include <array>
 #include <cmath>
 #include <string_view>
@@ -145,22 +148,39 @@ Json limits_json(const Decision& decision) {
   return json;
 }
 
-Json domain_json(const detail::ResolvedDomain& domain, const Decision& balance) {
+/// The text of an object that has members, without its braces.
+std::string members_of(const Json& object) {
+  const std::string text = json_text(object);
+  return text.substr(1, text.rfind('}') - 1);
+}
+
+/// What is the same for all callers who have this pricing. Its size follows the policy's.
+std::string price_members(const detail::CompiledPolicy& policy,
+                          const detail::ResolvedDomain& domain, const detail::Pricing& pricing) {
   constexpr std::array<std::string_view, 3> kBases = {"formulas", "per_request", "custom"};
-  const detail::Pricing& pricing = domain.pricing(balance.internals().plan);
-  const bool may_ask = balance.outcome() == Outcome::store_unavailable || balance.allowed();
   Json json;
   json["pricing"] = kBases[static_cast<std::size_t>(pricing.basis)];
   json["cost"] = cost_json(pricing);
   // A host's own model may look at more than the zoom.
   const bool is_custom = pricing.basis == detail::PricingBasis::custom;
   json["tile_prices"] = is_custom ? Json() : tile_prices_json(*pricing.model);
-  json["channels"] = channels_json(balance.policy().compiled(), domain);
+  json["channels"] = channels_json(policy, domain);
   json["bulk_url"] = text_or_null(domain.bulk_url);
   json["async_url"] = text_or_null(domain.async_url);
-  json["access"] = to_string(may_ask ? Outcome::allowed : balance.outcome());
-  json["limits"] = limits_json(balance);
-  return json;
+  return members_of(json);
+}
+
+void append_domain(std::string& text, const detail::ResolvedDomain& domain,
+                   const Decision& balance) {
+  const bool may_ask = balance.outcome() == Outcome::store_unavailable || balance.allowed();
+  Json own;
+  own["access"] = to_string(may_ask ? Outcome::allowed : balance.outcome());
+  own["limits"] = limits_json(balance);
+  const detail::Pricing& pricing = domain.pricing(balance.internals().plan);
+  const std::string& prices = pricing.published.get(
+      [&] { return price_members(balance.policy().compiled(), domain, pricing); });
+  absl::StrAppend(&text, absl::StripTrailingAsciiWhitespace(json_text(domain.name)), ":{",
+                  members_of(own), ",", prices, "}");
 }
 
 }  // namespace
@@ -173,10 +193,13 @@ std::string published_prices(const std::vector<DomainBalance>& balances) {
   json["tier"] = text_or_null(any.tier());
   Json& grids = json["grids"] = Json::object();
   for (const Grid& grid : any.policy().definition().grids) grids[grid.name] = grid.resolutions;
+  std::string text = absl::StrCat("{", members_of(json), R"(,"domains":{)");
   for (const auto& [domain, balance] : balances) {
-    json["domains"][std::string(domain->name)] = domain_json(*domain, *balance);
+    if (domain != balances.front().domain) text += ',';
+    append_domain(text, *domain, *balance);
   }
-  return json_text(json);
+  text += "}}\n";
+  return text;
 }
 
 }  // namespace tilegate::http

@@ -17,7 +17,7 @@ constexpr std::size_t kLargestRequest = 65'536;
 
 http::Admission admit_within_budget(const http::Filter& filter, const http::Request& request,
                                     std::size_t size) {
-  // The published prices take time and memory in proportion to the policy, not to the request.
+  // The size of the published prices follows the policy, not the request.
   if (filter.quote(request).price == Price{}) return filter.admit(request);
   const Budget linear = {0.15 + 4e-6 * static_cast<double>(size), 1'500'000 + 24 * size};
   std::optional<http::Admission> admission;

@@ -41,6 +41,18 @@ TEST(HostileRequests, AllocateInProportionToTheirSize) {
   EXPECT_GT(most, 4 * kMebibyte);  // The count sees an XML tree.
 }
 
+TEST(HostileRequests, PublishedPricesAreWorkedOutOnceForAPolicy) {
+  const Filter filter = test::open_filter_of_every_protocol();
+  const Request request = {"GET", "/.well-known/tilegate"};
+  const std::size_t before = allocation_count();
+  const Admission first = filter.admit(request);
+  const std::size_t between = allocation_count();
+  const Admission second = filter.admit(request);
+  EXPECT_LT(100 * (allocation_count() - between), between - before);
+  EXPECT_GT(second.body().size(), 100'000U);
+  EXPECT_TRUE(second.body() == first.body());
+}
+
 class CountingResolver final : public CrsResolver {
  public:
   std::optional<CrsFacts> describe(std::string_view /*code*/) const noexcept override {

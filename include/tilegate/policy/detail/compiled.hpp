@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "tilegate/detail/cached_text.hpp"
 #include "tilegate/detail/short_text.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
@@ -61,7 +62,8 @@ enum class PricingBasis : std::uint8_t {
 struct Pricing {
   std::shared_ptr<const CostModel> model;
   PricingBasis basis = PricingBasis::formulas;
-  CostSettings settings;  ///< Merged. `max_cost` and `cache_hit` hold on any basis.
+  CostSettings settings;      ///< Merged. `max_cost` and `cache_hit` hold on any basis.
+  CachedText published = {};  ///< Its part of the published prices, which anyone may ask for.
 };
 
 struct ResolvedDomain {
