@@ -13,6 +13,7 @@ target_link_libraries(tilegate_library PUBLIC tilegate::core)
 tilegate_strict(tilegate_library)
 tilegate_export(tilegate_library tilegate PACKAGES ${library_packages})
 
+add_subdirectory(host)
 add_subdirectory(http)
 add_subdirectory(observe)
 add_subdirectory(policy)

@@ -10,7 +10,8 @@ set_target_properties(tilegate_c PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(tilegate_c PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+  PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tilegate_c PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilegate_c PRIVATE tilegate::tilegate
   $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)

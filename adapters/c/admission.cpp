@@ -29,7 +29,7 @@ void copy_headers(tilegate_admission& admission) {
     }
     admission.headers.push_back({{nullptr, name.size()}, {nullptr, value.size()}});
   });
-  // Only now has the text stopped moving.
+  // The pointers are set last, since appending may have moved the text.
   const char* next = text.data();
   for (tilegate_field& header : admission.headers) {
     for (tilegate_text* part : {&header.name, &header.value}) {

@@ -32,7 +32,7 @@ std::optional<Address> address_of(const sockaddr& peer) {
   return Address::v6(bytes);
 }
 
-/// Views a C request as the filter's.
+/// Presents a C request as an `http::Request`.
 class RequestView {
  public:
   explicit RequestView(const tilegate_request* sized) noexcept {
@@ -69,7 +69,7 @@ class RequestView {
     if (given.peer != nullptr) {
       request_.peer = address_of(*given.peer);
     } else if (const std::string_view text = view(given.peer_text); !text.empty()) {
-      request_.peer = Address::parse(text.substr(0, text.find('%')));  // Less an IPv6 zone.
+      request_.peer = Address::parse(text.substr(0, text.find('%')));  // Drops an IPv6 zone.
       if (!request_.peer) fault_ = &wrong_peer;
     }
   }

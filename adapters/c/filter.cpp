@@ -1,7 +1,5 @@
 // Opening and operating a filter.
 
-#include <absl/strings/str_split.h>
-
 #include <array>
 #include <cstdlib>
 #include <cstring>
@@ -11,7 +9,9 @@
 #include <utility>
 
 #include "handles.hpp"
+#include "host/settings.hpp"
 #include "sized.hpp"
+#include "store/process.hpp"
 
 namespace tilegate::c {
 namespace {
@@ -47,62 +47,40 @@ bool succeeds(char** error, const Work& work) noexcept {
   return false;
 }
 
-/// The host's log, which may be absent.
-struct Log {
-  tilegate_log_callback* callback;
-  void* context;
-
-  void lines(int level, absl::string_view text) const {
-    if (callback == nullptr) return;
-    for (const absl::string_view line : absl::StrSplit(text, '\n')) {
-      callback(context, level, std::string(line).c_str());
-    }
-  }
-
-  void warnings(const Diagnostics& diagnostics) const {
-    for (const Diagnostic& found : diagnostics.all()) {
-      if (found.severity == Severity::warning) lines(TILEGATE_LOG_WARNING, found.to_string());
-    }
-  }
-
-  void operator()(LogLevel level, std::string_view line) const noexcept {
+/// Empty if the host has no log.
+LogSink log_sink(tilegate_log_callback* callback, void* context) {
+  if (callback == nullptr) return {};
+  return [callback, context](LogLevel level, std::string_view line) {
     constexpr std::array kLevels = {TILEGATE_LOG_ERROR, TILEGATE_LOG_WARNING, TILEGATE_LOG_INFO};
-    succeeds(nullptr, [&] {
-      lines(kLevels[static_cast<std::size_t>(level)], {line.data(), line.size()});
-      return absl::OkStatus();
+    detail::completes([&] {
+      callback(context, kLevels[static_cast<std::size_t>(level)], std::string(line).c_str());
     });
-  }
+  };
+}
 
-  void operator()(const absl::Status& reload, const Diagnostics& diagnostics) const noexcept {
-    // Without memory the lines are lost, and the reload stands.
-    succeeds(nullptr, [&] {
-      warnings(diagnostics);
-      reload.ok() ? lines(TILEGATE_LOG_INFO, "Reloaded the policy")
-                  : lines(TILEGATE_LOG_ERROR, reload.message());
-      return absl::OkStatus();
-    });
-  }
-};
+host::Settings host_settings(const tilegate_options& given) {
+  host::Settings settings;
+  if (given.policy_path != nullptr) settings.policy = given.policy_path;
+  if (given.store_url != nullptr) settings.store = given.store_url;
+  if (given.audit_folder != nullptr) settings.audit = given.audit_folder;
+  if (given.metrics_file != nullptr) settings.metrics_file = given.metrics_file;
+  settings.metrics = (given.flags & TILEGATE_OPEN_METRICS) != 0;
+  settings.watch_policy = (given.flags & TILEGATE_OPEN_WATCH_POLICY) != 0;
+  return settings;
+}
 
-bool is_given(const char* text) { return text != nullptr && *text != '\0'; }
-
-http::FilterOptions filter_options(const tilegate_options& given) {
-  http::FilterOptions options;
+void adjust_options(const tilegate_options& given, http::FilterOptions& options) {
   if (given.max_target_size != 0) options.max_target_size = given.max_target_size;
   if (given.max_body_size != 0) options.max_body_size = given.max_body_size;
-  if ((given.flags & TILEGATE_OPEN_METRICS) != 0 || is_given(given.metrics_file)) {
-    options.metrics = MetricsOptions{is_given(given.metrics_file) ? given.metrics_file : ""};
-    if (given.metrics_capacity != 0) options.metrics->capacity = given.metrics_capacity;
+  if (options.metrics && given.metrics_capacity != 0) {
+    options.metrics->capacity = given.metrics_capacity;
   }
-  if (is_given(given.audit_folder)) {
-    options.audit = AuditOptions{given.audit_folder};
-    if (given.audit_max_waiting != 0) options.audit->max_waiting = given.audit_max_waiting;
+  if (options.audit && given.audit_max_waiting != 0) {
+    options.audit->max_waiting = given.audit_max_waiting;
   }
-  options.watch_policy = (given.flags & TILEGATE_OPEN_WATCH_POLICY) != 0;
   options.fall_back_to_last_policy = (given.flags & TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY) != 0;
   options.start_threads = (given.flags & TILEGATE_OPEN_NO_THREADS) == 0;
   options.forward_preflights = (given.flags & TILEGATE_OPEN_FORWARD_PREFLIGHTS) != 0;
-  return options;
 }
 
 absl::Status open_filter(const tilegate_options* sized, tilegate_filter*& opened) {
@@ -115,21 +93,19 @@ absl::Status open_filter(const tilegate_options* sized, tilegate_filter*& opened
         "tilegate_options sets a member or a flag that tilegate " TILEGATE_VERSION
         " does not know");
   }
-  if (!is_given(given->policy_path)) {
+  const host::Settings settings = host_settings(*given);
+  if (settings.policy.empty()) {
     return absl::InvalidArgumentError("tilegate_options.policy_path must name a policy file");
   }
 
-  const Log log{given->on_log, given->log_context};
-  Diagnostics diagnostics;
-  http::FilterOptions options = filter_options(*given);
-  options.load.diagnostics = &diagnostics;
-  options.on_reload = log;
-  if (given->on_log != nullptr) options.on_log = log;
-  absl::StatusOr<http::Filter> filter = http::Filter::open(
-      given->policy_path, given->store_url != nullptr ? given->store_url : "memory:", options);
-  log.warnings(diagnostics);
+  std::size_t max_body_size = 0;
+  auto filter = host::open_filter(settings, log_sink(given->on_log, given->log_context),
+                                  [&](http::FilterOptions& options) {
+                                    adjust_options(*given, options);
+                                    max_body_size = options.max_body_size;
+                                  });
   if (!filter.ok()) return filter.status();
-  opened = new tilegate_filter{*std::move(filter), options.max_body_size};
+  opened = new tilegate_filter{*std::move(filter), max_body_size};
   return absl::OkStatus();
 }
 
@@ -173,10 +149,7 @@ bool tilegate_reload(tilegate_filter* filter, char** error) {
 
 void tilegate_upkeep(tilegate_filter* filter) {
   // What fails is tried again at the next call.
-  succeeds(nullptr, [&] {
-    filter->filter.upkeep();
-    return absl::OkStatus();
-  });
+  tilegate::detail::completes([&] { filter->filter.upkeep(); });
 }
 
 char* tilegate_metrics(tilegate_filter* filter, char** error) {

@@ -30,7 +30,7 @@ template <>
 inline constexpr std::size_t kFirstSize<tilegate_facts> =
     offsetof(tilegate_facts, flags) + sizeof(uint64_t);
 
-/// No struct will pass this, so a larger `size` was never set.
+/// No struct will ever be this large, so a larger `size` must be uninitialised.
 inline constexpr std::size_t kLargestSize = 4096;
 
 template <class Struct>

@@ -31,12 +31,12 @@ void reuse_address_only(int socket) {
 
 struct MetricsServer::State {
   httplib::Server server;
-  Endpoint endpoint;
+  host::Endpoint endpoint;
   std::future<bool> listening;
 };
 
-absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::start(const http::Filter& filter,
-                                                                    const Endpoint& endpoint) {
+absl::StatusOr<std::unique_ptr<MetricsServer>> MetricsServer::start(
+    const http::Filter& filter, const host::Endpoint& endpoint) {
   auto state = std::make_unique<State>();
   httplib::Server& server = state->server;
   server.new_task_queue = [] { return new httplib::ThreadPool(kScrapeThreads); };
@@ -72,6 +72,6 @@ MetricsServer::~MetricsServer() {
   state_->listening.wait();
 }
 
-const Endpoint& MetricsServer::endpoint() const { return state_->endpoint; }
+const host::Endpoint& MetricsServer::endpoint() const { return state_->endpoint; }
 
 }  // namespace tilegate::rls

@@ -71,16 +71,16 @@ void set_bounds(grpc::ServerBuilder& builder) {
 }  // namespace
 
 struct Server::State {
-  State(const http::Filter& filter, Endpoint wanted)
+  State(const http::Filter& filter, host::Endpoint wanted)
       : service(filter), endpoint(std::move(wanted)) {}
 
   Service service;
-  Endpoint endpoint;
+  host::Endpoint endpoint;
   std::unique_ptr<grpc::Server> server;
 };
 
 absl::StatusOr<std::unique_ptr<Server>> Server::start(const http::Filter& filter,
-                                                      const Endpoint& endpoint) {
+                                                      const host::Endpoint& endpoint) {
   auto state = std::make_unique<State>(filter, endpoint);
   grpc::EnableDefaultHealthCheckService(true);
   grpc::ServerBuilder builder;
@@ -106,6 +106,6 @@ Server::~Server() {
   state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
 }
 
-const Endpoint& Server::endpoint() const { return state_->endpoint; }
+const host::Endpoint& Server::endpoint() const { return state_->endpoint; }
 
 }  // namespace tilegate::rls

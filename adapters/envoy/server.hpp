@@ -4,7 +4,7 @@
 
 #include <memory>
 
-#include "endpoint.hpp"
+#include "host/endpoint.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::rls {
@@ -14,13 +14,13 @@ class Server {
  public:
   /// The filter must outlive the server. Fails if it cannot listen.
   static absl::StatusOr<std::unique_ptr<Server>> start(const http::Filter& filter,
-                                                       const Endpoint& endpoint);
+                                                       const host::Endpoint& endpoint);
 
   /// Takes no more calls, and blocks until those under way are answered: they are paid for.
   ~Server();
 
   /// With the port that was taken.
-  const Endpoint& endpoint() const;
+  const host::Endpoint& endpoint() const;
 
  private:
   struct State;

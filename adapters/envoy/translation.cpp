@@ -38,7 +38,7 @@ absl::Status DescribedRequest::read(const Question& question) {
     return absl::InvalidArgumentError(fmt::format(
         "a call may have {} descriptors of {} entries at most", kMaxDescriptors, kMaxEntries));
   }
-  // To ignore them would bill a call that was meant only to look.
+  // Ignoring these would bill a call that was only meant to read the balance.
   if (overrides_policy(question)) {
     return absl::InvalidArgumentError(
         "the policy sets prices and limits; remove 'hits_addend' and 'limit' from 'rate_limits'");

@@ -1,11 +1,11 @@
 #include <algorithm>
 #include <exception>
 #include <list>
-#include <mutex>
 #include <string>
 #include <string_view>
 
 #include "projection.hpp"
+#include "store/mutex.hpp"
 #include "tilegate/cost/detail/crs_code.hpp"
 #include "tilegate/gdal.hpp"
 
@@ -44,8 +44,8 @@ class OsrResolver final : public CrsResolver {
   /// Has a lock of its own, so that loading one CRS holds up no other.
   struct Entry {
     std::string urn;
-    std::mutex mutex;
-    std::optional<Projection> projection;
+    detail::Mutex mutex;
+    std::optional<Projection> projection ABSL_GUARDED_BY(mutex);
   };
 
   template <typename Result, typename Use>
@@ -55,7 +55,7 @@ class OsrResolver final : public CrsResolver {
       if (urn.empty()) return std::nullopt;
       const QuietErrors quiet;
       const std::shared_ptr<Entry> entry = find_or_add(urn);
-      const std::lock_guard lock(entry->mutex);
+      const detail::MutexLock lock(entry->mutex);
       if (!entry->projection) {
         OGRSpatialReference crs;
         if (crs.importFromURN(urn.c_str()) != OGRERR_NONE) crs.Clear();
@@ -64,13 +64,13 @@ class OsrResolver final : public CrsResolver {
       if (!entry->projection->facts()) return std::nullopt;
       return use(*entry->projection);
     } catch (const std::exception&) {
-      return std::nullopt;  // The box then takes its dearer reading.
+      return std::nullopt;  // The box then gets the higher of its possible prices.
     }
   }
 
   std::shared_ptr<Entry> find_or_add(const std::string& urn) const {
     std::list<std::shared_ptr<Entry>> evicted;  // Destroyed after the lock is released.
-    const std::lock_guard lock(mutex_);
+    const detail::MutexLock lock(mutex_);
     const auto found = std::find_if(recent_.begin(), recent_.end(),
                                     [&urn](const auto& entry) { return entry->urn == urn; });
     if (found != recent_.end()) {
@@ -85,8 +85,9 @@ class OsrResolver final : public CrsResolver {
   }
 
   std::size_t max_cached_;
-  mutable std::mutex mutex_;
-  mutable std::list<std::shared_ptr<Entry>> recent_;  ///< The most recently used first.
+  mutable detail::Mutex mutex_;
+  /// The most recently used first.
+  mutable std::list<std::shared_ptr<Entry>> recent_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

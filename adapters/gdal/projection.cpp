@@ -19,7 +19,7 @@ struct Points {
   std::vector<double> y;
 };
 
-/// Once round the box, ending where it began.
+/// The outline of the box, as a closed ring.
 Points outline(const Box& box) {
   Points points;
   const auto side = [&points](double from_x, double from_y, double to_x, double to_y) {

@@ -29,7 +29,7 @@ class QuietErrors {
   std::string message_ = CPLGetLastErrorMsg();
 };
 
-/// One CRS and its way to WGS 84. For one thread at a time.
+/// One CRS and its transformation to WGS 84. For one thread at a time.
 class Projection {
  public:
   explicit Projection(const OGRSpatialReference& crs);

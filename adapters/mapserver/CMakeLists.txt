@@ -8,8 +8,8 @@ endif()
 find_library(TILEGATE_LIBMAPSERVER mapserver REQUIRED)
 
 add_library(tilegate_mapserver STATIC
-  cgi_request.cpp gatekeeper.cpp inform.cpp learn.cpp map_filters.cpp mapfile.cpp
-  mapfile_cache.cpp response.cpp)
+  apply_facts.cpp cgi_request.cpp gatekeeper.cpp map_filters.cpp mapfile.cpp mapfile_cache.cpp
+  read_facts.cpp response.cpp)
 target_include_directories(tilegate_mapserver
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tilegate_mapserver SYSTEM PUBLIC
@@ -41,6 +41,7 @@ endif()
 
 add_executable(tilegate-mapserv
   program/fastcgi.cpp program/log.cpp program/main.cpp program/service.cpp)
+target_include_directories(tilegate-mapserv PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tilegate-mapserv PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(tilegate-mapserv PRIVATE tilegate::mapserver PkgConfig::tilegate_fcgi
   $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)

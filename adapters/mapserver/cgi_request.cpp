@@ -114,7 +114,7 @@ void CgiRequest::count_parameters() {
                      (is_form ? pieces(body_, '&') : 0);
   fit_ = static_cast<std::size_t>(count) <= protocols::Parameters::kMaxCount;
   if (fit_) return;
-  // Their number is all that the filter needs to refuse them.
+  // The filter refuses too many parameters by their number alone.
   excess_.resize(protocols::Parameters::kMaxCount + 1);
   request_.parameters = excess_;
 }

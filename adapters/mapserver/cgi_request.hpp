@@ -10,7 +10,7 @@
 
 namespace tilegate::mapserver {
 
-/// The first of this name in any letter case, or null.
+/// The first parameter with this name, ignoring case, or null.
 const char* parameter(const cgiRequestObj& request, std::string_view name);
 
 /// The request's `mode` or else the configuration's, or null.
@@ -26,7 +26,7 @@ class CgiRequest {
   CgiRequest(const CgiRequest&) = delete;
   CgiRequest& operator=(const CgiRequest&) = delete;
 
-  /// Valid as long as this.
+  /// Valid as long as this object.
   const http::Request& http() const { return request_; }
 
   /// Whether it is within the filter's limits. MapServer takes a time to parse that grows with

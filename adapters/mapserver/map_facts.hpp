@@ -1,6 +1,6 @@
 #pragma once
 
-// What a mapfile says that bears on prices.
+// The facts in a mapfile that affect prices.
 
 #include <optional>
 #include <string>
@@ -28,9 +28,11 @@ struct MapFacts {
 
 /// Opens the layers' local files, but no database or remote service. Leaves errors in MapServer's
 /// list.
-MapFacts learn(mapObj& map);
+MapFacts read_facts(mapObj& map);
 
-/// Gives each domain's `cost` what the policy leaves unsaid. A `max_features` of 0 is none.
-void inform(PolicyDefinition& policy, const std::vector<LayerFacts>& layers, Units max_features);
+/// Fills in the parts of each domain's `cost` that the policy does not set. A `max_features` of 0
+/// means no limit.
+void apply_facts(PolicyDefinition& policy, const std::vector<LayerFacts>& layers,
+                 Units max_features);
 
 }  // namespace tilegate::mapserver

@@ -77,7 +77,7 @@ std::optional<Mapfile> MapFilters::read(const MapChoice& choice, Micros now) con
 
 std::optional<http::Filter> MapFilters::make_filter(const Map& map, Units max_features) const {
   PolicyDefinition definition = map.policy->definition();
-  inform(definition, map.file.facts.layers, max_features);
+  apply_facts(definition, map.file.facts.layers, max_features);
   auto policy = Policy::build(std::move(definition));
   warn("prices leave out what the mapfile says", policy.status());
   if (!policy.ok()) return std::nullopt;

@@ -24,7 +24,7 @@ class MapFilters {
   const http::Filter& of(const cgiRequestObj& request);
 
  private:
-  /// Past it, the one that was used longest ago goes.
+  /// Beyond this number, the least recently used mapfile is dropped.
   static constexpr std::size_t kMaxMaps = 64;
 
   struct Map {

@@ -15,7 +15,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The data may change under a mapfile that does not.
+/// A mapfile is read again at this age, since its data may change while it stays the same.
 constexpr Micros kMaxAge = 60 * kSecond;
 constexpr int kMaxIncludeDepth = 5;  // MapServer's own.
 
@@ -37,9 +37,9 @@ std::vector<std::string> included_names(const fs::path& file) {
 
 /// Every `INCLUDE` is relative to the folder of the main file.
 void stamp_with_includes(const fs::path& file, const fs::path& folder, int depth,
-                         detail::FileStamps& stamps) {
+                         host::FileStamps& stamps) {
   std::error_code is_absent;
-  if (!stamps.insert(*detail::restamped({{file, {}}}).begin()).second) return;
+  if (!stamps.insert(*host::refresh_stamps({{file, {}}}).begin()).second) return;
   if (depth == kMaxIncludeDepth || !fs::is_regular_file(file, is_absent)) return;
   for (const std::string& name : included_names(file)) {
     stamp_with_includes(folder / name, folder, depth + 1, stamps);
@@ -74,25 +74,25 @@ MapChoice choose_map(const cgiRequestObj& request, const configObj& config) {
 }
 
 bool Mapfile::is_current(Micros now) const {
-  return read_at <= now && now < read_at + kMaxAge && detail::restamped(stamps) == stamps;
+  return read_at <= now && now < read_at + kMaxAge && host::refresh_stamps(stamps) == stamps;
 }
 
 std::optional<Mapfile> read_mapfile(const MapChoice& choice, configObj& config, Micros now) {
   const fs::path path = choice.path;
   std::error_code is_absent;
   if (!fs::is_regular_file(path, is_absent)) return std::nullopt;
-  std::optional<Mapfile> mapfile = Mapfile{{}, detail::restamped({{path, {}}}), now};
+  std::optional<Mapfile> mapfile = Mapfile{{}, host::refresh_stamps({{path, {}}}), now};
 
   msResetErrorList();
   const OwnedMapserv bare = load_bare_map(choice, config);
   if (bare->map == nullptr && !choice.configured && msGetErrorObj()->code == MS_WEBERR) {
     mapfile.reset();
   } else {
-    // Only now, so that no file is read on a client's word alone.
+    // Only after MapServer has accepted the path, so that a client cannot have any file read.
     for (const std::string& name : included_names(path)) {
       stamp_with_includes(path.parent_path() / name, path.parent_path(), 1, mapfile->stamps);
     }
-    if (bare->map != nullptr) mapfile->facts = learn(*bare->map);
+    if (bare->map != nullptr) mapfile->facts = read_facts(*bare->map);
   }
   msResetErrorList();
   return mapfile;

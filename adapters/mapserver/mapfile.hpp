@@ -7,8 +7,8 @@
 #include <optional>
 #include <string>
 
+#include "host/policy_file.hpp"
 #include "map_facts.hpp"
-#include "observe/policy_file.hpp"
 
 namespace tilegate::mapserver {
 
@@ -22,13 +22,13 @@ struct MapChoice {
   bool configured = false;           ///< The path is the operator's, and not the client's.
 };
 
-/// As `msCGILoadMap` will choose, but unchecked.
+/// The mapfile that `msCGILoadMap` will choose, without its checks.
 MapChoice choose_map(const cgiRequestObj& request, const configObj& config);
 
 struct Mapfile {
-  MapFacts facts;             ///< Empty if it is broken.
-  detail::FileStamps stamps;  ///< Of it, and of those that it includes.
-  Micros read_at = 0;         ///< By the calendar, which processes share.
+  MapFacts facts;           ///< Empty if it is broken.
+  host::FileStamps stamps;  ///< Of the mapfile and the files that it includes.
+  Micros read_at = 0;       ///< Wall-clock time, which processes share.
 
   /// Blocks on the disk.
   bool is_current(Micros now) const;

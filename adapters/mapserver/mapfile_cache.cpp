@@ -73,10 +73,10 @@ absl::StatusOr<MapfileCache> MapfileCache::open(const std::filesystem::path& fol
 
 std::filesystem::path MapfileCache::file_of(const MapChoice& choice) const {
   // One entry for all spellings of a path, or clients could fill the disk.
-  std::error_code stays_empty;
+  std::error_code ignored;
   const std::string identity =
       fmt::format("{}\n{}\n{}", owner_, choice.configured,
-                  std::filesystem::canonical(choice.path, stays_empty).native());
+                  std::filesystem::canonical(choice.path, ignored).native());
   return folder_ / fmt::format("{:016x}.cbor", std::hash<std::string>()(identity));
 }
 

@@ -45,13 +45,13 @@ class Tap {
       send(head_);
     }
     const bool is_error = served != Served::ok || status_ >= 400;
-    // A client that hangs up causes write errors, and gets nothing back.
+    // A client that hangs up causes write errors, but gets no refund for them.
     const bool is_servers = saw_server_error_ || (!hung_up_ && has_server_error());
     return {status_, served == Served::no_map || (is_error && is_servers)};
   }
 
  private:
-  /// Output with no empty line this far in has no head.
+  /// Output that has no empty line within this many bytes is taken to have no headers.
   static constexpr std::size_t kMaxHeadSize = 16'384;
 
   static void install(msIOContext output) {

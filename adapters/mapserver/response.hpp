@@ -4,7 +4,7 @@
 
 namespace tilegate::mapserver {
 
-/// To MapServer's standard output.
+/// Writes to MapServer's standard output.
 void write_output(std::string_view text);
 
 }  // namespace tilegate::mapserver

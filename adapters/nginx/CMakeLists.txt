@@ -28,8 +28,8 @@ if(NOT EXISTS ${tree}/configured)
 endif()
 
 add_library(ngx_http_tilegate_module MODULE
-  admit.cpp directives.cpp errand.cpp headers.cpp lifecycle.cpp metrics.cpp module.cpp preflight.cpp
-  request.cpp settle.cpp variables.cpp)
+  admit.cpp async_task.cpp directives.cpp headers.cpp lifecycle.cpp metrics.cpp module.cpp
+  preflight.cpp request.cpp settle.cpp variables.cpp)
 set_target_properties(ngx_http_tilegate_module PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
@@ -37,6 +37,7 @@ set(folders objs src/core src/event src/event/modules src/event/quic src/http sr
             src/http/v2 src/http/v3 src/os/unix)
 list(TRANSFORM folders PREPEND ${tree}/)
 target_include_directories(ngx_http_tilegate_module SYSTEM PRIVATE ${folders})
+target_include_directories(ngx_http_tilegate_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ngx_http_tilegate_module PRIVATE tilegate::tilegate
   $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 target_link_options(ngx_http_tilegate_module PRIVATE

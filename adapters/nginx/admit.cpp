@@ -2,27 +2,27 @@
 
 #include <utility>
 
-#include "errand.hpp"
+#include "async_task.hpp"
 #include "module.hpp"
 #include "request.hpp"
 
 namespace tilegate::nginx {
 namespace {
 
-struct RemoteCharge : Errand {
+struct RemoteCharge : AsyncTask {
   std::optional<http::Admission> admission;
 };
 
 /// How far a request has come. It is found through the request's pool, since an internal redirect
 /// clears a module's context.
-struct Progress {
+struct RequestState {
   bool asked_for_body = false;
   std::shared_ptr<RemoteCharge> remote;
   std::optional<http::Admission> admission;
 };
 
 /// Lets `emplace` make an admission in its place. Moving one copies more than a kilobyte.
-struct Admitting {
+struct DeferredAdmit {
   operator http::Admission() const { return filter.admit(request); }
 
   const http::Filter& filter;
@@ -41,7 +41,7 @@ ngx_int_t read_body(ngx_http_request_t* r) {
   return NGX_DONE;
 }
 
-ngx_int_t obey(ngx_http_request_t* r, const http::Admission& admission) {
+ngx_int_t apply_admission(ngx_http_request_t* r, const http::Admission& admission) {
   if (!admission.answered()) return admission.is_preflight() ? forward_preflight(r) : NGX_DECLINED;
   ngx_str_t type = {};
   admission.for_each_header([&](std::string_view name, std::string_view value) {
@@ -51,16 +51,16 @@ ngx_int_t obey(ngx_http_request_t* r, const http::Admission& admission) {
   return NGX_DONE;
 }
 
-ngx_int_t advance(ngx_http_request_t* r, Progress& progress) {
-  if (!progress.admission && !progress.remote) {
+ngx_int_t advance(ngx_http_request_t* r, RequestState& state) {
+  if (!state.admission && !state.remote) {
     const http::Filter& filter = filter_of(r);
     ClientRequest request(r);
     if (filter.needs_body(request.get())) {
-      if (!std::exchange(progress.asked_for_body, true)) return read_body(r);
+      if (!std::exchange(state.asked_for_body, true)) return read_body(r);
       if (r->request_body != nullptr) request.add_body(*r->request_body);
     }
     if (!filter.gate().store().may_wait()) {
-      return obey(r, progress.admission.emplace(Admitting{filter, request.get()}));
+      return apply_admission(r, state.admission.emplace(DeferredAdmit{filter, request.get()}));
     }
     const auto remote = std::make_shared<RemoteCharge>();
     filter.admit(request.get(), [remote](http::Admission admission) {
@@ -68,11 +68,11 @@ ngx_int_t advance(ngx_http_request_t* r, Progress& progress) {
       remote->finish();
     });
     const bool waits = remote->suspend(r, ngx_http_core_run_phases);
-    progress.remote = remote;
+    state.remote = remote;
     if (waits) return NGX_AGAIN;
   }
-  if (!progress.admission) progress.admission = std::move(progress.remote->admission);
-  return obey(r, *progress.admission);
+  if (!state.admission) state.admission = std::move(state.remote->admission);
+  return apply_admission(r, *state.admission);
 }
 
 }  // namespace
@@ -83,14 +83,14 @@ ngx_int_t admit_request(ngx_http_request_t* r) noexcept {
     return NGX_DECLINED;
   }
   return guarded<ngx_int_t>(r->connection->log, NGX_HTTP_INTERNAL_SERVER_ERROR, [&] {
-    auto* const known = find_in_pool<Progress>(r->pool);
-    return advance(r, known != nullptr ? *known : make_in_pool<Progress>(r->pool));
+    auto* const known = find_in_pool<RequestState>(r->pool);
+    return advance(r, known != nullptr ? *known : make_in_pool<RequestState>(r->pool));
   });
 }
 
 http::Admission* admission_of(const ngx_http_request_t* r) noexcept {
-  auto* const progress = find_in_pool<Progress>(r->main->pool);
-  return progress != nullptr && progress->admission ? &*progress->admission : nullptr;
+  auto* const state = find_in_pool<RequestState>(r->main->pool);
+  return state != nullptr && state->admission ? &*state->admission : nullptr;
 }
 
 }  // namespace tilegate::nginx

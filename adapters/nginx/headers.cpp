@@ -30,7 +30,7 @@ void remove_fields(ngx_http_request_t* r, std::string_view name) {
   });
 }
 
-/// `private`, and what the response said to browsers, without what it said to shared caches.
+/// The response's Cache-Control with `private` added and the directives for shared caches removed.
 std::string private_cache_control(ngx_http_request_t* r) {
   std::string merged = "private";
   for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
@@ -58,7 +58,7 @@ bool has_rival(ngx_http_request_t* r) {
 }
 
 void set_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
-  if (name == "Content-Type") return;  // nginx keeps it apart, and has it already.
+  if (name == "Content-Type") return;  // nginx has it in a field of its own.
   std::string merged;
   if (name == "Cache-Control") {
     if (value == "private") value = merged = private_cache_control(r);

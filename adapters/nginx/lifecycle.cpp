@@ -1,7 +1,6 @@
 // The master opens the filter with its own rights, and the workers inherit it.
 
 #include <absl/cleanup/cleanup.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <array>
@@ -12,9 +11,10 @@
 #include <system_error>
 #include <utility>
 
-#include "errand.hpp"
+#include "async_task.hpp"
+#include "host/log.hpp"
+#include "host/settings.hpp"
 #include "module.hpp"
-#include "tilegate/detail/text.hpp"
 
 namespace tilegate::nginx {
 namespace {
@@ -28,38 +28,15 @@ MainSettings* settings_of(ngx_cycle_t* cycle) {
   return settings != nullptr && settings->policy.data != nullptr ? settings : nullptr;
 }
 
-/// A line of the log for each line of the message, since nginx cuts long ones short.
-void report_lines(ngx_uint_t level, ngx_log_t* log, const absl::Status& status) {
-  for (const absl::string_view line : absl::StrSplit(status.message(), '\n', absl::SkipEmpty())) {
-    report(level, log, detail::from_absl(line));
-  }
-}
-
-void report_warnings(ngx_log_t* log, const Diagnostics& diagnostics) {
-  for (const Diagnostic& found : diagnostics.all()) {
-    if (found.severity == Severity::warning) report(NGX_LOG_WARN, log, found.to_string());
-  }
-}
-
-void report_reload(const absl::Status& status, const Diagnostics& diagnostics) noexcept {
-  ngx_log_t* const log = ngx_cycle->log;
-  guarded(log, false, [&] {
-    report_warnings(log, diagnostics);
-    report_lines(NGX_LOG_ERR, log, status);
-    report(status.ok() ? NGX_LOG_NOTICE : NGX_LOG_ERR, log,
-           status.ok() ? "reloaded the policy" : "the previous policy stays in force");
-    return true;
-  });
-}
-
-void report_event(LogLevel level, std::string_view line) noexcept {
+/// While a configuration is being read, `ngx_cycle` is still the old one, whose log is in use.
+void log_line(LogLevel level, std::string_view line) noexcept {
   constexpr std::array<ngx_uint_t, 3> kLevels = {NGX_LOG_ERR, NGX_LOG_WARN, NGX_LOG_NOTICE};
   report(kLevels[static_cast<std::size_t>(level)], ngx_cycle->log, line);
 }
 
 /// Carries the counts from one configuration to the next. What the old workers could not bill is
 /// counted after the new ones have started.
-std::shared_ptr<Metrics> lasting_metrics() {
+std::shared_ptr<Metrics> first_metrics() {
   static const std::shared_ptr<Metrics>& first = *new auto(Metrics::open().value_or(nullptr));
   return first;
 }
@@ -85,8 +62,8 @@ void make_workers_folder(const fs::path& folder, const ngx_core_conf_t& core) {
 }
 
 /// Relative paths in the store's URL start at nginx's prefix, wherever nginx was started.
-absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle, const MainSettings& settings,
-                                            http::FilterOptions options) {
+absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle,
+                                            const host::Settings& settings) {
   const int origin = open(".", O_PATH | O_CLOEXEC);
   const absl::Cleanup go_back = [origin] {
     if (origin < 0) return;
@@ -94,23 +71,12 @@ absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle, const Main
     close(origin);
   };
   fs::current_path(view(cycle.prefix));
-  return http::Filter::open(std::string(view(settings.policy)), view(settings.store),
-                            std::move(options));
-}
-
-void warn_if_unshared(const ngx_cycle_t& cycle, const ngx_core_conf_t& core, CounterStore& store) {
-  if (store.may_wait() || store.admin() == nullptr) return;
-  const absl::StatusOr<StoreHealth> health = store.admin()->health();
-  if (!health.ok() || health->shared) return;
-  const std::string apart =
-      core.worker_processes > 1
-          ? fmt::format("each of the {} workers grants the whole allowance, and ",
-                        core.worker_processes)
-          : "";
-  report(NGX_LOG_WARN, cycle.log,
-         fmt::format("the store is private to a process: {}a reload forgets every count; "
-                     "use a file: or redis: store",
-                     apart));
+  return host::open_filter(settings, log_line, [](http::FilterOptions& options) {
+    options.forward_preflights = true;
+    if (options.metrics && options.metrics->file.empty()) {
+      options.metrics->predecessor = first_metrics();
+    }
+  });
 }
 
 absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
@@ -124,32 +90,23 @@ absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
   make_absolute(cycle, cycle->prefix, settings.audit);
   make_absolute(cycle, cycle->prefix, settings.metrics_file);
 
-  Diagnostics diagnostics;
-  http::FilterOptions options;
-  options.load.diagnostics = &diagnostics;
-  options.watch_policy = settings.watch_policy != 0;
-  options.on_reload = report_reload;
-  options.on_log = report_event;
-  options.forward_preflights = true;
-  if (settings.scrape_threads != nullptr || settings.metrics_file.len > 0) {
-    options.metrics = MetricsOptions{std::string(view(settings.metrics_file))};
-    if (settings.metrics_file.len == 0) options.metrics->predecessor = lasting_metrics();
-  }
-  if (settings.audit.len > 0) {
-    const AuditOptions audit = {std::string(view(settings.audit))};
-    make_workers_folder(audit.folder, core);
-    // A policy that is only tested must not be recorded as in force.
-    if (ngx_test_config == 0) {
-      options.audit = audit;
-    } else if (const auto usable = AuditLog::open(audit); !usable.ok()) {
-      return usable.status();
-    }
+  host::Settings plain;
+  plain.policy = view(settings.policy);
+  plain.store = view(settings.store);
+  plain.audit = view(settings.audit);
+  plain.metrics_file = view(settings.metrics_file);
+  plain.metrics = settings.scrape_threads != nullptr;
+  plain.watch_policy = settings.watch_policy != 0;
+  plain.processes = host::Processes::several;
+  if (!plain.audit.empty()) make_workers_folder(plain.audit, core);
+  // A policy that is only tested must not be recorded as in force, so only the folder is checked.
+  if (!plain.audit.empty() && ngx_test_config != 0) {
+    const auto usable = AuditLog::open({std::exchange(plain.audit, {})});
+    if (!usable.ok()) return usable.status();
   }
 
-  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, settings, std::move(options));
-  report_warnings(cycle->log, diagnostics);
+  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, plain);
   if (!filter.ok()) return filter.status();
-  warn_if_unshared(*cycle, core, filter->gate().store());
   settings.filter = &make_in_pool<std::optional<http::Filter>>(cycle->pool);
   settings.filter->emplace(*std::move(filter));
   return absl::OkStatus();
@@ -169,7 +126,8 @@ char* open_filter(ngx_cycle_t* cycle, void* /*unused*/) noexcept {
   if (settings == nullptr || ngx_process == NGX_PROCESS_SIGNALLER) return nullptr;
   return guarded(cycle->log, configuration_error(), [&] {
     const absl::Status status = open_for_cycle(cycle, *settings);
-    report_lines(NGX_LOG_EMERG, cycle->log, status);
+    host::log_errors(
+        [&](LogLevel, std::string_view line) { report(NGX_LOG_EMERG, cycle->log, line); }, status);
     return status.ok() ? nullptr : configuration_error();
   });
 }
@@ -184,7 +142,7 @@ ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
     if (settings->audit.len > 0) {
       check_access(cycle->log, settings->audit, W_OK | X_OK, "refusals are not recorded");
     }
-    Errand::start_listening(cycle->log);
+    AsyncTask::open_queue(cycle->log);
     (*settings->filter)->upkeep();
     return NGX_OK;
   });
@@ -193,7 +151,7 @@ ngx_int_t start_worker(ngx_cycle_t* cycle) noexcept {
 void stop_worker(ngx_cycle_t* cycle) noexcept {
   MainSettings* const settings = settings_of(cycle);
   if (settings == nullptr) return;
-  Errand::stop_listening();
+  AsyncTask::close_queue();
   settings->filter->reset();  // Returns leases, and writes the journal and the audit trail.
 }
 

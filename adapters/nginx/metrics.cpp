@@ -2,14 +2,14 @@
 
 #include <string>
 
-#include "errand.hpp"
+#include "async_task.hpp"
 #include "module.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::nginx {
 namespace {
 
-struct Scrape : Errand {
+struct Scrape : AsyncTask {
   const http::Filter* filter = nullptr;  // nginx ends its threads before the filter is closed.
   absl::StatusOr<std::string> text;
   ngx_thread_task_t task = {};

@@ -3,8 +3,12 @@
 //   tilegate-httplib-server policy.yaml memory: 8080
 
 #include <absl/strings/numbers.h>
+#include <unistd.h>
 
+#include <chrono>
+#include <csignal>
 #include <exception>
+#include <future>
 #include <iostream>
 #include <string>
 #include <tilegate/httplib.hpp>
@@ -19,7 +23,24 @@ void render(const httplib::Request& /*request*/, httplib::Response& response) {
       "image/svg+xml");
 }
 
-int serve(const tilegate::http::Filter& filter, int port) {
+/// Serves until SIGINT or SIGTERM. Returning lets the filter's destructor run, which sends the
+/// store what has yet to be billed.
+bool listen_until_signal(httplib::Server& server, const sigset_t& signals) {
+  std::future<bool> listening = std::async(std::launch::async, [&server] {
+    const bool succeeded = server.listen_after_bind();
+    kill(getpid(), SIGTERM);  // Ends the wait below if the server stopped by itself.
+    return succeeded;
+  });
+  int received = 0;
+  sigwait(&signals, &received);
+  // `stop` does nothing to a server that has yet to start.
+  const std::chrono::milliseconds pause(1);
+  while (!server.is_running() && listening.wait_for(pause) != std::future_status::ready) continue;
+  server.stop();
+  return listening.get();
+}
+
+int serve(const tilegate::http::Filter& filter, int port, const sigset_t& signals) {
   httplib::Server server;
   server.set_tcp_nodelay(true);
   server.set_payload_max_length(1 << 20);  // httplib reads a body before any handler runs.
@@ -44,7 +65,7 @@ int serve(const tilegate::http::Filter& filter, int port) {
     return 1;
   }
   std::cout << "Listening on http://127.0.0.1:" << port << '\n' << std::flush;
-  return server.listen_after_bind() ? 0 : 1;
+  return listen_until_signal(server, signals) ? 0 : 1;
 }
 
 }  // namespace
@@ -55,14 +76,19 @@ int main(int argc, char** argv) try {
     std::cerr << "Usage: " << argv[0] << " POLICY STORE_URL PORT [AUDIT_FOLDER]\n";
     return 2;
   }
+  sigset_t signals;
+  sigemptyset(&signals);
+  sigaddset(&signals, SIGINT);
+  sigaddset(&signals, SIGTERM);
+  pthread_sigmask(SIG_BLOCK, &signals, nullptr);  // Before any thread starts.
+
   tilegate::http::FilterOptions options;
   options.metrics = tilegate::MetricsOptions{};
   if (argc == 5) options.audit = tilegate::AuditOptions{argv[4]};
   options.watch_policy = true;
-  options.on_reload = [](const absl::Status& status, const tilegate::Diagnostics&) {
-    std::cerr << (status.ok() ? "Reloaded the policy" : status.message()) << '\n';
+  options.on_log = [](tilegate::LogLevel, std::string_view line) {
+    std::cerr << std::string(line) + '\n';
   };
-  options.on_log = [](tilegate::LogLevel, std::string_view line) { std::cerr << line << '\n'; };
   absl::StatusOr<tilegate::http::Filter> filter =
       tilegate::http::Filter::open(argv[1], argv[2], options);
   if (!filter.ok()) {
@@ -70,7 +96,7 @@ int main(int argc, char** argv) try {
     return 1;
   }
   filter->upkeep();  // Watches from now on, not only from the first request.
-  return serve(*filter, port);
+  return serve(*filter, port, signals);
 } catch (const std::exception& exception) {
   std::cerr << exception.what() << '\n';
   return 1;

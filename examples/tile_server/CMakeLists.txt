@@ -14,7 +14,7 @@ configure_file(cmake/embedded_files.hpp.in embedded/embedded_files.hpp @ONLY)
 add_executable(tilegate-tile-server
   main.cpp
   drawing/image.cpp drawing/map.cpp drawing/raster_map.cpp drawing/shapes.cpp drawing/vector_map.cpp
-  server/server.cpp server/store_log.cpp
+  server/server.cpp
   service/assets.cpp service/map_service.cpp service/wms.cpp service/wms_documents.cpp)
 target_include_directories(tilegate-tile-server PRIVATE . ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tilegate-tile-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)

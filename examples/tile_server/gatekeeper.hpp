@@ -1,8 +1,7 @@
 #pragma once
 
-// How a server uses tilegate: open a filter, admit before the work, settle after it, and report.
+// How a server uses tilegate: admit before the work, settle after it, and serve the metrics.
 
-#include <cstdio>
 #include <memory>
 #include <string>
 #include <utility>
@@ -10,48 +9,12 @@
 #include "server/cors.hpp"
 #include "server/exchange.hpp"
 #include "server/render_pool.hpp"
-#include "server/server.hpp"
-#include "server/store_log.hpp"
 #include "tilegate/beast.hpp"
 
 namespace tile_server {
 
 using tilegate::http::Admission;
 using tilegate::http::Filter;
-
-inline void print_warnings(const tilegate::Diagnostics& diagnostics) {
-  for (const tilegate::Diagnostic& found : diagnostics.all()) {
-    if (found.severity != tilegate::Severity::warning) continue;
-    std::fprintf(stderr, "%s\n", found.to_string().c_str());
-  }
-}
-
-inline void announce(const std::string& line) {
-  std::puts(line.c_str());
-  std::fflush(stdout);
-}
-
-inline void report_reload(const absl::Status& status, const tilegate::Diagnostics& diagnostics) {
-  print_warnings(diagnostics);
-  if (status.ok()) return announce("Reloaded the policy");
-  std::fprintf(stderr, "%s\nThe old policy stays in force\n",
-               std::string(status.message()).c_str());
-}
-
-inline absl::StatusOr<Filter> open_filter(const Settings& settings) {
-  tilegate::Diagnostics diagnostics;
-  tilegate::http::FilterOptions options;
-  options.load.diagnostics = &diagnostics;
-  options.metrics = tilegate::MetricsOptions{settings.metrics_file};
-  if (!settings.audit.empty()) options.audit = tilegate::AuditOptions{settings.audit};
-  options.watch_policy = settings.watch;
-  options.on_reload = report_reload;
-  options.on_log = [](tilegate::LogLevel, std::string_view line) { log_line(line); };
-  absl::StatusOr<Filter> filter = Filter::open(settings.policy, settings.store, options);
-  print_warnings(diagnostics);
-  if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
-  return filter;
-}
 
 /// Blocks on the store.
 inline Reply metrics_reply(const Filter& filter) {

@@ -45,8 +45,10 @@ TEST_F(CInterface, TheLogHearsOfWarningsAndReloads) {
   char* error = nullptr;
   EXPECT_FALSE(tilegate_reload(filter, &error));
   EXPECT_THAT(take(error), HasSubstr("Atlantis"));
-  EXPECT_THAT(lines, testing::UnorderedElementsAre(Pair(TILEGATE_LOG_ERROR, HasSubstr("Atlantis")),
-                                                   Pair(TILEGATE_LOG_ERROR, HasSubstr("Tin"))));
+  EXPECT_THAT(lines, testing::UnorderedElementsAre(
+                         Pair(TILEGATE_LOG_ERROR, HasSubstr("Atlantis")),
+                         Pair(TILEGATE_LOG_ERROR, HasSubstr("Tin")),
+                         Pair(TILEGATE_LOG_ERROR, "The old policy stays in force")));
 
   folder.write("policy.yaml", kCPolicy);
   EXPECT_TRUE(tilegate_reload(filter, &error));

@@ -76,7 +76,7 @@ class UnderFastCgi(MapserverCase):
     def test_a_store_that_is_private_to_a_process_draws_a_warning(self):
         self.start(store_url="memory:")
         self.assertEqual(self.ask(get_map()).status, 200)
-        self.wait_for_message("the store is private to a process")
+        self.wait_for_message("The store is private to a process")
 
     def test_an_edit_of_the_policy_takes_effect_and_keeps_the_counts(self):
         self.start(processes=1)

@@ -56,7 +56,7 @@ class ConfigurationTest(NginxCase):
     def test_a_store_that_workers_do_not_share_is_warned_of(self):
         status, said = self.verdict("memory:")
         self.assertEqual(status, 0)
-        self.assertRegex(said, r"\[warn\].*each of the 2 workers grants the whole allowance")
+        self.assertRegex(said, r"\[warn\].*each process grants the whole allowance")
 
     def test_the_module_exports_only_what_nginx_looks_up(self):
         names = subprocess.check_output(
@@ -102,13 +102,13 @@ class Running(NginxCase):
         self.start()
         self.assertEqual(self.quota(), ("4", "1000"))
         self.raise_the_quota()
-        self.nginx.wait_for_line("tilegate: reloaded the policy", 2)
+        self.nginx.wait_for_line("tilegate: Reloaded the policy", 2)
         self.assertEqual(self.quota(), ("8", "2000"))
 
     def test_a_bad_edit_stops_neither_the_service_nor_its_signals(self):
         self.start()
         self.edit_policy(BAD_POLICY)
-        self.nginx.wait_for_line("the previous policy stays in force", 2)
+        self.nginx.wait_for_line("The old policy stays in force", 2)
         self.assertEqual(self.run_nginx("-s", "reload").returncode, 0)
         self.nginx.wait_for_line("[emerg]")
         self.assertEqual(self.quota(), ("4", "1000"))

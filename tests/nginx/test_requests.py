@@ -14,7 +14,11 @@ FIELDS = get_map().partition("?")[2].encode()
 
 
 class CommonScenario(NginxCase, scenario.Scenario):
-    pass
+    def host_processes(self):
+        return [self.nginx]
+
+    def stop_host(self):
+        self.stop()
 
 
 class Locations(NginxCase):

@@ -279,6 +279,7 @@ TEST_F(OutageMetricsTest, FullMemoryStoreCountsAndLogsWhatItCannotBill) {
   std::string log;
   options.metrics = MetricsOptions{};
   options.on_log = [&](LogLevel /*level*/, std::string_view line) { (log += line) += '\n'; };
+  options.log_policy_warnings = false;
   write_policy(kAcmeMonthly);
   filter = open_another("memory:?capacity=1");
   for (int i = 0; i < 3; ++i) {

@@ -48,6 +48,30 @@ TEST_F(ReloadTest, TakesAnEditOnceAndKeepsTheCounters) {
   EXPECT_THAT(reports, ::testing::ElementsAre(absl::OkStatus()));
 }
 
+TEST_F(ReloadTest, LogsWarningsAndResultsALineAtATime) {
+  for (const bool with_warnings : {true, false}) {
+    std::vector<std::string> lines;
+    options.on_log = [&](LogLevel level, std::string_view line) {
+      lines.push_back(level == LogLevel::warning ? "warning" : std::string(line));
+    };
+    options.log_policy_warnings = with_warnings;
+    open("security: [{name: acme}]");
+    const std::vector<std::string> warnings = std::exchange(lines, {});
+    EXPECT_EQ(warnings.empty(), !with_warnings);
+
+    EXPECT_TRUE(filter->reload().ok());
+    std::vector<std::string> expected = warnings;
+    expected.emplace_back("Reloaded the policy");
+    EXPECT_EQ(std::exchange(lines, {}), expected);
+
+    write_policy("timezone: Atlantis");
+    EXPECT_FALSE(filter->reload().ok());
+    EXPECT_THAT(lines, ::testing::Contains(HasSubstr("Atlantis")));
+    EXPECT_THAT(lines, ::testing::Contains("The old policy stays in force"));
+    filter.reset();
+  }
+}
+
 TEST_F(ReloadTest, DoesNotReadAFileThatIsStillBeingWritten) {
   open(with_limit(10));
   for (const int written : {1, 123, 1234}) {

@@ -10,7 +10,8 @@ class ThroughTheTileServer(scenario.Scenario):
     layer = "map"
 
     def start_host(self, policy_file, store_url):
-        return self.enterContext(TileServer(policy_file, "--store", store_url)).port
+        self.server = self.enterContext(TileServer(policy_file, "--store", store_url))
+        return self.server.port
 
 
 if __name__ == "__main__":

@@ -2,7 +2,8 @@
 
     class ThroughMyHost(scenario.Scenario):
         def start_host(self, policy_file, store_url):
-            return self.enterContext(MyHost(policy_file, store_url)).port
+            self.server = self.enterContext(MyHost(policy_file, store_url))
+            return self.server.port
 
 Import the module and not the class, or unittest runs the class without a host.
 """
@@ -18,8 +19,8 @@ from pathlib import Path
 from typing import Any, Mapping, Optional
 from xml.etree import ElementTree
 
-from support.processes import DEADLINE
-from support.redis_server import RedisServer
+from support.processes import DEADLINE, Process, wait_until
+from support.redis_server import RedisServer, call
 from support.tile_server import Response, read_response
 
 DAY = 86_400
@@ -123,6 +124,18 @@ class HostCase(unittest.TestCase):
 
 
 class Scenario(HostCase):
+    def host_processes(self) -> list[Process]:
+        """The running programs that hold a filter."""
+        return [self.server]
+
+    def stop_host(self) -> None:
+        """Shuts the host down as an operator would."""
+        for process in self.host_processes():
+            self.assertEqual(process.stop(), 0, process.output)
+
+    def host_log(self) -> str:
+        return "".join(process.output for process in self.host_processes())
+
     def check_roomy(self, response: Response, used: int) -> None:
         self.check_served(response, {**bucket_headers("Roomy", 100, 100 - used),
                                      **quota_headers(1000, used), "cache-control": "private"})
@@ -131,6 +144,12 @@ class Scenario(HostCase):
         with RedisServer(self.folder) as redis:
             self.start(policy(on_store_failure), f"{redis.url}?deadline=10s")
             self.check_roomy(self.ask("roomy"), used=4)
+
+    def serve_in_an_outage(self) -> None:
+        """Leaves 4 units waiting to be billed."""
+        self.assertNotIn("degraded", self.host_log())
+        self.assertEqual(self.ask("roomy").status, 200)
+        wait_until(lambda: "Decisions are degraded" in self.host_log(), "the outage in the log")
 
     def test_allowed(self) -> None:
         self.start()
@@ -184,3 +203,21 @@ class Scenario(HostCase):
     def test_redis_down_and_closed(self) -> None:
         self.start_and_lose_redis("closed")
         self.check_refused(self.ask("roomy"), 503, "store_unavailable", {"retry-after": "3"})
+
+    def test_an_outage_is_logged_and_so_is_what_a_shutdown_cannot_bill(self) -> None:
+        self.start_and_lose_redis("open")
+        self.serve_in_an_outage()
+        self.stop_host()
+        self.assertEqual(self.host_log().count("Decisions are degraded"), 1)
+        self.assertIn("are lost with this process: 4;", self.host_log())
+
+    def test_a_shutdown_bills_what_was_served_in_an_outage(self) -> None:
+        redis = self.enterContext(RedisServer(self.folder))
+        store_url = f"{redis.url}?deadline=10s"
+        self.start(policy("open"), store_url)
+        call(redis.port, "CONFIG", "SET", "min-replicas-to-write", "1")  # It refuses every write.
+        self.serve_in_an_outage()
+        call(redis.port, "CONFIG", "SET", "min-replicas-to-write", "0")
+        self.stop_host()
+        self.start(store_url=store_url)
+        self.assertEqual(self.ask("roomy").headers["X-Quota-Used"], "8")

@@ -95,8 +95,9 @@ typedef struct tilegate_options {
 /// so the host may fork afterwards. Returns null on failure, with a line for each error.
 tilegate_filter* tilegate_open(const tilegate_options* options, char** error);
 
-/// Writes what the audit trail still holds, and frees the filter. No other call on it may be
-/// running, but callbacks may be outstanding: each is still called. Takes null.
+/// Sends the store what has yet to be billed, which takes a few seconds at most, writes the rest of
+/// the audit trail, and frees the filter. No other call on it may be running, but callbacks may be
+/// outstanding: each is still called. Takes null.
 void tilegate_close(tilegate_filter* filter);
 
 /// Whether the store can be reached and used. To requests, a wrong password looks like an outage;

@@ -37,17 +37,17 @@ bool is_set(const char* variable) {
 }
 
 int run(const char* config_file) {
-  const bool lasting = is_fastcgi();
+  const bool persistent = is_fastcgi();
   const std::unique_ptr<configObj, void (*)(configObj*)> config(msLoadConfig(config_file),
                                                                 msFreeConfig);
   if (!config || msSetup() != MS_SUCCESS) {
     const std::unique_ptr<char, void (*)(void*)> cause(msGetErrorString("\n"), std::free);
-    lasting ? log(cause.get()) : answer_failure(cause.get());
+    persistent ? log(cause.get()) : answer_failure(cause.get());
     return 1;
   }
   const absl::Cleanup clean_up = msCleanup;
-  Service service(*config, lasting);
-  if (!lasting) {
+  Service service(*config, persistent);
+  if (!persistent) {
     service.serve(environ);
     std::fflush(stdout);  // The client need not wait for the audit trail.
     return 0;

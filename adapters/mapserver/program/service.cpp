@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "host/settings.hpp"
 #include "log.hpp"
 #include "tilegate/detail/text.hpp"
 
@@ -18,22 +19,7 @@ void answer(int status, std::string_view type, std::string_view body) {
   msIO_fwrite(response.data(), 1, response.size(), stdout);
 }
 
-void log_reload(const absl::Status& status, const Diagnostics& /*diagnostics*/) {
-  log(status.ok() ? "reloaded the policy"
-                  : fmt::format("{}\nthe previous policy stays in force",
-                                detail::from_absl(status.message())));
-}
-
-void warn_if_unshared(CounterStore& store, bool lasting) {
-  if (store.may_wait() || store.admin() == nullptr) return;
-  const absl::StatusOr<StoreHealth> health = store.admin()->health();
-  if (!health.ok() || health->shared) return;
-  log(
-      fmt::format("the store is private to a process, so {}; set TILEGATE_STORE to file:PATH or "
-                  "a Redis URL",
-                  lasting ? "each FastCGI process grants the whole allowance"
-                          : "under CGI each request starts afresh and no limit holds"));
-}
+void log_line(LogLevel /*level*/, std::string_view line) { log(line); }
 
 }  // namespace
 
@@ -66,32 +52,29 @@ std::string Service::setting(const char* name) const {
 }
 
 absl::StatusOr<mapserver::Gatekeeper*> Service::gatekeeper() {
-  const std::array settings = {setting("TILEGATE_POLICY"), setting("TILEGATE_STORE"),
-                               setting("TILEGATE_AUDIT"), setting("TILEGATE_METRICS_FILE")};
-  if (const auto known = gatekeepers_.find(settings); known != gatekeepers_.end()) {
-    return &known->second;
-  }
-  const auto& [policy, store, audit, metrics] = settings;
+  const std::array key = {setting("TILEGATE_POLICY"), setting("TILEGATE_STORE"),
+                          setting("TILEGATE_AUDIT"), setting("TILEGATE_METRICS_FILE")};
+  if (const auto known = gatekeepers_.find(key); known != gatekeepers_.end()) return &known->second;
+  const auto& [policy, store, audit, metrics_file] = key;
   if (policy.empty()) return absl::InvalidArgumentError("TILEGATE_POLICY names no policy file");
 
-  mapserver::Options options;
-  if (!audit.empty()) options.filter.audit = AuditOptions{audit};
-  if (!metrics.empty()) options.filter.metrics = MetricsOptions{metrics};
-  options.filter.watch_policy = lasting_;
+  host::Settings settings = {policy, store, audit, metrics_file};
+  settings.watch_policy = persistent_;
+  settings.processes = host::Processes::several;
+  mapserver::Options options = {host::filter_options(settings, log_line)};
   options.filter.fall_back_to_last_policy = !audit.empty();
-  options.filter.on_reload = log_reload;
-  options.filter.on_log = [](LogLevel /*level*/, std::string_view line) { log(line); };
+  options.filter.log_policy_warnings = false;  // They would ask for what the mapfile supplies.
   options.on_warning = log;
-  if (!lasting_) {
+  if (!persistent_) {
     const std::string temporary = setting("TMPDIR");
     options.cache_folder =
         fmt::format("{}/tilegate-mapserv-{}", temporary.empty() ? "/tmp" : temporary, geteuid());
   }
   auto opened = mapserver::Gatekeeper::open(policy, store, config_, std::move(options));
   if (!opened.ok()) return opened.status();
-  warn_if_unshared(opened->filter().gate().store(), lasting_);
+  host::log_store_state(settings, log_line, opened->filter().gate().store());
   opened->filter().upkeep();
-  return &gatekeepers_.emplace(settings, *std::move(opened)).first->second;
+  return &gatekeepers_.emplace(key, *std::move(opened)).first->second;
 }
 
 }  // namespace tilegate::mapserv

@@ -13,8 +13,8 @@ namespace tilegate::mapserv {
 /// Serves each request by the policy and the store that its environment names.
 class Service {
  public:
-  /// `config` must outlive it. `lasting` is false if the process ends with its first request.
-  Service(configObj& config, bool lasting) : config_(config), lasting_(lasting) {}
+  /// `config` must outlive it. `persistent` is false if the process ends with its first request.
+  Service(configObj& config, bool persistent) : config_(config), persistent_(persistent) {}
 
   /// Opens the policy if the process's own environment names one, and fails if that does.
   absl::Status start();
@@ -27,7 +27,7 @@ class Service {
   absl::StatusOr<mapserver::Gatekeeper*> gatekeeper();
 
   configObj& config_;
-  bool lasting_;
+  bool persistent_;
   /// By their settings, which a web server may vary by location. Clients cannot.
   std::map<std::array<std::string, 4>, mapserver::Gatekeeper> gatekeepers_;
 };

@@ -4,11 +4,11 @@
 #include <gdal_utils.h>
 
 #include <array>
-#include <mutex>
 #include <utility>
 #include <vector>
 
 #include "drawing/gdal_support.hpp"
+#include "store/mutex.hpp"
 
 namespace tile_server {
 namespace {
@@ -179,14 +179,14 @@ class RasterMap final : public Map {
     if (GDALWarp(nullptr, window.get(), 1, &source, options.get(), nullptr) == nullptr) {
       return gdal_failure("warp the raster");
     }
-    const std::lock_guard lock(mutex_);
+    const tilegate::detail::MutexLock lock(mutex_);
     idle_readers_.push_back(*std::move(reader));
     return window;
   }
 
   absl::StatusOr<Reader> borrow_reader() const {
     Reader reader;
-    if (const std::lock_guard lock(mutex_); !idle_readers_.empty()) {
+    if (const tilegate::detail::MutexLock lock(mutex_); !idle_readers_.empty()) {
       reader = std::move(idle_readers_.back());
       idle_readers_.pop_back();
       return reader;
@@ -210,8 +210,8 @@ class RasterMap final : public Map {
   Colouring colouring_;
   Box extent_;
   Box reach_;
-  mutable std::mutex mutex_;
-  mutable std::vector<Reader> idle_readers_;
+  mutable tilegate::detail::Mutex mutex_;
+  mutable std::vector<Reader> idle_readers_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include "server/server.hpp"
 
-#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 
 #include <boost/asio/io_context.hpp>
@@ -13,6 +12,8 @@
 #include <list>
 
 #include "gatekeeper.hpp"
+#include "host/endpoint.hpp"
+#include "host/standalone.hpp"
 #include "server/connection.hpp"
 #include "server/page_settings.hpp"
 #include "server/render_pool.hpp"
@@ -23,6 +24,7 @@ namespace {
 
 using asio::ip::tcp;
 using boost::system::error_code;
+using tilegate::host::Endpoint;
 
 constexpr std::size_t kMaxConnections = 4096;
 constexpr std::chrono::milliseconds kAcceptPause{100};
@@ -46,9 +48,8 @@ class Server {
           fmt::format("cannot listen on {}: {}", settings_.listen, error.what()));
     }
     const tcp::endpoint local = acceptor_.local_endpoint();
-    const std::string host = local.address().to_string();
-    announce(fmt::format("Listening on http://{}:{}/",
-                         local.address().is_v6() ? '[' + host + ']' : host, local.port()));
+    const Endpoint bound = {local.address().to_string(), local.port()};
+    tilegate::host::print_line(stdout, fmt::format("Listening on http://{}/", bound.to_string()));
     accept();
     await_signal();
     return absl::OkStatus();
@@ -56,16 +57,11 @@ class Server {
 
  private:
   tcp::endpoint resolve(const std::string& address) {
-    const std::size_t colon = address.rfind(':');
-    std::uint32_t port = 0;
-    if (colon == std::string::npos || !absl::SimpleAtoi(address.substr(colon + 1), &port) ||
-        port > UINT16_MAX) {
-      throw std::invalid_argument("write it as HOST:PORT, with a port up to 65535");
-    }
-    std::string host = address.substr(0, colon);
-    if (host.size() > 2 && host.front() == '[') host = host.substr(1, host.size() - 2);
+    const std::optional<Endpoint> wanted = Endpoint::parse(address);
+    if (!wanted) throw std::invalid_argument(Endpoint::kSyntax);
     tcp::resolver resolver(acceptor_.get_executor());
-    return *resolver.resolve(host, std::to_string(port), tcp::resolver::numeric_service).begin();
+    const std::string port = std::to_string(wanted->port);
+    return *resolver.resolve(wanted->host, port, tcp::resolver::numeric_service).begin();
   }
 
   void accept() {
@@ -130,13 +126,13 @@ class Server {
   void await_signal() {
     signals_.async_wait([this](error_code, int signal) {
       if (signal != SIGHUP) return stop();
-      // The filter reports how it ends.
+      // The filter logs the result.
       asio::post(reloader_, [this] { filter_.reload().IgnoreError(); });
       await_signal();
     });
   }
 
-  /// Admitted requests are paid for, so they are still answered. A second signal does not wait.
+  /// Admitted requests are paid for, so they are still answered. A second signal is fatal.
   void stop() {
     signals_.remove(SIGINT);
     signals_.remove(SIGTERM);
@@ -162,13 +158,10 @@ class Server {
 }  // namespace
 
 absl::Status run_server(const Settings& settings, const Map& map) {
-  // A log that nobody reads any more must not end the server.
-  std::signal(SIGPIPE, SIG_IGN);
   // First, so that it outlives every thread that posts to it, the store's included.
   asio::io_context io(1);
-  absl::StatusOr<Filter> filter = open_filter(settings);
+  absl::StatusOr<Filter> filter = tilegate::host::start_filter(settings.filter);
   if (!filter.ok()) return filter.status();
-  report_store(*filter, settings.store);
   Server server(io, settings, map, *filter);
   absl::Status started = server.start();
   if (!started.ok()) return started;

@@ -71,10 +71,15 @@ struct FilterOptions {
   /// Whether each process starts threads for the above, which it does at its first request or
   /// `upkeep`, and never in `open`. If not, the host calls `upkeep`.
   bool start_threads = true;
-  /// Hears when the store fails and recovers, and of units that cannot be billed: a few lines,
-  /// however many requests are affected. It is called by the filter's thread, by `upkeep` and by
-  /// the filter's destructor, never during a request. It must not destroy the filter.
+  /// Receives the lines for the host's log: the policy's warnings, the result of each reload, the
+  /// start and end of an outage of the store, and units that cannot be billed. An outage takes a
+  /// few lines, however many requests it affects. It is called by `open`, `reload`, `upkeep`, the
+  /// destructor and the filter's thread, possibly at once, but never during a request. It must not
+  /// destroy the filter.
   LogSink on_log = {};
+  /// Turn it off to keep the policy's warnings out of `on_log`, as under CGI, where each request
+  /// would repeat them.
+  bool log_policy_warnings = true;
 
   /// For any filter: leaves CORS preflights to the host where the policy has no `cors`, so that a
   /// backend can answer them. They are free and need no key, so the host must pass on neither the

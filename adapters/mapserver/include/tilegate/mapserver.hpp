@@ -22,10 +22,10 @@ namespace tilegate::mapserver {
 struct Options {
   /// Its `crs_resolver` is GDAL's unless it is set.
   http::FilterOptions filter = {};
-  /// Where processes share what they have learnt from mapfiles, which under CGI spares a refusal
-  /// from loading one. It is made if it is absent, and must be writable by this user alone.
+  /// Where processes share what they have read from mapfiles, so that under CGI a refusal need
+  /// not load one. It is created if it is absent, and must be writable by this user alone.
   std::string cache_folder = {};
-  /// Hears what an operator should mend, on the thread that called the gatekeeper.
+  /// Receives problems that an operator should fix, on the thread that called the gatekeeper.
   std::function<void(std::string_view)> on_warning = {};
 };
 

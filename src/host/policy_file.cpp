@@ -1,4 +1,4 @@
-#include "observe/policy_file.hpp"
+#include "host/policy_file.hpp"
 
 #include <sys/stat.h>
 
@@ -7,41 +7,41 @@
 
 #include "policy/files.hpp"
 
-namespace tilegate::detail {
+namespace tilegate::host {
 namespace {
 
-/// All zero if it is missing, or a pipe, which cannot be read twice.
+/// All zero for a missing file, and for a pipe, which cannot be read twice.
 FileStamps::mapped_type stamp_of(const std::filesystem::path& path) {
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
-  // The time of change, unlike that of modification, cannot be set back by `cp -p` or rsync.
+  // Unlike the mtime, the ctime cannot be set back by `cp -p` or rsync.
   return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
           status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
 
-std::filesystem::path from_root(const std::filesystem::path& path) {
-  std::error_code stays_empty;
-  return std::filesystem::absolute(path, stays_empty);
+std::filesystem::path absolute_or_empty(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
 }
 
 }  // namespace
 
-FileStamps restamped(FileStamps stamps) {
+FileStamps refresh_stamps(FileStamps stamps) {
   for (auto& [path, stamp] : stamps) stamp = stamp_of(path);
   return stamps;
 }
 
 PolicyFile::PolicyFile(const std::string& path, LoadOptions options)
-    : path_(path), absolute_path_(from_root(path)), options_(std::move(options)) {}
+    : path_(path), absolute_path_(absolute_or_empty(path)), options_(std::move(options)) {}
 
 absl::StatusOr<std::shared_ptr<const Policy>> PolicyFile::load(Diagnostics* diagnostics,
                                                                Micros now) {
   // Messages name the file as it was given, unless the host has changed its directory since.
-  if (from_root(path_) != absolute_path_) path_ = absolute_path_;
+  if (absolute_or_empty(path_) != absolute_path_) path_ = absolute_path_;
   options_.diagnostics = diagnostics;
   FileStamps stamps;
   auto policy = policy_file::load(path_, options_, [&](const std::filesystem::path& file) {
-    stamps.emplace(from_root(file), stamp_of(file));
+    stamps.emplace(absolute_or_empty(file), stamp_of(file));
   });
   seen_ = loaded_ = std::move(stamps);
   failed_at_ = policy.ok() ? std::nullopt : std::optional(now);
@@ -53,8 +53,8 @@ bool PolicyFile::is_due(const FileStamps& present, Micros now) {
     seen_ = present;
     seen_since_ = now;
   }
-  if (present != loaded_) return now - seen_since_ >= kRest;
-  return failed_at_ && now - *failed_at_ >= kRetryPause;
+  if (present != loaded_) return now - seen_since_ >= kDebounce;
+  return failed_at_ && now - *failed_at_ >= kRetryInterval;
 }
 
-}  // namespace tilegate::detail
+}  // namespace tilegate::host

@@ -1,6 +1,6 @@
 #pragma once
 
-// What the command lines of tilegate-tile-server and tilegate-rls share.
+// What the hosts that are programs of their own share: flags, a log, and how they start.
 
 #include <absl/status/status.h>
 #include <absl/strings/match.h>
@@ -8,13 +8,34 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <cstdio>
 #include <string>
+#include <string_view>
 
-namespace tilegate::servers {
+#include "host/log.hpp"
+#include "host/settings.hpp"
 
-template <typename Settings>
-void add_filter_options(CLI::App& app, Settings& settings) {
+namespace tilegate::host {
+
+/// Standard output is for the lines that scripts wait for. The rest goes to standard error.
+inline void print_line(std::FILE* stream, std::string_view line) {
+  std::fprintf(stream, "%.*s\n", static_cast<int>(line.size()), line.data());
+  std::fflush(stream);
+}
+
+/// Opens a filter that logs to the standard streams, and starts its thread.
+inline absl::StatusOr<http::Filter> start_filter(Settings settings) {
+  std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more must not end the server.
+  settings.processes = Processes::one;
+  auto filter = open_filter(settings, [](LogLevel /*level*/, std::string_view line) {
+    print_line(line == kReloadedLine ? stdout : stderr, line);
+  });
+  if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
+  return filter;
+}
+
+inline void add_filter_options(CLI::App& app, Settings& settings) {
   app.add_option("--policy", settings.policy, "The policy file")->type_name("FILE")->required();
   app.add_option("--store", settings.store, "Where the counters are kept")
       ->type_name("URL")
@@ -27,12 +48,13 @@ void add_filter_options(CLI::App& app, Settings& settings) {
                  "Counts shared with this host's other servers")
       ->type_name("FILE");
   app.add_flag_callback(
-      "--no-watch", [&settings] { settings.watch = false; }, "Reload the policy only on SIGHUP");
+      "--no-watch", [&settings] { settings.watch_policy = false; },
+      "Reload the policy only on SIGHUP");
 }
 
-/// Prints a message without any argument that may hold a password: a URL in the wrong place is
-/// quoted as a file that cannot be read, or as a number that is none.
-inline void complain(std::string message, int argc, char** argv) {
+/// Prints a message, leaving out any argument that may hold a password. A URL given in the wrong
+/// place would otherwise be quoted as an unreadable file or an invalid number.
+inline void print_redacted(std::string message, int argc, char** argv) {
   for (int i = 1; i < argc; ++i) {
     std::string value = argv[i];
     if (absl::StartsWith(value, "--")) value.erase(0, value.find('=') + 1);
@@ -41,7 +63,7 @@ inline void complain(std::string message, int argc, char** argv) {
       absl::StrReplaceAll({{value, fmt::format("(argument {}, not shown)", i)}}, &message);
     }
   }
-  fmt::print(stderr, "{}\n", message);
+  print_line(stderr, message);
 }
 
 /// Reads the arguments, calls `serve`, and returns the exit status.
@@ -53,18 +75,18 @@ int parse_and_serve(CLI::App& app, int argc, char** argv, Serve serve) {
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ExtrasError&) {
-    complain(
+    print_redacted(
         "An unknown option, or an argument too many (not shown, in case it is a secret); "
         "see --help",
         argc, argv);
     return kBadUsage;
   } catch (const CLI::ParseError& error) {
-    complain(fmt::format("{}; see --help", error.what()), argc, argv);
+    print_redacted(fmt::format("{}; see --help", error.what()), argc, argv);
     return kBadUsage;
   }
   const absl::Status status = serve();
-  if (!status.ok()) complain(std::string(status.message()), argc, argv);
+  if (!status.ok()) print_redacted(std::string(status.message()), argc, argv);
   return status.ok() ? 0 : 1;
 }
 
-}  // namespace tilegate::servers
+}  // namespace tilegate::host

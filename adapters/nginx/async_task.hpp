@@ -10,11 +10,11 @@ namespace tilegate::nginx {
 /// Work that another thread does for a request. A subclass holds the result.
 ///
 /// That thread and the request share it, so either may end first. Only `finish` is thread-safe.
-class Errand : public std::enable_shared_from_this<Errand> {
+class AsyncTask : public std::enable_shared_from_this<AsyncTask> {
  public:
   /// Opens and closes the worker's eventfd, through which `finish` reaches the event loop.
-  static void start_listening(ngx_log_t* log);
-  static void stop_listening() noexcept;
+  static void open_queue(ngx_log_t* log);
+  static void close_queue() noexcept;
 
   /// Call it once, when the result is in place.
   void finish() noexcept;
@@ -24,17 +24,17 @@ class Errand : public std::enable_shared_from_this<Errand> {
   [[nodiscard]] bool suspend(ngx_http_request_t* r, ngx_http_event_handler_pt resume);
 
  private:
-  struct Hold;
-  struct Inbox;
+  struct RequestRef;
+  struct CompletionQueue;
 
-  static Inbox& inbox();
-  static void on_inbox_ready(ngx_event_t* event) noexcept;
-  void wake() noexcept;
-  void release() noexcept;
+  static CompletionQueue& completions();
+  static void on_completions(ngx_event_t* event) noexcept;
+  void resume_request() noexcept;
+  void detach_request() noexcept;
 
-  std::atomic<bool> one_arrived_{false};   // Of `finish` and `suspend`; the second one acts.
-  std::shared_ptr<Errand> next_;           // In the inbox.
-  ngx_http_request_t* request_ = nullptr;  // Null unless it waits.
+  std::atomic<bool> first_call_made_{false};  // Whichever of `finish` and `suspend` is second acts.
+  std::shared_ptr<AsyncTask> next_;           // In the completion queue.
+  ngx_http_request_t* request_ = nullptr;     // Null unless it waits.
   ngx_http_event_handler_pt resume_ = nullptr;
   ngx_event_t timer_ = {};
 };

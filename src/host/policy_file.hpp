@@ -9,36 +9,37 @@
 #include <filesystem>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "tilegate/policy/load.hpp"
 
-namespace tilegate::detail {
+namespace tilegate::host {
 
-/// What `stat` says of each file, by its absolute path. Links are followed, so a swapped one shows.
-/// Asking again works on every file system and in every process, which inotify does not.
+/// What `stat` returns for each file, by its absolute path. Links are followed, so a link that is
+/// pointed elsewhere counts as a change. Unlike inotify, polling works on every file system.
 using FileStamps = std::map<std::filesystem::path, std::array<std::int64_t, 5>>;
 
-/// The same files as they are now. Blocks on the disk.
-FileStamps restamped(FileStamps stamps);
+/// Returns the current stamps of the same files. Blocks on the disk.
+FileStamps refresh_stamps(FileStamps stamps);
 
 /// Not thread-safe.
 class PolicyFile {
  public:
-  /// How long changed files must rest before they are read. Half a policy may well be valid.
-  static constexpr Micros kRest = kSecond / 2;
-  /// How often a load that failed is tried again, for its cause may not have been in the files.
-  static constexpr Micros kRetryPause = 30 * kSecond;
+  /// How long files must stay unchanged before they are read: a half-written policy may be valid.
+  static constexpr Micros kDebounce = kSecond / 2;
+  /// How often a failed load is tried again, since the cause may not have been in the files.
+  static constexpr Micros kRetryInterval = 30 * kSecond;
 
   PolicyFile(const std::string& path, LoadOptions options);
 
   /// Blocks on the disk. `now` is monotonic.
   absl::StatusOr<std::shared_ptr<const Policy>> load(Diagnostics* diagnostics, Micros now);
 
-  /// Of the files that the last load read or missed, from before it did.
+  /// The files that the last load tried to read, as they were just before it read them.
   const FileStamps& stamps() const { return loaded_; }
 
-  /// Whether to load again, given `restamped(stamps())`.
+  /// Whether to load again, given `refresh_stamps(stamps())`.
   bool is_due(const FileStamps& present, Micros now);
 
  private:
@@ -51,4 +52,4 @@ class PolicyFile {
   std::optional<Micros> failed_at_;
 };
 
-}  // namespace tilegate::detail
+}  // namespace tilegate::host

@@ -1,30 +1,21 @@
+// A filter joins the handling of requests in src/http with a life cycle.
+
 #include "tilegate/http/filter.hpp"
 
 #include <utility>
 
+#include "host/lifecycle.hpp"
 #include "http/pending_request.hpp"
 #include "http/quote.hpp"
 #include "http/routed_request.hpp"
-#include "observe/operations.hpp"
-#include "tilegate/http/headers.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace tilegate::http {
 
-[[gnu::flatten]] void Admission::for_each_header(
-    absl::FunctionRef<void(std::string_view, std::string_view)> add) const {
-  if (answered() && core_.allowed()) {
-    detail::add_cors_headers(core_.internals().domain, origin_, true, add);
-  } else {
-    http::for_each_header(core_, add, origin_);
-  }
-  for (const auto& [name, value] : answer_.headers) add(name, value);
-}
-
 struct Filter::State {
   std::shared_ptr<Gate> gate;
   FilterOptions options;
-  std::unique_ptr<detail::Operations> operations;  // Null unless it was opened from a file.
+  std::unique_ptr<host::Lifecycle> lifecycle;  // Null unless it was opened from a file.
 };
 
 absl::StatusOr<Filter> Filter::open(const std::string& policy_path, std::string_view store_url,
@@ -39,10 +30,10 @@ absl::StatusOr<Filter> Filter::open(const std::string& policy_path,
 
 absl::StatusOr<Filter> Filter::open_with(const std::string& policy_path,
                                          detail::MakeStore make_store, FilterOptions options) {
-  auto operations = detail::Operations::open(policy_path, make_store, options);
-  if (!operations.ok()) return operations.status();
-  Filter filter((*operations)->gate(), std::move(options));
-  filter.state_->operations = *std::move(operations);
+  auto lifecycle = std::make_unique<host::Lifecycle>(policy_path, options);
+  if (absl::Status status = lifecycle->open(make_store); !status.ok()) return status;
+  Filter filter(lifecycle->gate(), std::move(options));
+  filter.state_->lifecycle = std::move(lifecycle);
   return filter;
 }
 
@@ -63,12 +54,12 @@ bool Filter::needs_body(const Request& request) const noexcept {
 }
 
 Admission Filter::admit(const Request& request) const noexcept {
-  if (state_->operations) state_->operations->keep_running();
+  if (state_->lifecycle) state_->lifecycle->ensure_thread();
   return PendingRequest(*state_->gate, request, state_->options).admit();
 }
 
 void Filter::admit(const Request& request, std::function<void(Admission)> done) const noexcept {
-  if (state_->operations) state_->operations->keep_running();
+  if (state_->lifecycle) state_->lifecycle->ensure_thread();
   PendingRequest(*state_->gate, request, state_->options).admit(std::move(done));
 }
 
@@ -77,21 +68,21 @@ Quote Filter::quote(const Request& request) const {
 }
 
 absl::Status Filter::reload(Diagnostics* diagnostics) {
-  if (!state_->operations) {
+  if (!state_->lifecycle) {
     return absl::FailedPreconditionError(
         "this filter was not opened from a policy file; call gate().replace_policy()");
   }
-  return state_->operations->reload(diagnostics);
+  return state_->lifecycle->reload(diagnostics);
 }
 
 absl::StatusOr<std::string> Filter::metrics() const {
-  if (state_->operations) return state_->operations->metrics();
+  if (state_->lifecycle) return state_->lifecycle->metrics();
   return absl::FailedPreconditionError(
       "this filter was not opened from a policy file; give its gate a Metrics, and ask that");
 }
 
 void Filter::upkeep() {
-  if (state_->operations) return state_->operations->upkeep();
+  if (state_->lifecycle) return state_->lifecycle->upkeep();
   state_->gate->store().upkeep(state_->gate->clock().now());
 }
 

@@ -1,4 +1,4 @@
-// Lays what a mapfile says under what the policy says.
+// Adds the facts of a mapfile to a policy. Where both give a value, the policy wins.
 
 #include <algorithm>
 #include <map>
@@ -32,15 +32,15 @@ class Entries {
   /// `stated` has what the domain and every tier say, since any of those may be laid on top.
   Entries(const std::vector<LayerFacts>& layers, detail::LayerCosts stated)
       : stated_(std::move(stated)) {
-    ByName<std::vector<const LayerFacts*>> namesakes;
+    ByName<std::vector<const LayerFacts*>> same_name;
     ByName<Names> groups;
     for (const LayerFacts& layer : layers) {
       const std::string name = spelling(layer.name);
-      namesakes[name].push_back(&layer);
+      same_name[name].push_back(&layer);
       for (const std::string& group : layer.groups) groups[spelling(group)].insert(name);
     }
-    if (namesakes.count(kAllLayers) + groups.count(kAllLayers) > 0) {
-      for (const auto& layer : namesakes) groups[kAllLayers].insert(layer.first);
+    if (same_name.count(kAllLayers) + groups.count(kAllLayers) > 0) {
+      for (const auto& layer : same_name) groups[kAllLayers].insert(layer.first);
     }
     for (auto group = groups.begin(); group != groups.end();) {
       const LayerCost& own = stated_of(group->first);
@@ -52,7 +52,7 @@ class Entries {
     const auto key_of = [&](const std::string& layer) {
       return groups.count(layer) > 0 ? layer + " (layer)" : layer;
     };
-    for (const auto& [name, alike] : namesakes) {
+    for (const auto& [name, alike] : same_name) {
       if (const auto group = groups.find(name); group != groups.end()) group->second.insert(name);
       if (!stated_of(name).members) entries_[key_of(name)] = entry_of(alike);
     }
@@ -64,13 +64,13 @@ class Entries {
 
   /// `cost` on top of the entries.
   CostSettings under(const CostSettings& cost) const {
-    CostSettings learnt;
-    learnt.layers = entries_;
-    return detail::merge(std::move(learnt), with_unlisted(cost));
+    CostSettings from_mapfile;
+    from_mapfile.layers = entries_;
+    return detail::merge(std::move(from_mapfile), with_unlisted(cost));
   }
 
-  /// Spells out what the `*` of `cost` says of the layers that it does not list, and that the
-  /// mapfile is about to.
+  /// Copies the `*` entry of `cost` to each layer that only the mapfile lists. Once a layer has an
+  /// entry of its own, `*` no longer applies to it.
   CostSettings with_unlisted(CostSettings cost) const {
     const auto unlisted = cost.layers.find(std::string(detail::kUnlistedLayers));
     if (unlisted == cost.layers.end() || unlisted->second.members) return cost;
@@ -81,14 +81,14 @@ class Entries {
   }
 
  private:
-  static LayerCost entry_of(const std::vector<const LayerFacts*>& namesakes) {
+  static LayerCost entry_of(const std::vector<const LayerFacts*>& same_name) {
     LayerCost entry;
-    if (namesakes.size() == 1) {
-      entry.extent = namesakes.front()->extent;
+    if (same_name.size() == 1) {
+      entry.extent = same_name.front()->extent;
     } else {
-      entry.factor = static_cast<double>(namesakes.size());
+      entry.factor = static_cast<double>(same_name.size());
     }
-    for (const LayerFacts* layer : namesakes) {
+    for (const LayerFacts* layer : same_name) {
       if (layer->resolution == 0) continue;
       entry.native_resolution =
           std::min(layer->resolution, entry.native_resolution.value_or(layer->resolution));
@@ -124,7 +124,8 @@ void list_default_domain(PolicyDefinition& policy) {
 
 }  // namespace
 
-void inform(PolicyDefinition& policy, const std::vector<LayerFacts>& layers, Units max_features) {
+void apply_facts(PolicyDefinition& policy, const std::vector<LayerFacts>& layers,
+                 Units max_features) {
   list_default_domain(policy);
   CostSettings of_tiers;
   for (const Tier& tier : policy.tiers) {

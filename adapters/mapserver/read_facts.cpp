@@ -97,7 +97,7 @@ std::vector<std::string> groups_of(mapObj& map, layerObj& layer) {
 
 }  // namespace
 
-MapFacts learn(mapObj& map) {
+MapFacts read_facts(mapObj& map) {
   MapFacts facts;
   facts.wfs_cap = positive_count(metadata(map.web.metadata, "FO", "maxfeatures")).value_or(0);
   for (layerObj* layer : absl::MakeSpan(map.layers, static_cast<std::size_t>(map.numlayers))) {

@@ -7,10 +7,12 @@
 #include <optional>
 #include <string>
 
-namespace tilegate::rls {
+namespace tilegate::host {
 
 /// Where to listen.
 struct Endpoint {
+  static constexpr const char* kSyntax = "write it as HOST:PORT, with a port up to 65535";
+
   std::string host;  ///< A name or an address, without brackets.
   int port = 0;      ///< 0 takes a free one.
 
@@ -18,7 +20,7 @@ struct Endpoint {
   static std::optional<Endpoint> parse(const std::string& text) {
     const std::size_t colon = text.rfind(':');
     std::uint32_t number = 0;
-    if (colon == 0 || colon == text.npos || !absl::SimpleAtoi(text.substr(colon + 1), &number) ||
+    if (colon == text.npos || !absl::SimpleAtoi(text.substr(colon + 1), &number) ||
         number > UINT16_MAX) {
       return std::nullopt;
     }
@@ -33,4 +35,4 @@ struct Endpoint {
   }
 };
 
-}  // namespace tilegate::rls
+}  // namespace tilegate::host

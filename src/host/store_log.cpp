@@ -1,12 +1,12 @@
-#include "observe/store_log.hpp"
+#include "host/store_log.hpp"
 
 #include <fmt/format.h>
 
-namespace tilegate::detail {
+namespace tilegate::host {
 namespace {
 
-constexpr Micros kCalm = 5 * kSecond;
-constexpr Micros kBetweenLosses = 10 * kSecond;
+constexpr Micros kRecoveryTime = 5 * kSecond;
+constexpr Micros kLossLogInterval = 10 * kSecond;
 
 }  // namespace
 
@@ -14,11 +14,11 @@ void StoreLog::update(CounterStore& store, Micros now) {
   store.write_log(sink_);
   const StoreActivity activity = store.activity();
   note_outage(activity, now);
-  if (activity.journal_units == 0 && now - last_degraded_ >= kCalm) note_recovery();
+  if (activity.journal_units == 0 && now - last_degraded_ >= kRecoveryTime) note_recovery();
 
   const bool has_lost =
-      activity.lost_units != told_.lost_units || activity.unknown_units != told_.unknown_units;
-  if (!has_lost || (last_loss_ && now - *last_loss_ < kBetweenLosses)) return;
+      activity.lost_units != logged_.lost_units || activity.unknown_units != logged_.unknown_units;
+  if (!has_lost || (last_loss_ && now - *last_loss_ < kLossLogInterval)) return;
   last_loss_ = now;
   note_losses(activity);
 }
@@ -43,14 +43,14 @@ void StoreLog::finish(CounterStore& store) {
 }
 
 void StoreLog::note_outage(const StoreActivity& activity, Micros now) {
-  if (activity.degraded_charges == told_.degraded_charges) return;
+  if (activity.degraded_charges == logged_.degraded_charges) return;
   if (degraded_ == 0) {
     sink_(LogLevel::error,
           "Decisions are degraded: the store is down, late or full, so requests follow "
           "`on_store_failure`; `tilegate doctor` says why");
   }
-  degraded_ += activity.degraded_charges - told_.degraded_charges;
-  told_.degraded_charges = activity.degraded_charges;
+  degraded_ += activity.degraded_charges - logged_.degraded_charges;
+  logged_.degraded_charges = activity.degraded_charges;
   last_degraded_ = now;
 }
 
@@ -58,22 +58,22 @@ void StoreLog::note_recovery() {
   if (degraded_ == 0) return;
   sink_(LogLevel::info, fmt::format("The store has not failed for {} s, and nothing waits to be "
                                     "billed. Requests that were decided without it: {}",
-                                    kCalm / kSecond, std::exchange(degraded_, 0)));
+                                    kRecoveryTime / kSecond, std::exchange(degraded_, 0)));
 }
 
 void StoreLog::note_losses(const StoreActivity& activity) {
-  if (activity.lost_units > told_.lost_units) {
+  if (activity.lost_units > logged_.lost_units) {
     sink_(LogLevel::error,
           fmt::format("Billable units that are lost, because the store or its journal was full: "
                       "{}; raise `capacity` or `journal_capacity` in the store's URL",
-                      activity.lost_units - told_.lost_units));
+                      activity.lost_units - logged_.lost_units));
   }
-  if (activity.unknown_units > told_.unknown_units) {
+  if (activity.unknown_units > logged_.unknown_units) {
     sink_(LogLevel::error, fmt::format("Billable units that the store may or may not have: {}",
-                                       activity.unknown_units - told_.unknown_units));
+                                       activity.unknown_units - logged_.unknown_units));
   }
-  told_.lost_units = activity.lost_units;
-  told_.unknown_units = activity.unknown_units;
+  logged_.lost_units = activity.lost_units;
+  logged_.unknown_units = activity.unknown_units;
 }
 
-}  // namespace tilegate::detail
+}  // namespace tilegate::host

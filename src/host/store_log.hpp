@@ -7,10 +7,10 @@
 #include "tilegate/log.hpp"
 #include "tilegate/store/counter_store.hpp"
 
-namespace tilegate::detail {
+namespace tilegate::host {
 
-/// Tells the host's log when one process's store fails and recovers, and of units that cannot be
-/// billed. However often that happens, it writes a few lines in ten seconds. Not thread-safe.
+/// Logs when one process's store fails and recovers, and when units cannot be billed. However often
+/// that happens, it writes only a few lines in ten seconds. Not thread-safe.
 class StoreLog {
  public:
   explicit StoreLog(LogSink sink) : sink_(std::move(sink)) {}
@@ -26,10 +26,10 @@ class StoreLog {
   void note_losses(const StoreActivity& activity);
 
   LogSink sink_;
-  StoreActivity told_;
-  std::uint64_t degraded_ = 0;  // Since the outage began; 0 outside one.
+  StoreActivity logged_;        // The counts that have been logged so far.
+  std::uint64_t degraded_ = 0;  // Decisions in the current outage; 0 if there is none.
   Micros last_degraded_ = 0;
   std::optional<Micros> last_loss_;
 };
 
-}  // namespace tilegate::detail
+}  // namespace tilegate::host

@@ -1,0 +1,1 @@
+tilegate_python_tests(Layers)
