@@ -5,10 +5,12 @@
 #include <map>
 #include <utility>
 
+#include "admin/describe.hpp"
 #include "cli/commands.hpp"
-#include "cli/describe.hpp"
+#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
+#include "policy/write.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -42,7 +44,8 @@ std::string references_text(const References& references) {
   std::vector<std::string> parts = references.settings;
   const auto add = [&](std::string_view noun, const std::vector<std::string>& names) {
     if (!names.empty())
-      parts.push_back(fmt::format("{}{} {}", noun, names.size() > 1 ? "s" : "", some_of(names)));
+      parts.push_back(
+          fmt::format("{}{} {}", noun, names.size() > 1 ? "s" : "", admin::some_of(names)));
   };
   add("consumer", references.consumers);
   add("group", references.groups);
@@ -61,9 +64,10 @@ void add_rows(const Tier& tier, const std::string& used_by, Table& table) {
   for (const Rule& rule : tier.rules) {
     const detail::Schedule schedule(rule);
     const auto add_grant = [&](const detail::Grant& grant) {
-      std::string scope = scope_text(rule);
-      std::string hours = hours_text(grant.hours);
-      for (const std::string& limit : limit_lines(grant.counters.allowance, grant.disallowed)) {
+      std::string scope = admin::scope_text(rule);
+      std::string hours = admin::hours_text(grant.hours);
+      for (const std::string& limit :
+           admin::limit_lines(grant.counters.allowance, grant.disallowed)) {
         add(std::exchange(scope, ""), std::exchange(hours, ""), limit);
       }
     };
@@ -88,7 +92,7 @@ Json tiers_json(const PolicyDefinition& policy) {
   Json tiers = Json::array();
   for (const Tier& tier : policy.tiers) {
     Json rules = Json::array();
-    for (const Rule& rule : tier.rules) rules.push_back(rule_json(rule));
+    for (const Rule& rule : tier.rules) rules.push_back(policy_file::rule_json(rule));
     const References& users = references[tier.name];
     tiers.push_back({{"name", tier.name},
                      {"description", tier.description},

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/console.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilegate::cli {
 

@@ -4,11 +4,14 @@
 
 #include <array>
 
+#include "admin/describe.hpp"
+#include "admin/lookup.hpp"
 #include "cli/commands.hpp"
-#include "cli/describe.hpp"
+#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
+#include "cli/option_values.hpp"
 #include "cli/table.hpp"
-#include "cli/traffic/trace.hpp"
+#include "policy/write.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -31,7 +34,7 @@ class Explainer {
     const std::string name(decision.consumer().empty() ? asked_name : decision.consumer());
     const std::string time = absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixMicros(at_),
                                               policy_.calendar().zone());
-    json_ = {{"consumer", name.empty() ? Json() : Json(name)},
+    json_ = {{"consumer", text_or_null(name)},
              {"ip", address_ ? Json(address_->to_string()) : Json()},
              {"at", time},
              {"tier", decision.tier().empty() ? Json() : Json(decision.tier())},
@@ -41,7 +44,7 @@ class Explainer {
     table_.add({"address", address_ ? address_->to_string() : "none; give one with --ip"});
     table_.add({"time", time});
     if (decision.internals().grant == nullptr) return;
-    table_.add({"tier", source_text(decision)});
+    table_.add({"tier", admin::source_text(decision)});
     const detail::Account* account = decision.internals().account;
     if (account != nullptr && account->group != nullptr) json_["group"] = account->group->name;
   }
@@ -52,11 +55,10 @@ class Explainer {
     if (!decision.domain().empty()) table_.add({"domain", std::string(decision.domain())});
     const bool reached_rules = decision.internals().grant != nullptr;
     if (reached_rules) add_plan(decision.internals().plan, decision.domain(), entry);
-    for (const detail::ResolvedChannel& channel : policy_.compiled().channels) {
-      if (channel.definition->name != decision.channel()) continue;
+    if (const auto* channel = admin::find_channel(policy_, decision.channel())) {
       entry["channel"] = {{"name", decision.channel()}};
-      table_.add({"channel", channel.definition->name + channel_note(channel)});
-      if (reached_rules) add_plan(channel.plan, decision.domain(), entry["channel"]);
+      table_.add({"channel", channel->definition->name + channel_note(*channel)});
+      if (reached_rules) add_plan(channel->plan, decision.domain(), entry["channel"]);
     }
     entry["outcome"] = to_string(decision.outcome());
     if (!decision.allowed()) entry["reason"] = decision.reason();
@@ -88,11 +90,12 @@ class Explainer {
     for (const detail::Schedule& schedule : plan->schedules()) {
       const Rule& rule = schedule.rule();
       const std::string why = verdict(rule, &schedule == chosen, domain);
-      table_.add({fmt::format("  rule {}", ++number),
-                  fmt::format("{} ({}) {}", scope_text(rule), place_text(rule.origin), why)});
+      table_.add(
+          {fmt::format("  rule {}", ++number), fmt::format("{} ({}) {}", admin::scope_text(rule),
+                                                           admin::place_text(rule.origin), why)});
       if (&schedule != chosen) continue;
       entry["rule"] = number;
-      entry["place"] = place_text(rule.origin);
+      entry["place"] = admin::place_text(rule.origin);
       add_range(schedule, entry);
       return;
     }
@@ -104,15 +107,17 @@ class Explainer {
 
   void add_range(const detail::Schedule& schedule, Json& entry) {
     const detail::Grant& grant = schedule.at(policy_.calendar(), at_ / kSecond);
-    std::string hours = hours_text(grant.hours);
+    std::string hours = admin::hours_text(grant.hours);
     if (grant.hours) hours += ", the first that holds the time";
     if (!grant.hours && !schedule.timed().empty()) hours += ", for no other holds the time";
     table_.add({"  range", hours});
-    for (const std::string& limit : limit_lines(grant.counters.allowance, grant.disallowed)) {
+    for (const std::string& limit :
+         admin::limit_lines(grant.counters.allowance, grant.disallowed)) {
       table_.add({"  limit", limit});
     }
     table_.add({"  counters", grant.counters.name});
-    entry["time_range"] = range_json(grant.counters.allowance, grant.hours, grant.disallowed);
+    entry["time_range"] =
+        policy_file::range_json(grant.counters.allowance, grant.hours, grant.disallowed);
     entry["counters"] = grant.counters.name;
   }
 
@@ -144,23 +149,14 @@ std::vector<Decision> decide(const ExplainCommand& command, const http::Filter& 
 }  // namespace
 
 Exit run(const ExplainCommand& command) {
-  const std::optional<Address> address = Address::parse(command.ip);
-  if (!command.ip.empty() && !address) {
-    throw Failure("--ip must be a bare IPv4 or IPv6 address", Exit::bad_usage);
-  }
-  const std::optional<Micros> at =
-      command.at.empty() ? absl::ToUnixMicros(absl::Now()) : parse_time(command.at);
-  if (!at) throw Failure(fmt::format("--at must be {}", kTimeExpected), Exit::bad_usage);
-
-  Sandbox sandbox(command.policy);
-  sandbox.clock().set(*at);
-  const std::shared_ptr<const Policy> policy = sandbox.filter().gate().policy();
-  if (!command.tier.empty() && !policy->compiled().tiers.contains(command.tier)) {
-    throw Failure(fmt::format("the policy has no tier '{}'", command.tier));
-  }
+  const std::optional<Address> address = ip_option(command.ip);
+  const Micros at = time_option(command.at, "--at").value_or(absl::ToUnixMicros(absl::Now()));
+  analysis::Sandbox sandbox = open_sandbox(command.policy);
+  sandbox.clock().set(at);
+  admin::unlisted_plan(sandbox.policy(), command.tier);  // Fails if there is no such tier.
 
   const std::vector<Decision> decisions = decide(command, sandbox.filter(), address);
-  Explainer explainer(*policy, address, *at);
+  Explainer explainer(sandbox.policy(), address, at);
   explainer.add_caller(decisions.front(), command.consumer);
   for (const Decision& decision : decisions) explainer.add_domain(decision);
   explainer.print(command.json);

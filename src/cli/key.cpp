@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "admin/input.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/table.hpp"
@@ -21,7 +22,7 @@ std::string read_key(const std::string& source) {
         fmt::format("cannot read that file: {}; give a key on standard input, to `tilegate key -`",
                     last_error()));
   }
-  Input input(source);
+  admin::Input input(source);
   std::string key = input.read_all(kLongestKey);
   absl::StripAsciiWhitespace(&key);
   const auto visible = [](char c) { return absl::ascii_isgraph(static_cast<unsigned char>(c)); };

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/numbers.hpp"
+#include "cli/option_values.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate::cli {
@@ -320,6 +320,11 @@ Exit run_program(int argc, char** argv) {
   } catch (const Failure& failure) {
     std::cerr << "tilegate: " << failure.what() << '\n';
     return failure.status();
+  } catch (const admin::Error& error) {
+    // Each option of the libraries has a flag of the same name.
+    const bool is_bad_usage = admin::is_invalid_option(error.status());
+    std::cerr << "tilegate: " << (is_bad_usage ? "--" : "") << printable(error.what()) << '\n';
+    return is_bad_usage ? Exit::bad_usage : Exit::failure;
   } catch (const std::bad_alloc&) {
     std::cerr << "tilegate: there is not enough memory or address space\n";
     return Exit::failure;

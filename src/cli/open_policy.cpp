@@ -3,34 +3,21 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/console.hpp"
+#include "admin/input.hpp"
+#include "cli/terminal.hpp"
 #include "policy/files.hpp"
 #include "tilegate/policy/load.hpp"
-#include "tilegate/store/memory_store.hpp"
 #ifdef TILEGATE_WITH_GDAL
 #include "tilegate/gdal.hpp"
 #endif
 
 namespace tilegate::cli {
-namespace {
-
-http::Filter open_filter(std::shared_ptr<const Policy> policy, std::shared_ptr<const Clock> clock) {
-  http::FilterOptions options;
-#ifdef TILEGATE_WITH_GDAL
-  options.crs_resolver = gdal::make_crs_resolver();
-#endif
-  return http::Filter(std::make_shared<Gate>(std::move(policy), std::make_shared<MemoryStore>(),
-                                             GateOptions{std::move(clock)}),
-                      std::move(options));
-}
-
-}  // namespace
 
 std::shared_ptr<const Policy> try_policy(const std::string& path, Diagnostics& diagnostics) {
   LoadOptions options;
   options.diagnostics = &diagnostics;
   if (path != "-") return load_policy(path, options).value_or(nullptr);
-  Input input(path);
+  admin::Input input(path);
   options.text_name = input.name();
   return parse_policy(input.read_all(policy_file::kMaxPolicyBytes), options).value_or(nullptr);
 }
@@ -44,8 +31,13 @@ std::shared_ptr<const Policy> open_policy(const std::string& path) {
   throw Failure("the policy cannot be used");
 }
 
-Sandbox::Sandbox(const std::string& policy_path)
-    : policy_(open_policy(policy_path)), filter_(open_filter(policy_, clock_)) {}
+analysis::Sandbox open_sandbox(const std::string& path) {
+  http::FilterOptions options;
+#ifdef TILEGATE_WITH_GDAL
+  options.crs_resolver = gdal::make_crs_resolver();
+#endif
+  return {open_policy(path), std::move(options)};
+}
 
 void refuse_two_standard_inputs(const std::vector<std::string>& paths) {
   if (std::count(paths.begin(), paths.end(), "-") > 1) {

@@ -3,11 +3,12 @@
 
 #include <cmath>
 
+#include "admin/input.hpp"
 #include "cli/commands.hpp"
 #include "cli/json.hpp"
 #include "cli/open_policy.hpp"
+#include "cli/reported_traffic.hpp"
 #include "cli/table.hpp"
-#include "cli/traffic/traffic.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -38,7 +39,7 @@ void add_reading(const http::Quote& quote, Json& line) {
   }
 }
 
-Json quote_json(const http::Filter& filter, const RecordedRequest& request) {
+Json quote_json(const http::Filter& filter, const analysis::RecordedRequest& request) {
   std::vector<http::Field> fields;
   const http::Quote quote = filter.quote(request.view(fields));
   Json line = Json::object();
@@ -56,12 +57,12 @@ Json quote_json(const http::Filter& filter, const RecordedRequest& request) {
   return line;
 }
 
-RecordedRequest request_of(const PriceCommand& command) {
+analysis::RecordedRequest request_of(const PriceCommand& command) {
   constexpr std::size_t kLongestBody = std::size_t{8} << 20;
-  RecordedRequest request;
+  analysis::RecordedRequest request;
   request.target = command.target;
   if (!command.body_file.empty()) {
-    request.body = Input(command.body_file).read_all(kLongestBody);
+    request.body = admin::Input(command.body_file).read_all(kLongestBody);
     request.method = "POST";
   }
   if (!command.method.empty()) request.method = absl::AsciiStrToUpper(command.method);
@@ -90,19 +91,16 @@ Exit run(const PriceCommand& command) {
     throw Failure("price needs a target, or --requests FILE", Exit::bad_usage);
   }
   refuse_two_standard_inputs({command.policy, command.requests, command.body_file});
-  const Sandbox sandbox(command.policy);
+  const analysis::Sandbox sandbox = open_sandbox(command.policy);
 
   if (command.requests.empty()) {
     const Json quote = quote_json(sandbox.filter(), request_of(command));
     (command.json ? print_json : print_quote)(quote);
     return Exit::success;
   }
-  TrafficOptions options;
-  options.prints_lines = true;
-  options.with_callers = false;
-  Traffic traffic({command.requests}, options);
+  ReportedTraffic traffic({command.requests}, {"", /*with_callers=*/false}, /*prints_lines=*/true);
   traffic.each([&](const auto& request) { print_json(quote_json(sandbox.filter(), request)); });
-  return traffic.sound() ? Exit::success : Exit::failure;
+  return traffic.is_valid() ? Exit::success : Exit::failure;
 }
 
 }  // namespace tilegate::cli

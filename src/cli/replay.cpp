@@ -1,15 +1,20 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include "cli/describe.hpp"
-#include "cli/retrial.hpp"
+#include "admin/describe.hpp"
+#include "admin/replay.hpp"
+#include "cli/commands.hpp"
+#include "cli/json.hpp"
+#include "cli/option_values.hpp"
+#include "cli/progress.hpp"
 #include "cli/table.hpp"
 #include "observe/audit_folder.hpp"
-#include "observe/audit_record.hpp"
-#include "policy/write.hpp"
 
 namespace tilegate::cli {
 namespace {
+
+using admin::FoundRefusal;
+using admin::Replay;
 
 std::string recorded_request_text(const Json& request) {
   std::string text = request.value("kind", "");
@@ -23,51 +28,8 @@ std::string recorded_request_text(const Json& request) {
   }
   if (request.contains("count"))
     text += fmt::format(", up to {} features", request["count"].dump());
-  if (request.contains("layers")) text += ", layers " + some_of(request["layers"]);
+  if (request.contains("layers")) text += ", layers " + admin::some_of(request["layers"]);
   return text;
-}
-
-std::string balance_name(const Balance& balance) {
-  const char* const owner = balance.scope == Scope::channel ? "the channel's" : "the caller's";
-  if (balance.kind == LimitKind::bucket) return fmt::format("{} bucket", owner);
-  return fmt::format("{} quota of {} a {}{}", owner, balance.limit, to_string(balance.quota->unit),
-                     balance.quota->scope == QuotaScope::account ? " across domains" : "");
-}
-
-std::string shortage_text(const Balance& balance, Price price) {
-  if (balance.kind == LimitKind::quota) {
-    return fmt::format("The request cost {}, and {} had {} left until {}.", price.quota,
-                       balance_name(balance), balance.remaining,
-                       detail::utc_text(balance.resets_at));
-  }
-  return fmt::format("The request cost {}, and {} held {} of {}; at {} it had enough {} s later.",
-                     price.bucket, balance_name(balance), balance.limit - balance.used,
-                     balance.limit, policy_file::rate_text(balance.bucket->rate),
-                     seconds_rounded_up(balance.wait));
-}
-
-/// Why it was refused, a sentence for each cause.
-std::vector<std::string> explanation(const Json& record, const std::optional<Decision>& decision) {
-  if (!decision) return {record.value("reason", "")};
-  if (decision->reason().empty()) return {"Nothing stood against it."};
-  std::vector<std::string> sentences = {std::string(decision->reason())};
-  const Price price = decision->price();
-  if (const auto ceiling = decision->ceiling()) {
-    sentences.push_back(fmt::format("The request cost {}, and the most allowed was {}.",
-                                    std::max(price.bucket, price.quota), *ceiling));
-    return sentences;
-  }
-  for (const Balance& balance : decision->balances()) {
-    if (balance.wait > 0) sentences.push_back(shortage_text(balance, price));
-  }
-  if (decision->degraded() && decision->outcome() != Outcome::store_unavailable) {
-    sentences.emplace_back("The store was down, so these were the host's own counters.");
-  }
-  if (record.contains("overflowed")) {
-    sentences.emplace_back(
-        "The store had no room for more anonymous callers, so they shared counters.");
-  }
-  return sentences;
 }
 
 std::string outcome_text(std::string_view outcome, bool enforced, std::int64_t retry_after) {
@@ -75,33 +37,30 @@ std::string outcome_text(std::string_view outcome, bool enforced, std::int64_t r
                      retry_after > 0 ? fmt::format(", Retry-After {}", retry_after) : "");
 }
 
-std::string retrial_text(const Retrial& retrial) {
-  if (!retrial.decision) return "no: it rests on the URL or a credential, and neither is kept";
-  const Decision& decision = *retrial.decision;
+std::string replay_text(const Replay& replay) {
+  if (!replay.decision) return "no: it rests on the URL or a credential, and neither is kept";
+  const Decision& decision = *replay.decision;
   return fmt::format("{}, cost {}{}: {}",
                      outcome_text(to_string(decision.unenforced().value_or(decision.outcome())),
                                   !decision.unenforced(), decision.retry_after().value_or(0)),
-                     decision.price().quota, retrial.priced_again ? "" : " (taken from the record)",
-                     retrial.agrees ? "the same" : "NOT what was recorded");
+                     decision.price().quota, replay.priced_again ? "" : " (taken from the record)",
+                     replay.agrees ? "the same" : "NOT what was recorded");
 }
 
-void add_limit_rows(const Decision& decision, Table& table) {
-  const Decision::Internals inner = decision.internals();
-  if (inner.grant == nullptr) return;
-  table.add({"tier", source_text(decision)});
+void add_limit_rows(const Replay& replay, Table& table) {
+  if (replay.tier.empty()) return;
+  const Decision& decision = *replay.decision;
+  table.add({"tier", replay.tier});
   if (!decision.rule().empty()) {
-    table.add({"rule", fmt::format("{}: {}", decision.rule(),
-                                   fmt::join(limit_lines(inner.grant->counters.allowance,
-                                                         inner.grant->disallowed),
-                                             "; "))});
+    table.add({"rule", fmt::format("{}: {}", decision.rule(), fmt::join(replay.limits, "; "))});
   }
   for (const Balance& balance : decision.balances()) {
-    table.add({"balance", fmt::format("{}: {} of {} used", balance_name(balance), balance.used,
-                                      balance.limit)});
+    table.add({"balance", fmt::format("{}: {} of {} used", admin::balance_name(balance),
+                                      balance.used, balance.limit)});
   }
 }
 
-void print_retrial(const FoundRefusal& found, const Retrial& retrial, const std::string& current) {
+void print_replay(const FoundRefusal& found, const Replay& replay, const std::string& current) {
   const Json& record = found.record;
   Table table;
   table.add({"record", found.place});
@@ -118,83 +77,107 @@ void print_retrial(const FoundRefusal& found, const Retrial& retrial, const std:
                            ? version
                            : fmt::format("{}; the current one is {}", version, current)});
   if (record.contains("request")) table.add({"request", recorded_request_text(record["request"])});
-  if (retrial.decision) add_limit_rows(*retrial.decision, table);
+  add_limit_rows(replay, table);
   table.add({"recorded",
              fmt::format("{}, cost {}",
                          outcome_text(record.value("outcome", ""), record.value("enforced", true),
                                       record.value("retry_after", 0L)),
                          record.at("cost").dump())});
-  table.add({"decided again", retrial_text(retrial)});
+  table.add({"decided again", replay_text(replay)});
   const char* label = "why";
-  for (std::string& sentence : explanation(record, retrial.decision)) {
-    table.add({std::exchange(label, ""), std::move(sentence)});
+  for (const std::string& sentence : replay.explanation) {
+    table.add({std::exchange(label, ""), sentence});
   }
   table.print();
 }
 
-Json retrial_json(const FoundRefusal& found, const Retrial& retrial) {
+Json replay_json(const FoundRefusal& found, const Replay& replay) {
   Json json = found.record;
   json["place"] = found.place;
-  json["folded"] = found.folded;
-  json["explanation"] =
-      fmt::format("{}", fmt::join(explanation(found.record, retrial.decision), " "));
+  json["folded"] = found.folded || found.is_summary();
+  json["explanation"] = fmt::format("{}", fmt::join(replay.explanation, " "));
   Json& replayed = json["replayed"];
-  if (const std::optional<Decision>& decision = retrial.decision) {
+  if (const std::optional<Decision>& decision = replay.decision) {
     replayed = {{"outcome", to_string(decision->unenforced().value_or(decision->outcome()))},
                 {"enforced", !decision->allowed()},
                 {"rule", decision->rule()},
                 {"cost", decision->price().quota},
-                {"priced_again", retrial.priced_again},
-                {"agrees", retrial.agrees}};
+                {"priced_again", replay.priced_again},
+                {"agrees", replay.agrees}};
     if (const auto seconds = decision->retry_after()) replayed["retry_after"] = *seconds;
   }
   return json;
 }
 
-/// A summary holds nothing that could be decided again.
-void print_summary(const FoundRefusal& found, bool as_json) {
+void print_summary(const FoundRefusal& found, const Replay& replay) {
   const Json& record = found.record;
-  const std::string why = fmt::format(
-      "It was refused at least {} until {}. So many requests were refused then that these were "
-      "only counted.",
-      counted(record.at("count").get<std::uint64_t>(), "time"), record.value("until", ""));
-  if (as_json) {
-    Json json = record;
-    json.update(
-        {{"place", found.place}, {"folded", true}, {"explanation", why}, {"replayed", nullptr}});
-    return print_json(json);
-  }
   Table table;
   table.add({"record", found.place});
   for (const char* key : {"time", "consumer"}) table.add({key, record.at(key)});
   table.add(
       {"recorded", outcome_text(record.value("outcome", ""), record.value("enforced", true), 0)});
   table.add({"decided again", "no: neither the requests nor the balances are kept"});
-  table.add({"why", why});
+  table.add({"why", replay.explanation.front()});
   table.print();
+}
+
+admin::RefusalQuery refusal_query(const ReplayCommand& command) {
+  admin::RefusalQuery query;
+  query.audit = command.audit;
+  query.trace = admin::Trace::parse(command.trace);
+  if (!query.trace && !detail::trim(command.trace).empty()) {
+    throw Failure("a trace is 32 hexadecimal digits, or a whole traceparent", Exit::bad_usage);
+  }
+  query.consumer = command.consumer;
+  query.at = time_option(command.at, "--at");
+  query.address = ip_option(command.ip);
+  if (query.is_complete()) return query;
+  throw Failure("give a trace, or --at with --consumer or --ip", Exit::bad_usage);
+}
+
+/// Fails if there is none.
+std::vector<FoundRefusal> search_refusals(admin::RefusalQuery query) {
+  Progress progress(std::nullopt);
+  query.on_progress = [&](std::uint64_t lines) { progress.update(lines, 0); };
+  admin::RefusalSearch search = required(admin::find_refusals(query));
+  progress.clear();
+  if (search.unreadable_lines > 0) {
+    tell(fmt::format("skipped {} that cannot be read, first at {}",
+                     counted(search.unreadable_lines, "line"), printable(search.first_unreadable)));
+  }
+  if (!search.refusals.empty()) return std::move(search.refusals);
+  if (query.trace) {
+    throw Failure(
+        "no refusal has this trace id; a flood keeps only some, so try --consumer with --at");
+  }
+  constexpr const char* kNone = "no refusal of this caller is recorded within an hour of that time";
+  if (search.only_counted == 0) throw Failure(kNone);
+  throw Failure(
+      fmt::format("{}, but it may be among the {} that a flood left only as a count, first at {}",
+                  kNone, counted(search.only_counted, "refusal"), printable(search.first_summary)));
 }
 
 }  // namespace
 
 Exit run(const ReplayCommand& command) {
-  const std::vector<FoundRefusal> refusals = find_refusals(command);
+  const std::vector<FoundRefusal> refusals = search_refusals(refusal_query(command));
+  const std::vector<absl::StatusOr<Replay>> replays = admin::replay(command.audit, refusals);
   const std::string current = detail::AuditFolder::current_version(command.audit);
-  Retrier retrier(command.audit);
   bool all_agree = true;
-  for (const FoundRefusal& found : refusals) {
+  for (std::size_t i = 0; i < refusals.size(); ++i) {
+    const Replay replay = required(replays[i]);
+    all_agree = all_agree && replay.agrees;
     try {
-      if (found.is_summary()) {
-        print_summary(found, command.json);
-        continue;
+      if (command.json) {
+        print_json(replay_json(refusals[i], replay));
+      } else if (refusals[i].is_summary()) {
+        print_summary(refusals[i], replay);
+      } else {
+        if (i > 0) print("");
+        print_replay(refusals[i], replay, current);
       }
-      const Retrial retrial = retrier.retry(found);
-      all_agree = all_agree && retrial.agrees;
-      if (!command.json && &found != refusals.data()) print("");
-      command.json ? print_json(retrial_json(found, retrial))
-                   : print_retrial(found, retrial, current);
     } catch (const Json::exception& error) {
-      throw Failure(printable(fmt::format("the record at {}, or its policy, is malformed: {}",
-                                          found.place, error.what())));
+      throw admin::malformed_record(refusals[i], error);
     }
   }
   return all_agree ? Exit::success : Exit::failure;

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "cli/console.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilegate::cli {
 

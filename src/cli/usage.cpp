@@ -5,17 +5,21 @@
 #include <array>
 #include <cmath>
 
+#include "admin/live_store.hpp"
+#include "admin/usage.hpp"
+#include "cli/commands.hpp"
 #include "cli/json.hpp"
-#include "cli/live_store.hpp"
 #include "cli/open_policy.hpp"
+#include "cli/option_values.hpp"
 #include "cli/table.hpp"
-#include "cli/usage_report.hpp"
 #include "observe/audit_record.hpp"
 
 namespace tilegate::cli {
 namespace {
 
-Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+using admin::QuotaUse;
+using admin::UsageReport;
+using admin::UsageRow;
 
 Json figures_json(const QuotaUse& use, UnixSeconds now) {
   const std::optional<double> pace = use.pace(now);
@@ -33,7 +37,7 @@ Json figures_json(const QuotaUse& use, UnixSeconds now) {
 Json usage_json(const UsageRow& row, const UsageReport& report) {
   Json json = {{"consumer", row.consumer}, {"consumer_id", row.consumer_id},
                {"domain", row.domain},     {"tier", text_or_null(row.tier)},
-               {"listed", row.listed},     {"period", month_text(report.month)},
+               {"listed", row.listed},     {"period", admin::month_text(report.month)},
                {"metered", row.metered},   {"used", row.metered},
                {"limit", nullptr},         {"limit_unit", nullptr},
                {"overage", nullptr},       {"pace", nullptr},
@@ -47,7 +51,7 @@ Json usage_json(const UsageRow& row, const UsageReport& report) {
     quota.update(figures_json(use, report.now));
     json["quotas"].push_back(std::move(quota));
   }
-  for (const BucketUse& use : row.buckets) {
+  for (const admin::BucketUse& use : row.buckets) {
     json["buckets"].push_back(
         {{"rule", text_or_null(use.rule)}, {"burst", use.burst}, {"tokens", use.tokens}});
   }
@@ -114,10 +118,10 @@ void print_usage_table(const UsageReport& report) {
     };
     const QuotaUse* main = row.main_quota();
     if (main == nullptr || main->quota.unit != PeriodUnit::month || main->used != row.metered) {
-      add({"bill of " + month_text(report.month), "", std::to_string(row.metered)});
+      add({"bill of " + admin::month_text(report.month), "", std::to_string(row.metered)});
     }
     for (const QuotaUse& use : row.quotas) add(quota_cells(use, report.now));
-    for (const BucketUse& use : row.buckets) {
+    for (const admin::BucketUse& use : row.buckets) {
       const Units spent = use.burst - use.tokens;
       add({use.rule + (use.rule.empty() ? "bucket" : " bucket"), usage_bar(spent, use.burst),
            std::to_string(spent), std::to_string(use.burst)});
@@ -130,10 +134,13 @@ void print_usage_table(const UsageReport& report) {
 
 Exit run(const UsageCommand& command) {
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
-  const std::shared_ptr<CounterStore> store = required(open_live_store(command.store));
-  const UsageReport report = report_usage(command, policy, *store, SystemClock().now());
+  const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
+  const admin::UsageQuery query = {period_option(command.period), command.consumer, command.domain,
+                                   command.tier};
+  const UsageReport report =
+      required(admin::report_usage(policy, *store, query, SystemClock().now()));
   if (report.rows.empty())
-    tell("nothing that matches has limits, or was used in " + month_text(report.month));
+    tell("nothing that matches has limits, or was used in " + admin::month_text(report.month));
   if (command.csv) {
     print_csv(report);
   } else if (command.json) {

@@ -5,7 +5,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 
 set(targets address.cpp budget.cpp log.cpp policy.cpp request.cpp store_file.cpp)
-set(libraries tilegate::tilegate tilegate_cli_lines nlohmann_json::nlohmann_json pugixml::pugixml)
+set(libraries tilegate::tilegate tilegate_analysis nlohmann_json::nlohmann_json pugixml::pugixml)
 
 # tests/fuzz/run sets this. The program then searches for inputs, in place of trying the known ones.
 if(TILEGATE_LIBFUZZER)

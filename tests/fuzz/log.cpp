@@ -1,16 +1,16 @@
 #include <cmath>
 #include <optional>
 
-#include "cli/console.hpp"
-#include "cli/traffic/access_log.hpp"
-#include "cli/traffic/trace.hpp"
+#include "admin/error.hpp"
+#include "analysis/traffic/access_log.hpp"
+#include "analysis/traffic/trace.hpp"
 #include "fuzz/targets.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::fuzz {
 namespace {
 
-void require_sensible(const cli::RecordedRequest& request) {
+void require_sensible(const analysis::RecordedRequest& request) {
   constexpr Micros kYear2101 = 4'133'980'800 * kSecond;
   require(request.at >= 0 && request.at < kYear2101, "a time is one that the library counts");
   const double seconds = request.logged ? request.logged->seconds.value_or(0) : 0;
@@ -20,19 +20,19 @@ void require_sensible(const cli::RecordedRequest& request) {
 }  // namespace
 
 void try_log(std::string_view input) {
-  std::optional<cli::AccessLogParser> log;
+  std::optional<analysis::AccessLogParser> log;
   try {
     log.emplace(detail::take_until(input, '\n'));
-  } catch (const cli::Failure& failure) {
+  } catch (const admin::Error& failure) {
     return require(*failure.what() != '\0', "a bad format has a message");
   }
   while (!input.empty()) {
     const std::string_view line = detail::take_until(input, '\n');
     try {
       require_sensible(line.substr(0, 1) == "{"
-                           ? cli::parse_trace_line(line, true, cli::kDefaultStart)
+                           ? analysis::parse_trace_line(line, true, analysis::kDefaultStart)
                            : log->parse(line));
-    } catch (const cli::BadLine& bad) {
+    } catch (const analysis::BadLine& bad) {
       require(*bad.what() != '\0', "a bad line has a message");
     }
   }

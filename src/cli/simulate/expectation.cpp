@@ -6,7 +6,7 @@
 #include <cmath>
 #include <map>
 
-#include "cli/numbers.hpp"
+#include "admin/text.hpp"
 #include "tilegate/cost/detail/names.hpp"
 
 namespace tilegate::cli {
@@ -58,7 +58,7 @@ Expectation::Expectation(const std::string& text, bool with_baseline) : text_(te
   std::string_view number = detail::trim(whole.substr(number_at));
   is_percent_ = !number.empty() && number.back() == '%';
   if (is_percent_) number.remove_suffix(1);
-  bound_ = parse_number<double>(detail::trim(number)).value_or(NAN);
+  bound_ = admin::parse_number<double>(detail::trim(number)).value_or(NAN);
   if (!std::isfinite(bound_) ||
       !detail::is_named(comparison_, {"==", "!=", "<", "<=", ">", ">="})) {
     throw refuse("write it like 'viewer.refused == 0' or 'crawler.refused > 50%'");

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/simulate/callers.hpp"
+#include "cli/simulate/tables.hpp"
 
 namespace tilegate::cli {
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "cli/terminal.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -93,7 +94,7 @@ std::string time_label(UnixSeconds time, const Timeline& whole, const absl::Time
 }
 
 /// A power of ten of km², on the map as Web Mercator stretches it.
-double coverage_exponent(const ZoomProfile::Level& level) {
+double coverage_exponent(const analysis::ZoomProfile::Level& level) {
   constexpr double kEquatorKm = 360 * detail::kMetresPerDegree / 1000;
   return std::log10(level.coverage() * kEquatorKm * kEquatorKm);
 }
@@ -150,7 +151,7 @@ std::string coverage_plot(const std::vector<const CallerRecord*>& callers, int d
   int lowest = 8;
   int highest = 9;
   for (const CallerRecord* caller : callers) {
-    for (const ZoomProfile::Level& level : caller->zooms.levels()) {
+    for (const analysis::ZoomProfile::Level& level : caller->zooms.levels()) {
       lowest = std::min(lowest, static_cast<int>(std::floor(coverage_exponent(level))));
       highest = std::max(highest, static_cast<int>(std::ceil(coverage_exponent(level))));
     }
@@ -173,10 +174,10 @@ std::string coverage_plot(const std::vector<const CallerRecord*>& callers, int d
   std::string flat;  // Drawn last, on top.
   int names = 0;
   for (const CallerRecord* caller : callers) {
-    const std::optional<ZoomProfile::Sweep> sweep = caller->zooms.sweep();
+    const std::optional<analysis::ZoomProfile::Sweep> sweep = caller->zooms.sweep();
     std::string path;
     int previous = -2;
-    for (const ZoomProfile::Level& level : caller->zooms.levels()) {
+    for (const analysis::ZoomProfile::Level& level : caller->zooms.levels()) {
       const double y = area.y(share(coverage_exponent(level)));
       // `h0` leaves a dot where a zoom has no neighbour.
       path += fmt::format("{}{:.1f} {:.1f}h0", level.zoom == previous + 1 ? 'L' : 'M',
@@ -221,7 +222,7 @@ std::string zoom_strip(const CallerRecord& caller, int deepest) {
   std::uint64_t most = 1;
   for (const auto& level : caller.zooms.levels()) most = std::max(most, level.requests);
   std::string content = svg_box("grid", {0, kStripHeight - 1, kStripWidth, 1});
-  for (const ZoomProfile::Level& level : caller.zooms.levels()) {
+  for (const analysis::ZoomProfile::Level& level : caller.zooms.levels()) {
     const double share = static_cast<double>(level.requests) / static_cast<double>(most);
     content += fmt::format(R"(<g opacity="{:.2f}"><title>zoom {}: {}</title>{}</g>)",
                            0.12 + 0.88 * share, level.zoom, counted(level.requests, "request"),

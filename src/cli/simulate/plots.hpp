@@ -6,9 +6,12 @@
 #include <string_view>
 #include <vector>
 
-#include "cli/simulate/callers.hpp"
+#include "analysis/simulate/callers.hpp"
 
 namespace tilegate::cli {
+
+using analysis::CallerRecord;
+using analysis::Timeline;
 
 /// A user's text as HTML.
 std::string html_text(std::string_view text);

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "cli/describe.hpp"
 #include "cli/report_style.hpp"
 #include "cli/simulate/plots.hpp"
 
@@ -47,10 +46,11 @@ std::string report_heading(const SimulationResults& results) {
         fmt::format("{} of seed {}", counted(command.loads.size(), "made-up load"), command.seed));
   }
   std::string note =
-      fmt::format("On {}. Policy version {}.", some_of(sources), results.policy.version());
+      fmt::format("On {}. Policy version {}.", admin::some_of(sources), results.policy.version());
   if (results.skipped_lines > 0)
     note += fmt::format(" Skipped {}.", counted(results.skipped_lines, "bad line"));
-  if (results.agreement.requests() > 0) note += ' ' + results.agreement.text();
+  if (results.summary.agreement.requests() > 0)
+    note += ' ' + agreement_text(results.summary.agreement);
   return fmt::format("<h1>Simulation of {}</h1><p>{}</p>\n",
                      html_text(file_name_of(command.policy)), html_text(note));
 }
@@ -97,7 +97,7 @@ std::string changes_section(const SimulationResults& results) {
       fmt::format(
           "Refusals or cost differ for {}{}.", counted(changed.size(), "caller"),
           shown < changed.size() ? fmt::format(", of whom these are the first {}", shown) : ""),
-      "<table>" + rows + row("All callers", results.total) + "</table>");
+      "<table>" + rows + row("All callers", results.summary.total) + "</table>");
 }
 
 std::string time_section(const Timeline& timeline, const absl::TimeZone& zone) {
@@ -159,7 +159,8 @@ CallerList callers_to_show(const CallerList& by_demand) {
 
 std::string html_report(const SimulationResults& results) {
   const CallerList callers = results.callers.by_demand();
-  std::string body = report_heading(results) + report_totals(results.total, callers.size()) +
+  std::string body = report_heading(results) +
+                     report_totals(results.summary.total, callers.size()) +
                      findings_section(results.findings) + changes_section(results);
   if (!callers.empty()) {
     const CallerList shown = callers_to_show(callers);

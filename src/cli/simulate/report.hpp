@@ -6,17 +6,16 @@
 
 #include "cli/commands.hpp"
 #include "cli/simulate/expectation.hpp"
-#include "cli/simulate/summary.hpp"
+#include "cli/simulate/tables.hpp"
 
 namespace tilegate::cli {
 
 struct SimulationResults {
   const SimulateCommand& command;
   const Policy& policy;
-  const Tally& total;
-  const LogAgreement& agreement;
-  const Callers& callers;  ///< With their zooms and times.
-  const std::vector<Finding>& findings;
+  const Summary& summary;
+  const analysis::Callers& callers;  ///< A report needs their zooms and times.
+  std::vector<Finding> findings;
   std::uint64_t skipped_lines = 0;
 };
 

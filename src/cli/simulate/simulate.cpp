@@ -6,13 +6,16 @@
 #include <fstream>
 #include <utility>
 
+#include "analysis/simulate/loads.hpp"
 #include "cli/commands.hpp"
+#include "cli/open_policy.hpp"
+#include "cli/option_values.hpp"
+#include "cli/reported_traffic.hpp"
 #include "cli/simulate/expectation.hpp"
-#include "cli/simulate/loads.hpp"
+#include "cli/simulate/load_option.hpp"
 #include "cli/simulate/report.hpp"
-#include "cli/simulate/summary.hpp"
+#include "cli/simulate/tables.hpp"
 #include "cli/table.hpp"
-#include "cli/traffic/trace.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -36,195 +39,90 @@ Json decision_json(const http::Admission& admission) {
   return line;
 }
 
-/// The simulation's time, which follows the requests'.
-class TrafficClock {
- public:
-  Micros follow(const RecordedRequest& request) {
-    // Servers write a line when the response ends, or later from a buffer, so logs are never quite
-    // in order. Holding the time keeps a bucket from being refilled twice.
-    const Micros tolerance = request.logged ? 10 * kMinute : kClockTolerance;
-    if (request.at < latest_ - tolerance) ++out_of_order_;
-    latest_ = std::max(latest_, request.at);
-    const bool is_late = request.logged && request.at < now_ && request.at >= now_ - tolerance;
-    if (!is_late) now_ = request.at;
-    return now_;
+void print_decision(const analysis::RecordedRequest& request,
+                    const analysis::Simulation::Step& step) {
+  Json line = decision_json(step.admission);
+  if (step.baseline) {
+    const Decision& baseline = step.baseline->decision();
+    line["baseline"] = {{"outcome", to_string(baseline.outcome())},
+                        {"cost", baseline.price().quota}};
   }
-
-  std::uint64_t out_of_order() const { return out_of_order_; }
-
- private:
-  Micros now_ = 0;
-  Micros latest_ = 0;
-  std::uint64_t out_of_order_ = 0;
-};
-
-void settle_as_logged(http::Admission& admission, const RecordedRequest& request) {
-  if (!request.logged) return;
-  Result result;
-  result.status = request.logged->status;
-  result.cache_hit = request.logged->cache_hit;
-  admission.settle(result);
+  if (request.logged) line["logged_status"] = request.logged->status;
+  // Only a made-up target is sure to hold no key.
+  if (!request.load.empty()) {
+    line.update({{"load", request.load},
+                 {"at", static_cast<double>(request.at) / kSecond},
+                 {"ip", request.peer->to_string()},
+                 {"target", request.target}});
+  }
+  print_json(line);
 }
 
-class Simulation {
- public:
-  explicit Simulation(const SimulateCommand& command)
-      : command_(command),
-        with_baseline_(!command.baseline.empty()),
-        with_html_(!command.html.empty()),
-        sandbox_(command.policy),
-        callers_(sandbox_, {command.callers || with_html_, with_html_}) {
-    if (with_baseline_) baseline_.emplace(command.baseline);
-    for (const std::string& text : command.expectations) {
-      expectations_.emplace_back(text, with_baseline_);
-    }
+void print_warnings(const Summary& summary) {
+  if (summary.out_of_order > 0) {
+    tell(fmt::format(
+        "tilegate: warning: time goes back by over a minute on {}; sort the trace by time, or "
+        "name each log by itself",
+        counted(summary.out_of_order, "line")));
   }
-
-  const Policy& policy() const { return sandbox_.policy(); }
-
-  void decide(const RecordedRequest& recorded) {
-    const Micros now = clock_.follow(recorded);
-    const http::Request request = recorded.view(fields_);
-    sandbox_.clock().set(now);
-    http::Admission admission = sandbox_.filter().admit(request);
-    Verdict verdict = {admission.decision(), admission.decision().price()};
-    settle_as_logged(admission, recorded);
-
-    std::optional<http::Admission> before;
-    if (baseline_) {
-      baseline_->clock().set(now);
-      settle_as_logged(before.emplace(baseline_->filter().admit(request)), recorded);
-      verdict.baseline = &before->decision();
-    }
-    if (recorded.logged) {
-      agreement_.add(recorded.logged->status, verdict.decision, admission.status());
-      if (sandbox_.filter().needs_body(request)) ++missing_bodies_;
-      if (verdict.decision.outcome() == Outcome::unauthenticated && recorded.logged->status < 400)
-        ++strangers_;
-    }
-    summary_.add(recorded, verdict);
-    if (with_baseline_ || with_html_ || command_.callers || !expectations_.empty()) {
-      callers_.add(recorded, request, verdict);
-    }
-    if (command_.decisions) print_decision(recorded, admission, verdict.baseline);
+  if (summary.unknown_callers > 0) {
+    tell(fmt::format(
+        "tilegate: warning: the policy does not know the callers of {} that the log shows as "
+        "served; list their names or keys, or give it `default_tier` or `anonymous`",
+        counted(summary.unknown_callers, "request")));
   }
-
-  /// Prints the results, and returns whether every expectation is met.
-  bool conclude(std::uint64_t skipped_lines) {
-    const std::vector<const CallerRecord*> callers = callers_.by_demand();
-    for (const Expectation& each : expectations_) findings_.push_back(each.check(callers));
-    warn();
-    if (!command_.decisions) command_.json ? print_json(json(skipped_lines)) : print_tables();
-    if (with_html_) write_html(skipped_lines);
-
-    bool all_met = true;
-    for (const Finding& finding : findings_) {
-      if (finding.met) continue;
-      all_met = false;
-      tell(printable(
-          fmt::format("tilegate: expected {}, but {}", finding.expectation, finding.found_text())));
-    }
-    return all_met;
+  if (summary.missing_bodies > 0) {
+    tell(fmt::format(
+        "tilegate: warning: a log has no bodies, so the price of {} is not the real one",
+        counted(summary.missing_bodies, "POST request")));
   }
+}
 
- private:
-  static void print_decision(const RecordedRequest& request, const http::Admission& admission,
-                             const Decision* baseline) {
-    Json line = decision_json(admission);
-    if (baseline != nullptr) {
-      line["baseline"] = {{"outcome", to_string(baseline->outcome())},
-                          {"cost", baseline->price().quota}};
-    }
-    if (request.logged) line["logged_status"] = request.logged->status;
-    // Only a made-up target is sure to hold no key.
-    if (!request.load.empty()) {
-      line.update({{"load", request.load},
-                   {"at", static_cast<double>(request.at) / kSecond},
-                   {"ip", request.peer->to_string()},
-                   {"target", request.target}});
-    }
-    print_json(line);
+Json results_json(const SimulationResults& results) {
+  const bool with_baseline = !results.command.baseline.empty();
+  Json result = summary_json(results.summary, with_baseline);
+  result["skipped_lines"] = results.skipped_lines;
+  if (const analysis::LogAgreement& log = results.summary.agreement; log.requests() > 0) {
+    result["log"] = {{"same", log.same},
+                     {"newly_refused", log.newly_refused},
+                     {"newly_served", log.newly_served}};
   }
+  const auto list = [&](const std::vector<const CallerRecord*>& callers, bool with_demand) {
+    Json rows = Json::array();
+    for (const auto* each : callers) rows.push_back(caller_json(*each, with_baseline, with_demand));
+    return rows;
+  };
+  if (results.command.callers) result["callers"] = list(results.callers.by_demand(), true);
+  if (with_baseline) result["changes"] = list(results.callers.by_change(), false);
+  for (const Finding& finding : results.findings) result["expectations"].push_back(finding.json());
+  return result;
+}
 
-  void warn() const {
-    if (clock_.out_of_order() > 0) {
-      tell(fmt::format(
-          "tilegate: warning: time goes back by over a minute on {}; sort the trace by time, or "
-          "name each log by itself",
-          counted(clock_.out_of_order(), "line")));
-    }
-    if (strangers_ > 0) {
-      tell(fmt::format(
-          "tilegate: warning: the policy does not know the callers of {} that the log shows as "
-          "served; list their names or keys, or give it `default_tier` or `anonymous`",
-          counted(strangers_, "request")));
-    }
-    if (missing_bodies_ > 0) {
-      tell(fmt::format(
-          "tilegate: warning: a log has no bodies, so the price of {} is not the real one",
-          counted(missing_bodies_, "POST request")));
-    }
-  }
-
-  Json json(std::uint64_t skipped_lines) const {
-    Json result = summary_.json(with_baseline_);
-    result["skipped_lines"] = skipped_lines;
-    if (agreement_.requests() > 0) result["log"] = agreement_.json();
-    const auto list = [&](const std::vector<const CallerRecord*>& callers, bool with_demand) {
-      Json rows = Json::array();
-      for (const auto* each : callers)
-        rows.push_back(caller_json(*each, with_baseline_, with_demand));
-      return rows;
-    };
-    if (command_.callers) result["callers"] = list(callers_.by_demand(), true);
-    if (with_baseline_) result["changes"] = list(callers_.by_change(), false);
-    for (const Finding& finding : findings_) result["expectations"].push_back(finding.json());
-    return result;
-  }
-
-  void print_tables() const {
-    summary_.print();
-    if (agreement_.requests() > 0) print('\n' + agreement_.text());
-    if (command_.callers) {
-      print("");
-      print_callers(callers_.by_demand());
-    }
-    if (with_baseline_) {
-      print("");
-      print_changes(callers_.by_change(), summary_.total());
-    }
-    if (findings_.empty()) return;
-    Table table;
-    for (const Finding& finding : findings_) {
-      table.add({finding.met ? "ok" : "FAILED", finding.expectation, finding.found_text()});
-    }
+void print_tables(const SimulationResults& results) {
+  print_summary(results.summary);
+  if (results.command.callers) {
     print("");
-    table.print();
+    print_callers(results.callers.by_demand());
   }
-
-  void write_html(std::uint64_t skipped_lines) const {
-    std::ofstream file(command_.html, std::ios::binary);
-    file << html_report(
-        {command_, policy(), summary_.total(), agreement_, callers_, findings_, skipped_lines});
-    file.close();
-    if (!file) throw Failure(fmt::format("cannot write '{}': {}", command_.html, last_error()));
+  if (!results.command.baseline.empty()) {
+    print("");
+    print_changes(results.callers.by_change(), results.summary.total);
   }
+  if (results.findings.empty()) return;
+  Table table;
+  for (const Finding& finding : results.findings) {
+    table.add({finding.met ? "ok" : "FAILED", finding.expectation, finding.found_text()});
+  }
+  print("");
+  table.print();
+}
 
-  const SimulateCommand& command_;
-  const bool with_baseline_;
-  const bool with_html_;
-  Sandbox sandbox_;
-  std::optional<Sandbox> baseline_;
-  std::vector<Expectation> expectations_;
-  TrafficClock clock_;
-  std::vector<http::Field> fields_;
-  Summary summary_;
-  LogAgreement agreement_;
-  Callers callers_;
-  std::uint64_t missing_bodies_ = 0;
-  std::uint64_t strangers_ = 0;
-  std::vector<Finding> findings_;
-};
+void write_html(const SimulationResults& results, const std::string& path) {
+  std::ofstream file(path, std::ios::binary);
+  file << html_report(results);
+  file.close();
+  if (!file) throw Failure(fmt::format("cannot write '{}': {}", path, last_error()));
+}
 
 void check_usage(const SimulateCommand& command) {
   if (command.files.empty() && command.loads.empty()) {
@@ -238,31 +136,54 @@ void check_usage(const SimulateCommand& command) {
   if (!command.html.empty() && !detail::is_named(extension.native(), {".html", ".htm"})) {
     throw Failure("--html needs a file whose name ends in .html", Exit::bad_usage);
   }
-  if (!command.start.empty() && !parse_time(command.start)) {
-    throw Failure(fmt::format("--start must be {}", kTimeExpected), Exit::bad_usage);
-  }
 }
 
 }  // namespace
 
 Exit run(const SimulateCommand& command) {
   check_usage(command);
-  std::vector<LoadSpec> loads(command.loads.size());
+  const std::optional<Micros> given_start = time_option(command.start, "--start");
+  std::vector<analysis::LoadSpec> loads(command.loads.size());
   std::transform(command.loads.begin(), command.loads.end(), loads.begin(), parse_load_spec);
-  Simulation simulation(command);
+  analysis::Sandbox sandbox = open_sandbox(command.policy);
+  std::optional<analysis::Sandbox> baseline;
+  if (!command.baseline.empty()) baseline.emplace(open_sandbox(command.baseline));
+  std::vector<Expectation> expectations;
+  expectations.reserve(command.expectations.size());
+  for (const auto& text : command.expectations)
+    expectations.emplace_back(text, baseline.has_value());
 
-  TrafficOptions options;
-  options.prints_lines = command.decisions;
-  options.log_format = command.log_format;
-  Traffic traffic(command.files, options);
-  const Micros start =
-      parse_time(command.start).value_or(traffic.first_time().value_or(kDefaultStart));
-  add_loads(traffic, loads, simulation.policy().definition(),
+  ReportedTraffic traffic(command.files, {command.log_format}, command.decisions);
+  const Micros start = given_start.value_or(traffic.first_time().value_or(analysis::kDefaultStart));
+  add_loads(traffic, loads, sandbox.policy().definition(),
             {start, start + std::llround(command.duration * kSecond), command.seed});
 
-  traffic.each([&](const RecordedRequest& request) { simulation.decide(request); });
-  const bool as_expected = simulation.conclude(traffic.skipped_lines());
-  return as_expected && traffic.sound() ? Exit::success : Exit::failure;
+  const bool with_html = !command.html.empty();
+  const bool needs_callers = baseline || with_html || command.callers || !expectations.empty();
+  analysis::Callers callers(sandbox, {command.callers || with_html, with_html});
+  analysis::Simulation simulation(sandbox, baseline ? &*baseline : nullptr,
+                                  needs_callers ? &callers : nullptr);
+  traffic.each([&](const analysis::RecordedRequest& request) {
+    const analysis::Simulation::Step step = simulation.decide(request);
+    if (command.decisions) print_decision(request, step);
+  });
+
+  SimulationResults results = {command, sandbox.policy(),       simulation.summary(), callers,
+                               {},      traffic.skipped_lines()};
+  const std::vector<const CallerRecord*> by_demand = callers.by_demand();
+  for (const Expectation& each : expectations) results.findings.push_back(each.check(by_demand));
+  print_warnings(results.summary);
+  if (!command.decisions) command.json ? print_json(results_json(results)) : print_tables(results);
+  if (with_html) write_html(results, command.html);
+
+  bool passed = traffic.is_valid();
+  for (const Finding& finding : results.findings) {
+    if (finding.met) continue;
+    passed = false;
+    tell(printable(
+        fmt::format("tilegate: expected {}, but {}", finding.expectation, finding.found_text())));
+  }
+  return passed ? Exit::success : Exit::failure;
 }
 
 }  // namespace tilegate::cli

@@ -33,7 +33,7 @@ class QuotaChoice {
     if (account.active) add(account.id, account.plan, domain);
   }
 
-  std::vector<ConsumerCounters>& standings() { return standings_; }
+  std::vector<ConsumerCounters>& consumers() { return consumers_; }
 
  private:
   void add(std::string_view id, const Plan* plan, const ResolvedDomain& domain) {
@@ -41,7 +41,7 @@ class QuotaChoice {
     for (const Counters* counters : counters_in(plan, domain.name)) {
       if (counters->allowance.quotas.empty()) continue;
       chosen_.emplace(id, domain.name);
-      standings_.push_back({std::string(id), &domain, counters});
+      consumers_.push_back({std::string(id), &domain, counters});
     }
   }
 
@@ -49,7 +49,7 @@ class QuotaChoice {
   std::size_t room_;
   absl::flat_hash_map<std::uint64_t, const Plan*> tiers_;
   std::set<std::pair<std::string_view, std::string_view>> chosen_;
-  std::vector<ConsumerCounters> standings_;
+  std::vector<ConsumerCounters> consumers_;
 };
 
 struct QuotaReading {
@@ -62,24 +62,24 @@ struct QuotaReading {
 using QuotaReadings = std::map<std::pair<std::string_view, PeriodUnit>, QuotaReading>;
 using ReadingsByLabels = std::map<Labels, QuotaReadings>;
 
-ReadingsByLabels group_readings(const std::vector<ConsumerCounters>& standings,
+ReadingsByLabels group_readings(const std::vector<ConsumerCounters>& consumers,
                                 const Policy& policy, const AccountsById& accounts) {
   ReadingsByLabels groups;
-  for (const ConsumerCounters& standing : standings) {
-    const auto listed = accounts.find(standing.consumer_id);
+  for (const ConsumerCounters& consumer : consumers) {
+    const auto listed = accounts.find(consumer.consumer_id);
     const std::string tenant = label_text(listed != accounts.end() ? listed->second->consumer->name
-                                                                   : standing.consumer_id);
-    for (std::size_t q = 0; q < standing.state.quotas.size(); ++q) {
-      const Quota& quota = standing.counters->allowance.quotas[q];
-      const QuotaState& count = standing.state.quotas[q];
+                                                                   : consumer.consumer_id);
+    for (std::size_t q = 0; q < consumer.state.quotas.size(); ++q) {
+      const Quota& quota = consumer.counters->allowance.quotas[q];
+      const QuotaState& count = consumer.state.quotas[q];
       // Once for all domains, or a sum over them would count it again and again.
       const std::string_view domain =
-          quota.scope == QuotaScope::account ? "*" : standing.domain->name;
+          quota.scope == QuotaScope::account ? "*" : consumer.domain->name;
       const QuotaReading reading = {count.used, quota.limit,
                                     policy.calendar().period(quota.unit, count.period_end - 1)};
       QuotaReadings& group = groups[{{"tenant", tenant}, {"domain", label_text(domain)}}];
       Units& limit =
-          group.emplace(std::pair(std::string_view(standing.counters->name), quota.unit), reading)
+          group.emplace(std::pair(std::string_view(consumer.counters->name), quota.unit), reading)
               .first->second.limit;
       limit = std::min(limit, quota.limit);
     }
@@ -120,11 +120,11 @@ void add_quota_gauges(const MetricsTable& table, const Gate& gate,
   for (const Account& account : compiled.accounts) {
     for (const ResolvedDomain& domain : compiled.domains) choice.add_listed(account, domain);
   }
-  std::vector<ConsumerCounters>& standings = choice.standings();
+  std::vector<ConsumerCounters>& consumers = choice.consumers();
   const Instant now = gate.clock().now();
-  const bool up = standings.empty() ? probe_store(gate.store(), policy, now).ok()
-                                    : read_standings(gate.store(), policy, now, standings).ok();
-  if (up) add_readings(group_readings(standings, *policy, accounts), families);
+  const bool up = consumers.empty() ? probe_store(gate.store(), policy, now).ok()
+                                    : read_counters(gate.store(), policy, now, consumers).ok();
+  if (up) add_readings(group_readings(consumers, *policy, accounts), families);
   Family::gauge("tilegate_store_up", "Whether the store answered this scrape.")
       .add({}, up ? 1 : 0)
       .move_to(families);

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "observe/consumer_counters.hpp"
 #include "observe/metrics_table.hpp"
 #include "observe/prometheus/family.hpp"
-#include "observe/standings.hpp"
 
 namespace tilegate::detail {
 

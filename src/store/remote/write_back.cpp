@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "store/credit.hpp"
 #include "store/remote/charges.hpp"
 #include "store/remote/decorator.hpp"
 
@@ -20,10 +21,8 @@ void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units u
     return done(Receipt(ChargeStatus::unavailable));
   }
   if (units > 0) return store.charge_async(record, std::move(done));
-  Receipt receipt(ChargeStatus::charged);
-  AllowanceState& state = receipt.states.emplace_back();
-  for (const UnixSeconds end : record.claims[0].period_ends) state.quotas.push_back({0, end});
-  store.refund_async(record, receipt, {now, 0, -units, record.meter ? -units : 0}, std::move(done));
+  detail::credit_counters(store, record, {now, 0, -units, record.meter ? -units : 0},
+                          std::move(done));
 }
 
 WriteBack::~WriteBack() {

@@ -1,0 +1,84 @@
+#include "admin/describe.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <vector>
+#include "admin/text.hpp"
+#include "policy/write.hpp"
+
+namespace tilegate::admin {
+namespace {
+
+using policy_file::rate_text;
+using policy_file::time_of_day_text;
+
+std::vector<std::string> network_texts(const Rule& rule) {
+  std::vector<std::string> texts;
+  texts.reserve(rule.networks.size());
+  for (const Network& network : rule.networks) texts.push_back(network.to_string());
+  return texts;
+}
+
+}  // namespace
+
+std::string place_text(const Origin& origin) {
+  return origin.file ? fmt::format("{}:{}", *origin.file, origin.line) : "";
+}
+
+std::string scope_text(const Rule& rule) {
+  std::string text = rule.networks.empty() ? "any address" : some_of(network_texts(rule));
+  if (!rule.domains.empty()) text += " in " + some_of(rule.domains);
+  return text;
+}
+
+std::string hours_text(const std::optional<Hours>& hours) {
+  return hours ? time_of_day_text(hours->from) + '-' + time_of_day_text(hours->to) : "all day";
+}
+
+std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed) {
+  if (disallowed) return {"disallowed"};
+  if (allowance.unlimited()) return {"unlimited"};
+  std::vector<std::string> parts;
+  if (const std::optional<Bucket>& bucket = allowance.bucket) {
+    parts.push_back(fmt::format("{}, burst {}", rate_text(bucket->rate), bucket->burst));
+    if (bucket->overdraft > 0) parts.back() += fmt::format(", overdraft {}", bucket->overdraft);
+  }
+  for (const Quota& quota : allowance.quotas) {
+    parts.push_back(fmt::format("{} per {}{}{}", quota.limit, to_string(quota.unit),
+                                quota.scope == QuotaScope::account ? " across domains" : "",
+                                quota.on_exceed == OnExceed::allow ? ", then overage" : ""));
+  }
+  return parts;
+}
+
+std::string source_text(const Decision& decision) {
+  using detail::PlanSource;
+  const Decision::Internals inner = decision.internals();
+  const std::string_view tier = decision.tier();
+  switch (inner.source) {
+    case PlanSource::own_rules:
+      return "none: its own `rate_limiting` comes before any tier";
+    case PlanSource::own_tier:
+      return fmt::format("{}: its own `quota_tier`", tier);
+    case PlanSource::group:
+      return fmt::format("{}: from {}, the first by name of its groups that gives one", tier,
+                         inner.account->group->name);
+    case PlanSource::host_tier:
+      return fmt::format("{}: passed by the host, for the policy does not list the name", tier);
+    case PlanSource::default_tier:
+      return fmt::format("{}: the `default_tier`, for nothing else gives it rules", tier);
+    case PlanSource::none:
+      break;
+  }
+  return "none: nothing gives it rules, so it is unlimited";
+}
+
+std::string balance_name(const Balance& balance) {
+  const char* const owner = balance.scope == Scope::channel ? "the channel's" : "the caller's";
+  if (balance.kind == LimitKind::bucket) return fmt::format("{} bucket", owner);
+  return fmt::format("{} quota of {} a {}{}", owner, balance.limit, to_string(balance.quota->unit),
+                     balance.quota->scope == QuotaScope::account ? " across domains" : "");
+}
+
+}  // namespace tilegate::admin

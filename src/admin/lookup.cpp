@@ -1,0 +1,54 @@
+#include "admin/lookup.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "admin/error.hpp"
+#include "admin/text.hpp"
+
+namespace tilegate::admin {
+
+const detail::Account* find_account(const Policy& policy, const std::string& name) {
+  const std::vector<detail::Account>& accounts = policy.compiled().accounts;
+  for (const auto member : {&Consumer::name, &Consumer::id, &Consumer::username}) {
+    const auto has_it = [&](const detail::Account& each) { return each.consumer->*member == name; };
+    // Several may share a username, which then names none of them.
+    if (name.empty() || std::count_if(accounts.begin(), accounts.end(), has_it) != 1) continue;
+    return &*std::find_if(accounts.begin(), accounts.end(), has_it);
+  }
+  return nullptr;
+}
+
+const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name) {
+  return policy.compiled().find_domain(name);
+}
+
+const detail::ResolvedChannel* find_channel(const Policy& policy, std::string_view name) {
+  for (const detail::ResolvedChannel& channel : policy.compiled().channels) {
+    if (channel.definition->name == name) return &channel;
+  }
+  return nullptr;
+}
+
+const detail::ResolvedDomain& choose_domain(const Policy& policy, const std::string& name) {
+  const auto& domains = policy.compiled().domains;
+  std::vector<std::string> names;
+  for (const detail::ResolvedDomain& domain : domains) {
+    if (domain.name == name || (name.empty() && domains.size() == 1)) return domain;
+    names.emplace_back(domain.name);
+  }
+  throw invalid_option("domain must be one of " + some_of(names));
+}
+
+const detail::Plan* unlisted_plan(const Policy& policy, const std::string& tier) {
+  if (tier.empty()) return policy.compiled().default_plan;
+  if (!policy.compiled().tiers.contains(tier)) {
+    throw Error(fmt::format("the policy has no tier '{}'", tier));
+  }
+  const detail::Plan* plan = policy.compiled().find_tier(tier);
+  return plan != nullptr ? plan : policy.compiled().default_plan;
+}
+
+}  // namespace tilegate::admin

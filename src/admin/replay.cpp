@@ -1,0 +1,295 @@
+#include "admin/replay.hpp"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include <algorithm>
+#include <map>
+#include "admin/describe.hpp"
+#include "admin/input.hpp"
+#include "admin/lookup.hpp"
+#include "admin/text.hpp"
+#include "observe/audit_folder.hpp"
+#include "observe/audit_record.hpp"
+#include "observe/request_json.hpp"
+#include "policy/files.hpp"
+#include "policy/write.hpp"
+#include "tilegate/gate.hpp"
+
+namespace tilegate::admin {
+namespace {
+
+/// Holds the balances of one record, and applies the limits' own arithmetic to them.
+class RecordedStore final : public CounterStore {
+ public:
+  explicit RecordedStore(const Json& record)
+      : degraded_(record.value("degraded", false)),
+        wait_(record.value("store_wait_us", Micros{0})) {
+    for (const Json& balance : record.at("balances")) {
+      RecordedBalance& recorded = balances_.emplace_back();
+      recorded.claim = balance.at("scope") == "consumer" ? 0 : 1;
+      recorded.unit = balance.value("limit_unit", "");
+      recorded.across_domains = balance.value("across_domains", false);
+      const Units used = bounded(balance.at("used"));
+      if (balance.at("kind") == "bucket") {
+        recorded.bucket = {bounded(balance.at("limit")) - used,
+                           bounded(balance.at("fraction").at(0)),
+                           balance.value("ahead_us", std::int32_t{0})};
+      } else {
+        recorded.quota = {used, parse_time(balance.value("resets_at", "")).value_or(0) / kSecond};
+      }
+    }
+  }
+
+  Receipt charge(const Charge& charge) noexcept override {
+    if (degraded_ && balances_.empty()) return Receipt(ChargeStatus::unavailable);
+    Receipt receipt(wait_ > 0 ? ChargeStatus::refused : ChargeStatus::charged);
+    receipt.degraded = degraded_;
+    receipt.retry_after = wait_;
+    for (std::size_t i = 0; i < charge.claims.size(); ++i) {
+      receipt.states.push_back(state_of(i, charge));
+      if (!fits(charge.claims[i].allowance(), receipt.states[i], charge.price)) {
+        receipt.status = ChargeStatus::refused;
+      }
+    }
+    return receipt;
+  }
+
+  void refund(const Charge& /*charge*/, const Receipt& /*receipt*/,
+              const Refund& /*refund*/) noexcept override {}
+
+ private:
+  struct RecordedBalance {
+    std::size_t claim = 0;
+    std::string unit;  // Empty for a bucket.
+    bool across_domains = false;
+    BucketState bucket;
+    QuotaState quota;
+  };
+
+  static Units bounded(const Json& amount) {
+    return std::clamp<Units>(amount.get<Units>(), 0, kMaxTotal);
+  }
+
+  const RecordedBalance* find(std::size_t claim, std::string_view unit, bool across_domains) const {
+    for (const RecordedBalance& recorded : balances_) {
+      if (recorded.claim == claim && recorded.unit == unit &&
+          recorded.across_domains == across_domains)
+        return &recorded;
+    }
+    return nullptr;
+  }
+
+  /// A counter that the record lacks is unspent.
+  AllowanceState state_of(std::size_t index, const Charge& charge) const {
+    const Claim& claim = charge.claims[index];
+    AllowanceState state;
+    if (const auto& bucket = claim.allowance().bucket) {
+      const RecordedBalance* recorded = find(index, "", false);
+      state.bucket = recorded != nullptr ? recorded->bucket : full_bucket(*bucket, 0);
+      state.bucket.updated += charge.now.monotonic;
+    }
+    for (std::size_t q = 0; q < claim.period_ends.size(); ++q) {
+      const Quota& quota = claim.allowance().quotas[q];
+      const RecordedBalance* recorded =
+          find(index, to_string(quota.unit), quota.scope == QuotaScope::account);
+      state.quotas.push_back(recorded != nullptr ? recorded->quota
+                                                 : QuotaState{0, claim.period_ends[q]});
+    }
+    return state;
+  }
+
+  bool degraded_;
+  Micros wait_;
+  std::vector<RecordedBalance> balances_;
+};
+
+bool depends_on_url_or_credential(const Json& record) {
+  const Json& outcome = record.at("outcome");
+  return outcome == "no_route" || outcome == "bad_request" ||
+         (outcome == "unauthenticated" && !record.contains("consumer"));
+}
+
+Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Policy>& policy) {
+  const Json& record = found.record;
+  const std::string consumer = record.value("consumer", "");
+  const std::string tier = record.contains("tier_from_host") ? record.value("tier", "") : "";
+  const MapRequest request =
+      record.contains("request") ? detail::request_from_json(record["request"]) : MapRequest();
+
+  const Caller caller = {consumer, Address::parse(record.value("address", "")), tier};
+  detail::Inquiry inquiry = {caller};
+  inquiry.domain = find_domain(*policy, record.value("domain", ""));
+  inquiry.request = &request;
+  inquiry.channel = find_channel(*policy, record.value("channel", ""));
+  const Gate gate(policy, std::make_shared<RecordedStore>(record),
+                  {std::make_shared<FakeClock>(found.time)});
+  return gate.core().decide(gate.core().snapshot(), inquiry);
+}
+
+Price price_in(const Json& record) {
+  return {record.at("bucket_cost").get<Units>(), record.at("cost").get<Units>()};
+}
+
+std::string shortage_text(const Balance& balance, Price price) {
+  if (balance.kind == LimitKind::quota) {
+    return fmt::format("The request cost {}, and {} had {} left until {}.", price.quota,
+                       balance_name(balance), balance.remaining,
+                       detail::utc_text(balance.resets_at));
+  }
+  return fmt::format("The request cost {}, and {} held {} of {}; at {} it had enough {} s later.",
+                     price.bucket, balance_name(balance), balance.limit - balance.used,
+                     balance.limit, policy_file::rate_text(balance.bucket->rate),
+                     seconds_rounded_up(balance.wait));
+}
+
+std::string summary_text(const Json& record) {
+  return fmt::format(
+      "It was refused at least {} until {}. So many requests were refused then that these were "
+      "only counted.",
+      counted(record.at("count").get<std::uint64_t>(), "time"), record.value("until", ""));
+}
+
+std::vector<std::string> explanation(const Json& record, const Decision& decision) {
+  if (decision.reason().empty()) return {"Nothing stood against it."};
+  std::vector<std::string> sentences = {std::string(decision.reason())};
+  const Price price = decision.price();
+  if (const auto ceiling = decision.ceiling()) {
+    sentences.push_back(fmt::format("The request cost {}, and the most allowed was {}.",
+                                    std::max(price.bucket, price.quota), *ceiling));
+    return sentences;
+  }
+  for (const Balance& balance : decision.balances()) {
+    if (balance.wait > 0) sentences.push_back(shortage_text(balance, price));
+  }
+  if (decision.degraded() && decision.outcome() != Outcome::store_unavailable) {
+    sentences.emplace_back("The store was down, so these were the host's own counters.");
+  }
+  if (record.contains("overflowed")) {
+    sentences.emplace_back(
+        "The store had no room for more anonymous callers, so they shared counters.");
+  }
+  return sentences;
+}
+
+/// Stands in for a host's own cost model, and for a request that was too large to record.
+class RecordedPrice final : public CostModel {
+ public:
+  Estimate estimate(const MapRequest& /*request*/) const noexcept override {
+    return {price, missing_fact};
+  }
+
+  Price price;
+  std::string missing_fact;
+};
+
+/// Loads each version of the policy once.
+class Replayer {
+ public:
+  explicit Replayer(std::filesystem::path audit_folder) : folder_(std::move(audit_folder)) {}
+
+  Replay replay(const FoundRefusal& found);
+
+ private:
+  std::shared_ptr<const Policy> policy_of(const std::string& version);
+  std::shared_ptr<const Policy> with_recorded_facts(const Policy& policy, const Json& record);
+
+  std::filesystem::path folder_;
+  std::shared_ptr<RecordedPrice> recorded_price_ = std::make_shared<RecordedPrice>();
+  std::map<std::string, std::shared_ptr<const Policy>> policies_;
+};
+
+std::shared_ptr<const Policy> Replayer::policy_of(const std::string& version) {
+  std::shared_ptr<const Policy>& policy = policies_[version];
+  if (policy) return policy;
+  if (version.find_first_not_of("0123456789abcdef") != version.npos) {
+    throw Error("the record's policy version is malformed");
+  }
+  LoadOptions options;
+  options.text_name = folder_ / detail::AuditFolder::policy_file(version);
+  const std::string text = Input(options.text_name).read_all(policy_file::kMaxPolicyBytes);
+  const Json priced_by_host = Json::parse(text).value(policy_file::kPricedByHost, Json::array());
+  options.amend = [&](PolicyDefinition& definition) {
+    for (const Json& name : priced_by_host) {
+      if (name.is_null()) definition.defaults.cost_model = recorded_price_;
+      for (Domain& domain : definition.domains) {
+        if (name == domain.name) domain.settings.cost_model = recorded_price_;
+      }
+    }
+  };
+  const std::shared_ptr<const Policy> loaded = required(parse_policy(text, options));
+  if (loaded->version() != version) {
+    throw Error(
+        fmt::format("{} has been altered: it is version {}", options.text_name, loaded->version()));
+  }
+  return policy = loaded;
+}
+
+std::shared_ptr<const Policy> Replayer::with_recorded_facts(const Policy& policy,
+                                                            const Json& record) {
+  PolicyDefinition definition = policy.definition();
+  const auto fill_in = [&](DomainSettings& settings) {
+    if (!record.contains("request")) settings.cost_model = recorded_price_;
+    // The session id decided whether limits were enforced, and the record does not keep it.
+    if (record.contains("by_session"))
+      settings.enforce_percent = record.value("enforced", true) ? 100 : 0;
+  };
+  fill_in(definition.defaults);
+  for (Domain& domain : definition.domains) fill_in(domain.settings);
+  return required(Policy::build(std::move(definition)));
+}
+
+Replay Replayer::replay(const FoundRefusal& found) try {
+  const Json& record = found.record;
+  Replay result;
+  if (found.is_summary() || depends_on_url_or_credential(record)) {
+    result.explanation = {found.is_summary() ? summary_text(record) : record.value("reason", "")};
+    return result;
+  }
+  std::shared_ptr<const Policy> policy = policy_of(record.at("policy_version"));
+  if (!record.contains("request") || record.contains("by_session")) {
+    policy = with_recorded_facts(*policy, record);
+  }
+  const bool had_no_price = record.at("outcome") == "too_expensive" && !record.contains("ceiling");
+  recorded_price_->price = price_in(record);
+  recorded_price_->missing_fact = had_no_price ? record.value("reason", "") : "";
+
+  const Decision& decision = result.decision.emplace(decide_again(found, policy));
+  result.explanation = explanation(record, decision);
+  result.agrees =
+      record.at("outcome") == to_string(decision.unenforced().value_or(decision.outcome())) &&
+      record.at("enforced") == !decision.allowed() && price_in(record) == decision.price() &&
+      record.value("rule", "") == decision.rule() &&
+      record.value("retry_after", std::int64_t{0}) == decision.retry_after().value_or(0);
+  const Decision::Internals inner = decision.internals();
+  result.priced_again = !inner.domain.pricings.empty() &&
+                        inner.domain.pricing(inner.plan).basis != detail::PricingBasis::custom;
+  if (inner.grant != nullptr) {
+    result.tier = source_text(decision);
+    result.limits = limit_lines(inner.grant->counters.allowance, inner.grant->disallowed);
+  }
+  return result;
+} catch (const Json::exception& error) {
+  throw malformed_record(found, error);
+}
+
+}  // namespace
+
+Error malformed_record(const FoundRefusal& found, const Json::exception& cause) {
+  return Error(
+      fmt::format("the record at {}, or its policy, is malformed: {}", found.place, cause.what()));
+}
+
+std::vector<absl::StatusOr<Replay>> replay(const std::string& audit,
+                                           const std::vector<FoundRefusal>& refusals) {
+  Replayer replayer(audit);
+  std::vector<absl::StatusOr<Replay>> results;
+  results.reserve(refusals.size());
+  for (const FoundRefusal& found : refusals) {
+    results.push_back(catch_errors([&] { return replayer.replay(found); }));
+  }
+  return results;
+}
+
+}  // namespace tilegate::admin

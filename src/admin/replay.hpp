@@ -1,0 +1,36 @@
+#pragma once
+
+#include <absl/status/statusor.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "admin/audit_search.hpp"
+#include "admin/error.hpp"
+#include "tilegate/decision.hpp"
+
+namespace tilegate::admin {
+
+struct Replay {
+  /// None for a summary, and for a refusal that depends on a URL or a credential, since the audit
+  /// trail keeps neither.
+  std::optional<Decision> decision;
+  bool priced_again = false;  ///< If not, the record's price was taken as it is.
+  /// Whether the outcome, the rule, the price and `Retry-After` are those of the record.
+  bool agrees = true;
+  std::vector<std::string> explanation;  ///< Why it was refused, with a sentence for each cause.
+  std::string tier;                      ///< As `source_text`; empty if no rules were consulted.
+  std::vector<std::string> limits;       ///< Of the rule that applied, as `limit_lines`.
+};
+
+/// Decides each refusal again, with a real gate on the policy and the balances of its time. Blocks
+/// on the disk. A result is an error if its record is malformed, or if its policy is missing from
+/// the `audit` folder or has been altered.
+std::vector<absl::StatusOr<Replay>> replay(const std::string& audit,
+                                           const std::vector<FoundRefusal>& refusals);
+
+/// The error for a record that lacks a field, or has one of the wrong type.
+Error malformed_record(const FoundRefusal& found, const Json::exception& cause);
+
+}  // namespace tilegate::admin

@@ -1,0 +1,48 @@
+#include "admin/text.hpp"
+
+#include <absl/time/civil_time.h>
+#include <absl/time/time.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <cerrno>
+#include <system_error>
+
+namespace tilegate::admin {
+
+std::optional<Micros> parse_time(std::string_view text, const char* format) {
+  absl::Time time;
+  if (!absl::ParseTime(format, std::string(text), &time, nullptr)) return std::nullopt;
+  const Micros micros = absl::ToUnixMicros(time);
+  if (micros < 0 || micros >= kEndOfTime) return std::nullopt;
+  return micros;
+}
+
+std::optional<Micros> parse_time(std::string_view text) {
+  const std::optional<Micros> strict = parse_time(text, absl::RFC3339_full);
+  return strict ? strict : parse_time(text, "%Y-%m-%d %H:%M:%E*S %Ez");
+}
+
+std::optional<Month> parse_month(const std::string& text) {
+  absl::CivilMonth civil;
+  if (!absl::ParseCivilTime(text, &civil)) return std::nullopt;
+  if (civil.year() < 1970 || civil.year() > 2100) return std::nullopt;
+  return Month::of(static_cast<int>(civil.year()), civil.month());
+}
+
+std::string month_text(Month month) { return fmt::format("{}-{:02}", month.year(), month.month()); }
+
+std::string some_of(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostShown = 3;
+  if (names.size() <= kMostShown) return fmt::format("{}", fmt::join(names, ", "));
+  return fmt::format("{} and {} more", fmt::join(names.begin(), names.begin() + kMostShown, ", "),
+                     names.size() - kMostShown);
+}
+
+std::string counted(std::uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+}  // namespace tilegate::admin

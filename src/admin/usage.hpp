@@ -1,0 +1,72 @@
+#pragma once
+
+// Who has used what, and where that is heading.
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <absl/status/statusor.h>
+#include <algorithm>
+#include "tilegate/limits/calendar.hpp"
+#include "tilegate/policy/policy.hpp"
+#include "tilegate/store/counter_store.hpp"
+
+namespace tilegate::admin {
+
+struct UsageQuery {
+  /// The month whose bills are set against the monthly limits. None reads the live counters.
+  std::optional<Month> period;
+  std::string consumer;  ///< Empty selects all.
+  std::string domain;    ///< Empty selects all.
+  std::string tier;      ///< For consumers that the policy does not list.
+};
+
+struct QuotaUse {
+  std::string rule;  ///< Empty unless the consumer has several in the domain.
+  Quota quota;
+  Units used = 0;
+  Period period;
+
+  Units overage() const { return std::max<Units>(used - quota.limit, 0); }
+  /// The share of the limit that is used, over the share of the period that has passed.
+  std::optional<double> pace(UnixSeconds now) const;
+  /// When the quota will run out at the mean rate so far. None if it has, or will last the period.
+  std::optional<UnixSeconds> exhausts_at(UnixSeconds now) const;
+};
+
+struct BucketUse {
+  std::string rule;
+  Units burst = 0;
+  Units tokens = 0;
+};
+
+/// One consumer in one domain.
+struct UsageRow {
+  std::string consumer;
+  std::string consumer_id;
+  std::string domain;
+  std::string tier;
+  bool listed = false;
+  Units metered = 0;  ///< The month's bill.
+  std::vector<QuotaUse> quotas;
+  std::vector<BucketUse> buckets;
+
+  /// The domain's own quota with the longest period; if several, the most used. May be null.
+  const QuotaUse* main_quota() const;
+  /// The monthly quota that counts across domains. May be null.
+  const QuotaUse* account_quota() const;
+};
+
+struct UsageReport {
+  UnixSeconds now = 0;
+  Month month;
+  std::vector<UsageRow> rows;  ///< By consumer and domain.
+};
+
+/// Blocks on the store. A name that neither the policy nor the store knows is `NotFound`.
+absl::StatusOr<UsageReport> report_usage(const std::shared_ptr<const Policy>& policy,
+                                         CounterStore& store, const UsageQuery& query, Instant now);
+
+}  // namespace tilegate::admin

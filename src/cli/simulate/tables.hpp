@@ -1,0 +1,25 @@
+#pragma once
+
+// A simulation's results as tables and as JSON.
+
+#include <string>
+#include <vector>
+
+#include "analysis/simulate/simulation.hpp"
+#include "cli/json.hpp"
+
+namespace tilegate::cli {
+
+using analysis::CallerRecord;
+using analysis::Summary;
+using analysis::Tally;
+
+Json summary_json(const Summary& summary, bool with_baseline);
+void print_summary(const Summary& summary);
+std::string agreement_text(const analysis::LogAgreement& agreement);
+
+Json caller_json(const CallerRecord& caller, bool with_baseline, bool with_demand);
+void print_callers(const std::vector<const CallerRecord*>& callers);
+void print_changes(const std::vector<const CallerRecord*>& callers, const Tally& total);
+
+}  // namespace tilegate::cli

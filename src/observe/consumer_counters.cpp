@@ -1,0 +1,85 @@
+#include "observe/consumer_counters.hpp"
+
+#include <algorithm>
+#include <condition_variable>
+#include <cstddef>
+#include <mutex>
+
+namespace tilegate::detail {
+
+AccountsById accounts_by_id(const Policy& policy) {
+  AccountsById accounts;
+  for (const Account& account : policy.compiled().accounts) accounts[account.id] = &account;
+  return accounts;
+}
+
+std::vector<const Counters*> counters_in(const Plan* plan, std::string_view domain) {
+  std::vector<const Counters*> found;
+  if (plan == nullptr) return found;
+  const auto add = [&](const Grant& grant) {
+    const auto same = [&](const Counters* each) { return each->key == grant.counters.key; };
+    if (grant.counters.allowance.unlimited()) return;
+    if (std::none_of(found.begin(), found.end(), same)) found.push_back(&grant.counters);
+  };
+  for (const Schedule& schedule : plan->schedules()) {
+    if (!holds_domain(schedule.rule(), domain)) continue;
+    add(schedule.all_day());
+    for (const Grant& grant : schedule.timed()) add(grant);
+    if (schedule.rule().networks.empty()) break;
+  }
+  return found;
+}
+
+Charge read_only_charge(const ConsumerCounters& target, const std::shared_ptr<const Policy>& policy,
+                        Instant now) {
+  Charge charge;
+  charge.now = now;
+  charge.intent = Intent::read;
+  charge.on_failure = FailMode::closed;
+  charge.domain = target.domain->name;
+  charge.domain_key = target.domain->key;
+  charge.anchor = policy;
+  Claim& claim = charge.claims.emplace_back();
+  claim.owner = Owner::consumer(target.consumer_id);
+  claim.counters = target.counters;
+  for (const Quota& quota : claim.allowance().quotas) {
+    claim.period_ends.push_back(policy->calendar().period(quota.unit, now.unix_seconds()).end);
+  }
+  return charge;
+}
+
+absl::Status read_counters(CounterStore& store, const std::shared_ptr<const Policy>& policy,
+                           Instant now, std::vector<ConsumerCounters>& list) {
+  // Enough to share a round trip, and few enough not to delay the requests behind them.
+  constexpr std::size_t kBatch = 64;
+  std::mutex mutex;
+  std::condition_variable answered;
+  std::size_t answers = 0;
+  bool failed = false;
+  for (std::size_t asked = 0; asked < list.size();) {
+    for (const std::size_t end = std::min(asked + kBatch, list.size()); asked < end; ++asked) {
+      ConsumerCounters* const target = &list[asked];
+      store.charge_async(read_only_charge(*target, policy, now),
+                         [&, target](const Receipt& receipt) {
+                           const std::lock_guard guard(mutex);
+                           if (receipt.degraded || receipt.states.empty()) failed = true;
+                           if (!failed) target->state = receipt.states[0];
+                           ++answers;
+                           answered.notify_one();
+                         });
+    }
+    std::unique_lock lock(mutex);
+    answered.wait(lock, [&] { return answers == asked; });
+    if (failed) return absl::UnavailableError("the store does not answer");
+  }
+  return absl::OkStatus();
+}
+
+absl::Status probe_store(CounterStore& store, const std::shared_ptr<const Policy>& policy,
+                         Instant now) {
+  static const Counters kProbe = {"", {}, {std::nullopt, {Quota{1}}}};
+  std::vector<ConsumerCounters> probe = {{"", &policy->compiled().domains.front(), &kProbe}};
+  return read_counters(store, policy, now, probe);
+}
+
+}  // namespace tilegate::detail
