@@ -31,6 +31,7 @@ MainSettings* settings_of(ngx_cycle_t* cycle) {
 /// While a configuration is being read, `ngx_cycle` is still the old one, whose log is in use.
 void log_line(LogLevel level, std::string_view line) noexcept {
   constexpr std::array<ngx_uint_t, 3> kLevels = {NGX_LOG_ERR, NGX_LOG_WARN, NGX_LOG_NOTICE};
+  ngx_time_update();  // An idle worker still has the time of its last event.
   report(kLevels[static_cast<std::size_t>(level)], ngx_cycle->log, line);
 }
 

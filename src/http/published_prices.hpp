@@ -14,7 +14,7 @@ struct DomainBalance {
   std::optional<Decision> balance = {};
 };
 
-/// The JSON of docs/filter.md. Needs at least one domain, and the balance of each.
+/// The JSON of docs/reference/responses.md. Needs at least one domain, and the balance of each.
 std::string published_prices(const std::vector<DomainBalance>& balances);
 
 }  // namespace tilegate::http

@@ -32,7 +32,7 @@ class StoreLog(ServerCase):
         self.assertRegex(server.output, "Store: redis, which cannot be used: .*WRONGPASS")
         self.assertEqual([server.get(TILE, "acme").status for _ in range(3)], [200] * 3)
         self.assertEqual(server.stop(), 0)
-        self.assertIn("are lost with this process: 3; with Redis, `fallback=file:PATH`", server.output)
+        self.assertIn("lost with this process: 3; with Redis, `fallback=file:PATH`", server.output)
         self.assertNotIn("sesame", server.output)
 
     def test_an_outage_has_one_line_and_its_end_another(self):
