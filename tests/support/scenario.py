@@ -124,6 +124,9 @@ class HostCase(unittest.TestCase):
 
 
 class Scenario(HostCase):
+    server: Process
+    """A host that is one program sets this. Any other overrides `host_processes`."""
+
     def host_processes(self) -> list[Process]:
         """The running programs that hold a filter."""
         return [self.server]
