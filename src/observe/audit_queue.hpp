@@ -77,6 +77,7 @@ class AuditQueue {
       return a.terms == b.terms && a.consumer_id.view() == b.consumer_id.view();
     }
     template <typename Hash>
+    // NOLINTNEXTLINE(readability-identifier-naming): Abseil looks for this name.
     friend Hash AbslHashValue(Hash hash, const StreamKey& key) {
       return Hash::combine(std::move(hash), key.consumer_id.view(), key.terms);
     }

@@ -16,14 +16,15 @@ constexpr Micros kLongestSampleGap = 3 * kSecond;
 constexpr std::uint64_t kReleasing = UINT64_MAX;
 
 /// A process's id and its start, which no later process with that id shares.
-std::uint64_t identity_of(pid_t process) {
+std::uint64_t process_identity(pid_t process) {
   const std::optional<TaskStatus> status = status_of_task(process);
   const bool runs = status && status->state != 'Z';
   return (runs ? status->start_time << 32 : 0) | static_cast<std::uint32_t>(process);
 }
 
 bool is_seen_running(std::uint64_t identity) {
-  return identity >> 32 != 0 && identity_of(static_cast<pid_t>(identity & INT32_MAX)) == identity;
+  return identity >> 32 != 0 &&
+         process_identity(static_cast<pid_t>(identity & INT32_MAX)) == identity;
 }
 
 /// The most by which the meters are off if its process never runs again.
@@ -42,7 +43,7 @@ void release(ProcessRecord& record) {
 }  // namespace
 
 ProcessActivity::ProcessActivity(MetricsTotals& totals)
-    : totals_(totals), identity_(identity_of(getpid())) {}
+    : totals_(totals), identity_(process_identity(getpid())) {}
 
 ProcessActivity::~ProcessActivity() {
   std::uint64_t recent = 0;

@@ -33,7 +33,7 @@ struct CaselessHash {
     std::size_t hash = 0;
     for (std::array<char, 64> lower; !name.empty();) {
       const std::size_t size = std::min(name.size(), lower.size());
-      std::transform(name.data(), name.data() + size, lower.data(),
+      std::transform(name.begin(), name.begin() + size, lower.data(),
                      [](unsigned char c) { return absl::ascii_tolower(c); });
       hash = absl::HashOf(hash, std::string_view(lower.data(), size));
       name.remove_prefix(size);
