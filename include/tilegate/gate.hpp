@@ -27,7 +27,6 @@ class Gate {
   using Callback = std::function<void(Admission)>;
 
   /// The policy, the store and each observer must not be null.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is released.
   Gate(std::shared_ptr<const Policy> policy, std::shared_ptr<CounterStore> store,
        GateOptions options = {})
       : core_(detail::GateCore::striped(
@@ -69,7 +68,6 @@ class Gate {
   /// Puts a policy, which must not be null, in force for the decisions that start after this
   /// returns. Counters carry on, and no decision waits for it. The policy that it replaces is
   /// freed by the next call, or by its last admission if that is later.
-  // NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is released.
   void replace_policy(std::shared_ptr<const Policy> policy) { core_.replace_policy(policy); }
 
   /// The policy in force. Never blocks.
