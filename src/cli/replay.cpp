@@ -109,7 +109,7 @@ Json replay_json(const FoundRefusal& found, const Replay& replay) {
   return json;
 }
 
-void print_summary(const FoundRefusal& found, const Replay& replay) {
+void print_flood_summary(const FoundRefusal& found, const Replay& replay) {
   const Json& record = found.record;
   Table table;
   table.add({"record", found.place});
@@ -171,7 +171,7 @@ Exit run(const ReplayCommand& command) {
       if (command.json) {
         print_json(replay_json(refusals[i], replay));
       } else if (refusals[i].is_summary()) {
-        print_summary(refusals[i], replay);
+        print_flood_summary(refusals[i], replay);
       } else {
         if (i > 0) print("");
         print_replay(refusals[i], replay, current);

@@ -2,12 +2,13 @@
 
 import os
 import socket
+import time
 import unittest
 from unittest import mock
 
 from server_case import TILE, ServerCase
 from support.processes import DEADLINE, wait_until
-from support.redis_server import RedisServer
+from support.redis_server import RedisServer, call
 from support.tile_server import consumer, policy
 
 POLICY = policy(consumer("acme", limit=10**6, limit_unit="year"))
@@ -48,6 +49,17 @@ class StoreLog(ServerCase):
         server.wait_for_line("has not failed")
         server.stop()
         self.assertEqual([server.output.count(each) for each in ("degraded", "failed")], [1, 1])
+
+    def test_a_shutdown_just_after_a_long_outage_bills_it(self):
+        redis = self.enterContext(RedisServer(self.folder))
+        redis.kill()
+        server = self.serve(POLICY, "--store", f"{redis.url}?deadline=30s")
+        self.assertEqual(server.get(TILE, "acme").status, 200)
+        time.sleep(3)  # The pauses between attempts to reconnect grow to their longest.
+        self.enterContext(RedisServer(self.folder, port=redis.port))
+        self.assertEqual(server.stop(), 0)
+        self.assertNotIn("lost", server.output)
+        self.assertIn("acme", call(redis.port, "KEYS", "*"))
 
     def test_a_store_that_comes_and_goes_floods_no_log(self):
         redis = self.enterContext(RedisServer(self.folder))

@@ -1,6 +1,8 @@
 #include "store/remote/write_back.hpp"
 
+#include <chrono>
 #include <cstdlib>
+#include <thread>
 
 #include "store/credit.hpp"
 #include "store/remote/charges.hpp"
@@ -46,9 +48,18 @@ bool WriteBack::step(Instant now) {
 
 void WriteBack::drain(Instant now, detail::Deadline deadline) {
   if (!calls_.wait(deadline)) return;
+  // The store may be back while its client still pauses between attempts to reconnect. That is
+  // worth waiting for if the units would be lost, but not in a process that serves a single
+  // request.
+  const bool persists = !journal_.region().shared() &&
+                        detail::SteadyClock::now() - created_ > std::chrono::seconds(1);
   phase_ = Phase::probe;
-  while (journal_.may_hold_units() && phase_ != Phase::pause &&
-         std::chrono::steady_clock::now() < deadline) {
+  while (journal_.may_hold_units() && detail::SteadyClock::now() < deadline) {
+    if (phase_ == Phase::pause) {
+      if (!persists) return;
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+      phase_ = Phase::probe;
+    }
     advance(now);
     if (!calls_.wait(deadline)) return;
   }

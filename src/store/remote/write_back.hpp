@@ -33,7 +33,7 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
 
   /// Sends what is due, without waiting. Returns whether there is more. One thread at a time.
   bool step(Instant now);
-  /// Sends until the journal is empty, the store fails or the deadline passes.
+  /// Sends until the journal is empty or the deadline passes. It may give up when the store fails.
   void drain(Instant now, detail::Deadline deadline);
   /// Waits for the answers to what was sent.
   bool wait(detail::Deadline deadline) { return calls_.wait(deadline); }
@@ -56,6 +56,7 @@ class WriteBack : public std::enable_shared_from_this<WriteBack> {
 
   detail::FallibleStore& store_;
   Journal journal_;
+  const detail::SteadyClock::time_point created_ = detail::SteadyClock::now();
   InFlightCalls calls_;
   std::atomic<Phase> phase_{Phase::probe};
   Micros last_sent_ = 0;
