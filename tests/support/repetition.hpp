@@ -61,7 +61,7 @@ class Repetition {
     if (star == text.npos) return;
     const bool fills = star == 0;
     std::size_t count = fills ? size_ : 0;
-    std::from_chars(text.data(), text.data() + star, count);
+    std::from_chars(&text.front(), &text[star], count);
     fills_ += fills ? 1 : 0;
     const std::size_t most = fills ? out_.size() + fill_size_ : size_;
     const std::string_view piece = text.substr(star + 1);

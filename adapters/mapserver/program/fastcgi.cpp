@@ -19,8 +19,8 @@ void stop_accepting(int /*signal*/) {
   const int error = errno;
   // With the socket gone, `accept` fails whether it has begun or not.
   const int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
-  dup2(nothing, STDIN_FILENO);
-  close(nothing);
+  if (nothing >= 0) dup2(nothing, STDIN_FILENO);
+  close(nothing >= 0 ? nothing : STDIN_FILENO);
   errno = error;
 }
 

@@ -193,6 +193,7 @@ class Drawing {
       blue += kPalette[ink].blue;
       inked += kPalette[ink].alpha / 255;
     }
+    if (inked == 0) return kPalette[a];
     const auto byte = [](int value) { return static_cast<std::uint8_t>(value); };
     return {byte(red / inked), byte(green / inked), byte(blue / inked), byte(inked * 255 / 4)};
   }
