@@ -61,7 +61,8 @@ class Limits(CliTestCase):
         cases = [({"target": "/ows?" + "a" * 70_000}, "65536"),
                  ({"target": "/ows?" + "a=1&" * 15_000}, "256"),
                  ({"target": GET_MAP + "a," * 30_000}, "1000"),
-                 ({**xml, "body": "<a>" * 100_000 + "</a>" * 100_000}, "64"),
+                 ({**xml, "body": "<a>" * 30_000 + "</a>" * 30_000}, "64"),
+                 ({**xml, "body": "<a>" * 100_000 + "</a>" * 100_000}, "80000"),
                  ({**xml, "body": "a" * 2 * MEBIBYTE}, "1048576")]
         trace = self.write("trace.jsonl", json_lines(request for request, _ in cases))
         # Of this, the program's memory store reserves 366 MiB that it does not touch.
