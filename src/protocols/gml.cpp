@@ -112,7 +112,8 @@ class PointGatherer {
     return true;
   }
 
-  bool add_list(XmlNode list, std::size_t dimension) {
+  // Flattened, like `add_tuples`, because a body may hold half a million numbers.
+  [[gnu::flatten]] bool add_list(XmlNode list, std::size_t dimension) {
     WordReader words(element_text(source_, list), kSpaces);
     for (std::string_view x; !(x = words.next()).empty();) {
       const std::string_view y = words.next();
@@ -123,7 +124,7 @@ class PointGatherer {
     return true;
   }
 
-  bool add_tuples(XmlNode coordinates) {
+  [[gnu::flatten]] bool add_tuples(XmlNode coordinates) {
     const auto is_usual = [&](const char* name, std::string_view usual) {
       const std::string_view value = attribute_text(source_, coordinates, name);
       return !coordinates.attribute(name) || value == usual;

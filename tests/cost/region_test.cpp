@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <string>
 
 #include "tilegate/cost/zoom.hpp"
@@ -75,6 +76,13 @@ TEST(Zoom, IsTheNearestByRatio) {
   EXPECT_EQ(nearest_zoom(web_mercator_resolution(12) * 1.42), 11);
   EXPECT_EQ(nearest_zoom(1e300), 0);
   EXPECT_EQ(nearest_zoom(0), kMaxZoom);
+  EXPECT_EQ(nearest_zoom(-1), 0);
+  EXPECT_EQ(nearest_zoom(NAN), 0);
+  for (int zoom = 1; zoom <= kMaxZoom; ++zoom) {
+    const double halfway = web_mercator_resolution(zoom) * std::sqrt(2.0);
+    EXPECT_EQ(nearest_zoom(halfway), zoom);
+    EXPECT_EQ(nearest_zoom(halfway * (1 + 1e-13)), zoom - 1);
+  }
 }
 
 }  // namespace

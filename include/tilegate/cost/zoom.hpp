@@ -20,9 +20,11 @@ inline double geodetic_resolution(int level) { return web_mercator_resolution(le
 
 /// The Web Mercator zoom, from 0 to `kMaxZoom`, that is nearest to `resolution` by ratio.
 inline int nearest_zoom(double resolution) {
-  const double zoom = std::round(std::log2(web_mercator_resolution(0) / resolution));
-  if (zoom >= kMaxZoom) return kMaxZoom;
-  return zoom > 0 ? static_cast<int>(zoom) : 0;
+  // Half a zoom further, the binary exponent is the rounded logarithm, and much quicker to get.
+  constexpr double kHalfAZoom = 1.414213562373096;  // The root of 2, rounded up so that ties go up.
+  const double ratio = web_mercator_resolution(0) * kHalfAZoom / resolution;
+  if (ratio >= 1 << kMaxZoom) return kMaxZoom;
+  return ratio >= 1 ? std::ilogb(ratio) : 0;
 }
 
 }  // namespace tilegate
