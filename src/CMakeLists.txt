@@ -17,6 +17,7 @@ add_subdirectory(host)
 add_subdirectory(http)
 add_subdirectory(observe)
 add_subdirectory(policy)
+add_subdirectory(pool)
 add_subdirectory(protocols)
 add_subdirectory(store)
 

@@ -28,8 +28,8 @@ if(NOT EXISTS ${tree}/configured)
 endif()
 
 add_library(ngx_http_tilegate_module MODULE
-  admit.cpp async_task.cpp directives.cpp headers.cpp lifecycle.cpp metrics.cpp module.cpp
-  preflight.cpp request.cpp settle.cpp variables.cpp)
+  admit.cpp async_task.cpp cache_lookup.cpp directives.cpp headers.cpp lifecycle.cpp metrics.cpp module.cpp
+  preflight.cpp request.cpp settle.cpp slots.cpp variables.cpp)
 set_target_properties(ngx_http_tilegate_module PROPERTIES
   PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -2,28 +2,17 @@
 
 #include <utility>
 
-#include "async_task.hpp"
 #include "module.hpp"
 #include "request.hpp"
+#include "request_state.hpp"
 
 namespace tilegate::nginx {
 namespace {
 
-struct RemoteCharge : AsyncTask {
-  std::optional<http::Admission> admission;
-};
-
-/// How far a request has come. It is found through the request's pool, since an internal redirect
-/// clears a module's context.
-struct RequestState {
-  bool asked_for_body = false;
-  std::shared_ptr<RemoteCharge> remote;
-  std::optional<http::Admission> admission;
-};
-
 /// Lets `emplace` make an admission in its place. Moving one copies more than a kilobyte.
 struct DeferredAdmit {
-  operator http::Admission() const { return filter.admit(request); }
+  // The options keep it from blocking if a reload has just turned waiting on.
+  operator http::Admission() const { return filter.admit_or_wait(request, {0, true}); }
 
   const http::Filter& filter;
   const http::Request& request;
@@ -41,55 +30,70 @@ ngx_int_t read_body(ngx_http_request_t* r) {
   return NGX_DONE;
 }
 
-ngx_int_t apply_admission(ngx_http_request_t* r, const http::Admission& admission) {
-  if (!admission.answered()) return admission.is_preflight() ? forward_preflight(r) : NGX_DECLINED;
+/// The slot is taken once the body is in, so that a slow upload does not hold it.
+ngx_int_t prepare_for_slot(ngx_http_request_t* r, RequestState& state) {
+  if (r->content_handler == nullptr) return NGX_DECLINED;
+  const bool has_body = r->headers_in.content_length_n >= 0 || r->headers_in.chunked;
+  if (has_body && !std::exchange(state.asked_for_body, true)) return read_body(r);
+  take_slot_before_upstream(r, state);
+  return NGX_DECLINED;
+}
+
+ngx_int_t apply_admission(ngx_http_request_t* r, RequestState& state) {
+  const http::Admission& admission = *state.admission;
+  if (admission.answered()) {
+    send_answer(r, admission);
+    return NGX_DONE;
+  }
+  if (admission.is_preflight()) return forward_preflight(r);
+  return admission.needs_slot() ? prepare_for_slot(r, state) : NGX_DECLINED;
+}
+
+ngx_int_t advance(ngx_http_request_t* r, RequestState& state) {
+  state.end_wait();
+  if (state.admission) return apply_admission(r, state);
+  const http::Filter& filter = filter_of(r);
+  ClientRequest request(r);
+  if (filter.needs_body(request.get())) {
+    if (!std::exchange(state.asked_for_body, true)) return read_body(r);
+    if (r->request_body != nullptr) request.add_body(*r->request_body);
+  }
+  if (!filter.gate().store().may_wait() && !filter.has_waits()) {
+    state.admission.emplace(DeferredAdmit{filter, request.get()});
+    return apply_admission(r, state);
+  }
+  const bool waits = state.wait(r, ngx_http_core_run_phases, [&](auto done) {
+    return filter.admit_or_wait(request.get(), {kLongestWait, true}, std::move(done));
+  });
+  return waits ? NGX_AGAIN : apply_admission(r, state);
+}
+
+}  // namespace
+
+void send_answer(ngx_http_request_t* r, const http::Admission& admission) {
   ngx_str_t type = {};
   admission.for_each_header([&](std::string_view name, std::string_view value) {
     if (name == "Content-Type") type = copy(r->pool, value);
   });
   ngx_http_finalize_request(r, respond(r, admission.status(), view(type), admission.body()));
-  return NGX_DONE;
 }
-
-ngx_int_t advance(ngx_http_request_t* r, RequestState& state) {
-  if (!state.admission && !state.remote) {
-    const http::Filter& filter = filter_of(r);
-    ClientRequest request(r);
-    if (filter.needs_body(request.get())) {
-      if (!std::exchange(state.asked_for_body, true)) return read_body(r);
-      if (r->request_body != nullptr) request.add_body(*r->request_body);
-    }
-    if (!filter.gate().store().may_wait()) {
-      return apply_admission(r, state.admission.emplace(DeferredAdmit{filter, request.get()}));
-    }
-    const auto remote = std::make_shared<RemoteCharge>();
-    filter.admit(request.get(), [remote](http::Admission admission) {
-      remote->admission = std::move(admission);
-      remote->finish();
-    });
-    const bool waits = remote->suspend(r, ngx_http_core_run_phases);
-    state.remote = remote;
-    if (waits) return NGX_AGAIN;
-  }
-  if (!state.admission) state.admission = std::move(state.remote->admission);
-  return apply_admission(r, *state.admission);
-}
-
-}  // namespace
 
 ngx_int_t admit_request(ngx_http_request_t* r) noexcept {
+  if (r != r->main) return NGX_DECLINED;
   // With `err_status`, nginx has already failed the request and only fetches its `error_page`.
-  if (r != r->main || location_settings(r).enabled != 1 || r->err_status >= NGX_HTTP_BAD_REQUEST) {
-    return NGX_DECLINED;
-  }
-  return guarded<ngx_int_t>(r->connection->log, NGX_HTTP_INTERNAL_SERVER_ERROR, [&] {
-    auto* const known = find_in_pool<RequestState>(r->pool);
-    return advance(r, known != nullptr ? *known : make_in_pool<RequestState>(r->pool));
+  const bool admits = location_settings(r).enabled == 1 && r->err_status < NGX_HTTP_BAD_REQUEST;
+  if (!admits && !r->internal) return NGX_DECLINED;
+  return guarded<ngx_int_t>(r->connection->log, NGX_HTTP_INTERNAL_SERVER_ERROR, [&]() -> ngx_int_t {
+    RequestState* const known = RequestState::of(r);
+    if (admits) return advance(r, known != nullptr ? *known : make_in_pool<RequestState>(r->pool));
+    // An admitted request may be redirected to its renderer, whatever that location says.
+    const bool needs_slot = known != nullptr && known->admission && known->admission->needs_slot();
+    return needs_slot ? prepare_for_slot(r, *known) : NGX_DECLINED;
   });
 }
 
 http::Admission* admission_of(const ngx_http_request_t* r) noexcept {
-  auto* const state = find_in_pool<RequestState>(r->main->pool);
+  RequestState* const state = RequestState::of(r);
   return state != nullptr && state->admission ? &*state->admission : nullptr;
 }
 

@@ -89,6 +89,11 @@ bool AsyncTask::suspend(ngx_http_request_t* r, ngx_http_event_handler_pt resume)
   keep_worker_alive(&timer_);
   r->read_event_handler = ngx_http_test_reading;  // Ends the request if the client hangs up.
   r->write_event_handler = ngx_http_request_empty_handler;
+  // It may have hung up already, and there is only one event for that.
+  if (ngx_event_t* const read = r->connection->read; read->ready && !read->posted) {
+    read->posted = 1;
+    ngx_queue_insert_tail(&ngx_posted_events, &read->queue);
+  }
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "module.hpp"
+#include "request_state.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::nginx {
@@ -66,16 +67,19 @@ void set_field(ngx_http_request_t* r, std::string_view name, std::string_view va
     remove_fields(r, "CDN-Cache-Control");
     remove_fields(r, "Surrogate-Control");
   }
-  const bool is_list = name == "Vary" || name == "Access-Control-Expose-Headers";
+  const bool is_list =
+      name == "Vary" || name == "Server-Timing" || name == "Access-Control-Expose-Headers";
   if (!is_list) remove_fields(r, name);
   add_field(r, name, value);
 }
 
 ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
-  http::Admission* const admission = r == r->main ? admission_of(r) : nullptr;
-  if (admission == nullptr) return next_header_filter(r);
+  RequestState* const state = r == r->main ? RequestState::of(r) : nullptr;
+  if (state == nullptr || !state->admission) return next_header_filter(r);
+  http::Admission* const admission = &*state->admission;
   const bool done = guarded(r->connection->log, false, [&] {
     settle_at_head(r, *admission);
+    release_unused_slot(r, *state);
     if (admission->is_preflight()) drop_response_body(r);
     const auto put = admission->answered() || has_rival(r) ? set_field : add_field;
     admission->for_each_header(

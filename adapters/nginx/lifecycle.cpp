@@ -64,7 +64,7 @@ void make_workers_folder(const fs::path& folder, const ngx_core_conf_t& core) {
 
 /// Relative paths in the store's URL start at nginx's prefix, wherever nginx was started.
 absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle,
-                                            const host::Settings& settings) {
+                                            const host::Settings& settings, ngx_int_t workers) {
   const int origin = open(".", O_PATH | O_CLOEXEC);
   const absl::Cleanup go_back = [origin] {
     if (origin < 0) return;
@@ -72,7 +72,8 @@ absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle,
     close(origin);
   };
   fs::current_path(view(cycle.prefix));
-  return host::open_filter(settings, log_line, [](http::FilterOptions& options) {
+  return host::open_filter(settings, log_line, [workers](http::FilterOptions& options) {
+    options.several_processes = workers > 1;
     options.forward_preflights = true;
     if (options.metrics && options.metrics->file.empty()) {
       options.metrics->predecessor = first_metrics();
@@ -106,7 +107,7 @@ absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
     if (!usable.ok()) return usable.status();
   }
 
-  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, plain);
+  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, plain, core.worker_processes);
   if (!filter.ok()) return filter.status();
   settings.filter = &make_in_pool<std::optional<http::Filter>>(cycle->pool);
   settings.filter->emplace(*std::move(filter));

@@ -9,6 +9,8 @@
 
 namespace tilegate::nginx {
 
+class RequestState;
+
 extern ngx_module_t http_module;
 
 /// The directives of the `http` block. A path's `data` is null if it is not set.
@@ -59,6 +61,18 @@ void stop_worker(ngx_cycle_t* cycle) noexcept;
 ngx_int_t admit_request(ngx_http_request_t* r) noexcept;
 /// Of the client's request that `r` is or belongs to; null until that is decided.
 http::Admission* admission_of(const ngx_http_request_t* r) noexcept;
+/// Sends the filter's own response, and ends the request.
+void send_answer(ngx_http_request_t* r, const http::Admission& admission);
+
+// slots.cpp
+/// Has the location's content handler wait for a slot, if it turns to an upstream server.
+void take_slot_before_upstream(ngx_http_request_t* r, RequestState& state) noexcept;
+/// For a header filter. A response may come from the cache after all.
+void release_unused_slot(ngx_http_request_t* r, RequestState& state) noexcept;
+
+// cache_lookup.cpp
+/// For a request whose upstream has been made and not started. Reads from the cache's disk.
+bool is_in_cache(ngx_http_request_t* r);
 
 // preflight.cpp
 /// Takes the query off a preflight and lets it go on, or answers it if that is not safe.

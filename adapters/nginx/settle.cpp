@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "module.hpp"
+#include "request_state.hpp"
 
 namespace tilegate::nginx {
 namespace {
@@ -48,10 +49,13 @@ void settle_at_head(ngx_http_request_t* r, http::Admission& admission) {
 }
 
 ngx_int_t settle_at_end(ngx_http_request_t* r) noexcept {
-  if (http::Admission* const admission = r == r->main ? admission_of(r) : nullptr) {
+  RequestState* const state = r == r->main ? RequestState::of(r) : nullptr;
+  if (state == nullptr) return NGX_OK;
+  state->abandon_wait();
+  if (state->admission) {
     Result result = result_of(r);
     result.failed = was_cut_short(r);
-    admission->settle(result);
+    state->admission->settle(result);
   }
   return NGX_OK;
 }

@@ -21,7 +21,7 @@ struct Variable {
   std::string_view (*read)(const Decision&, ngx_pool_t*);
 };
 
-constexpr std::array<Variable, 11> kVariables = {{
+constexpr std::array<Variable, 14> kVariables = {{
     {"tilegate_outcome", [](const Decision& d, ngx_pool_t*) { return to_string(d.outcome()); }},
     {"tilegate_consumer", [](const Decision& d, ngx_pool_t*) { return d.consumer(); }},
     {"tilegate_tier", [](const Decision& d, ngx_pool_t*) { return d.tier(); }},
@@ -39,6 +39,15 @@ constexpr std::array<Variable, 11> kVariables = {{
     {"tilegate_unenforced",
      [](const Decision& d, ngx_pool_t*) {
        return d.unenforced() ? to_string(*d.unenforced()) : std::string_view();
+     }},
+    {"tilegate_pool", [](const Decision& d, ngx_pool_t*) { return d.pool(); }},
+    {"tilegate_wait",
+     [](const Decision& d, ngx_pool_t* pool) {
+       return number_text(pool, millis_rounded_up(d.waited()));
+     }},
+    {"tilegate_unenforced_wait",
+     [](const Decision& d, ngx_pool_t* pool) {
+       return number_text(pool, millis_rounded_up(d.unenforced_wait()));
      }},
     {"tilegate_policy_version",
      [](const Decision& d, ngx_pool_t*) { return std::string_view(d.policy().version()); }},

@@ -12,9 +12,13 @@
 #include "tilegate/store/counter_store.hpp"
 
 namespace tilegate {
+
+class Admission;
+
 namespace detail {
 
 class GateCore;
+class Waiter;
 
 using Observers = std::vector<std::shared_ptr<Observer>>;
 
@@ -23,12 +27,23 @@ struct Services {
   std::shared_ptr<CounterStore> store;
   std::shared_ptr<const Clock> clock;
   Observers observers;
+  LogSink on_log = {};
 };
 
 /// What a charge keeps alive. A store may keep charges, so this must not own the store.
 struct Snapshot {
   std::shared_ptr<const Policy> policy;
   std::weak_ptr<const Services> services;
+};
+
+/// What a `Queue` still has to do for an admission that it has handed to the host.
+class QueueEntry {
+ public:
+  virtual ~QueueEntry() = default;
+  virtual bool needs_slot() const noexcept = 0;
+  /// Tells the observers of the decision, if that was put off until the request had a slot.
+  virtual void announce(const Admission& admission) noexcept = 0;
+  virtual void release_slot(const Admission& admission) noexcept = 0;
 };
 
 }  // namespace detail
@@ -39,11 +54,14 @@ struct Snapshot {
 class Admission : public Decision {
  public:
   Admission(Admission&& other) noexcept
-      : Decision(static_cast<Decision&&>(other)), open_(std::exchange(other.open_, {})) {}
+      : Decision(static_cast<Decision&&>(other)),
+        open_(std::exchange(other.open_, {})),
+        entry_(std::move(other.entry_)) {}
   Admission& operator=(Admission&& other) noexcept {
     if (this == &other) return *this;
     finish();
     open_ = std::exchange(other.open_, {});
+    entry_ = std::move(other.entry_);
     Decision::operator=(static_cast<Decision&&>(other));
     return *this;
   }
@@ -56,6 +74,7 @@ class Admission : public Decision {
   void settle(const Result& result) noexcept {
     if (open_.snapshot == nullptr || open_.result) return;
     open_.result = result;
+    if (entry_) entry_->announce(*this);
     if (!state_.needs_store || !allowed()) return;
     const Price kept = detail::settled_price(state_, result);
     if (kept == price()) return;
@@ -66,15 +85,28 @@ class Admission : public Decision {
     for (const auto& observer : services->observers) observer->on_refund(*this, back);
   }
 
-  /// Says that the host has ended its work on the request, and tells the gate's observers if it
-  /// still lives. The decision can still be read afterwards. Never blocks.
+  /// True if the request has a pool and holds no slot of it, because of `WaitOptions::defer_slot`
+  /// or `release_slot`. Pass it to `wait_for_slot` before rendering.
+  bool needs_slot() const noexcept { return entry_ && entry_->needs_slot(); }
+
+  /// Gives back the request's slot, if it holds one, and leaves the admission open. It is for a
+  /// host that settles long after its renderer has finished. Blocks as `finish` does.
+  void release_slot() noexcept {
+    if (entry_) entry_->release_slot(*this);
+  }
+
+  /// Says that the host has ended its work on the request, which frees its slot, and tells the
+  /// gate's observers if it still lives. The decision can still be read afterwards. It waits for
+  /// nothing but the pool's lock, which is held for microseconds.
   void finish() noexcept {
+    if (entry_) leave_queue();
     const detail::Snapshot* const snapshot = std::exchange(open_.snapshot, nullptr);
     if (snapshot != nullptr && open_.announces_finish) announce_finish(*snapshot);
   }
 
  private:
   friend class detail::GateCore;
+  friend class detail::Waiter;
 
   /// What it needs until it has finished.
   struct Open {
@@ -92,7 +124,14 @@ class Admission : public Decision {
     for (const auto& observer : services->observers) observer->on_finish(*this, result);
   }
 
+  [[gnu::noinline]] void leave_queue() {
+    entry_->announce(*this);
+    entry_->release_slot(*this);
+    entry_.reset();
+  }
+
   Open open_;
+  std::shared_ptr<detail::QueueEntry> entry_;  // Null unless it has a pool.
 };
 
 }  // namespace tilegate

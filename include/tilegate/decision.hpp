@@ -47,11 +47,30 @@ class Decision {
   Micros wait() const {
     // Longer than a store's longest pause between attempts to reconnect.
     if (state_.outcome == Outcome::store_unavailable) return 3 * kSecond;
+    if (state_.outcome == Outcome::overloaded) return state_.receipt.retry_after;
     if (state_.outcome != Outcome::rate_limited && state_.outcome != Outcome::quota_exhausted)
       return 0;
     Micros longest = std::max<Micros>(state_.receipt.retry_after, 1);
     for (const Balance& balance : balances()) longest = std::max(longest, balance.wait);
     return longest;
+  }
+
+  /// Microseconds for which the request has waited for its buckets.
+  Micros bucket_wait() const { return state_.bucket_wait; }
+  /// Microseconds for which it has waited for a slot.
+  Micros pool_wait() const { return state_.pool_wait; }
+  /// Both together.
+  Micros waited() const { return bucket_wait() + pool_wait(); }
+
+  /// The wait for its buckets, in microseconds, that `enforce_percent` spared this request.
+  Micros unenforced_wait() const {
+    return state_.charge.intent == Intent::shadow ? state_.receipt.wait : 0;
+  }
+
+  /// The name of its channel's or domain's pool; empty if that has none.
+  std::string_view pool() const {
+    const detail::ResolvedPool* const pool = state_.pool();
+    return pool != nullptr ? pool->definition->name : std::string_view();
   }
 
   /// For `too_expensive`, the most that a request may cost; none if it could not be priced.

@@ -16,6 +16,8 @@ namespace tilegate {
 struct GateOptions {
   std::shared_ptr<const Clock> clock = {};  ///< Default: the system's.
   std::vector<std::shared_ptr<Observer>> observers = {};
+  /// Is told once, during a request, if `admit` is called while the policy asks for waiting.
+  LogSink on_log = {};
 };
 
 /// Prices requests by a policy and charges them to a store.
@@ -32,13 +34,13 @@ class Gate {
       : core_(detail::GateCore::striped(
                   {std::move(store),
                    options.clock ? std::move(options.clock) : std::make_shared<SystemClock>(),
-                   std::move(options.observers)}),
+                   std::move(options.observers), std::move(options.on_log)}),
               policy) {
     for (const auto& observer : core_.services().observers) observer->on_policy(*policy);
   }
 
   /// Prices the request and charges it, or refuses it and charges nothing. Blocks until the
-  /// store's deadline at most.
+  /// store's deadline at most. It never waits for a bucket or takes a slot; a `Queue` does that.
   Admission admit(const Caller& caller, std::string_view domain,
                   const MapRequest& request) const noexcept {
     return decide(caller, domain, &request, detail::Inquiry::Purpose::charge);
@@ -56,6 +58,7 @@ class Gate {
              Callback done) const noexcept {
     detail::GateCore::Held held = core_.snapshot();
     detail::Inquiry inquiry = {caller, held->policy->compiled().find_domain(domain), &request};
+    core_.note_call_that_cannot_wait(*held->policy);
     core_.complete(core_.prepare(std::move(held), inquiry), inquiry, std::move(done));
   }
 
@@ -92,6 +95,7 @@ class Gate {
     detail::GateCore::Held held = core_.snapshot();
     detail::Inquiry inquiry = {caller, held->policy->compiled().find_domain(domain), request,
                                purpose};
+    if (request != nullptr) core_.note_call_that_cannot_wait(*held->policy);
     return core_.decide(std::move(held), inquiry);
   }
 

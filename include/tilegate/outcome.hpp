@@ -21,11 +21,14 @@ enum class Outcome : std::uint8_t {
   bad_request,        ///< The parts that decide its price cannot be read.
   no_route,           ///< No such channel or domain.
   store_unavailable,  ///< The store could not be asked, and the policy fails closed.
+  overloaded,         ///< It got no slot of its pool.
+  cancelled,          ///< The host ended its wait, as when the client hangs up.
 };
 
-inline constexpr std::array<std::string_view, 9> kOutcomeNames = {
-    "allowed",         "rate_limited", "quota_exhausted", "too_expensive",    "disallowed",
-    "unauthenticated", "bad_request",  "no_route",        "store_unavailable"};
+inline constexpr std::array<std::string_view, 11> kOutcomeNames = {
+    "allowed",           "rate_limited",    "quota_exhausted", "too_expensive",
+    "disallowed",        "unauthenticated", "bad_request",     "no_route",
+    "store_unavailable", "overloaded",      "cancelled"};
 
 constexpr std::string_view to_string(Outcome outcome) {
   return kOutcomeNames[static_cast<std::size_t>(outcome)];

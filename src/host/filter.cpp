@@ -8,13 +8,20 @@
 #include "http/pending_request.hpp"
 #include "http/quote.hpp"
 #include "http/routed_request.hpp"
+#include "pool/blocking.hpp"
 #include "tilegate/store/open_store.hpp"
 
 namespace tilegate::http {
 
 struct Filter::State {
+  /// Starts the filter's thread too, if need be.
+  PendingRequest begin(const Request& request) const {
+    if (lifecycle) lifecycle->ensure_thread();
+    return {*gate, request, options};
+  }
+
   std::shared_ptr<Gate> gate;
-  FilterOptions options;
+  FilterOptions options;  // Its queue ends before the gate, which it may give refunds.
   std::unique_ptr<host::Lifecycle> lifecycle;  // Null unless it was opened from a file.
 };
 
@@ -32,6 +39,7 @@ absl::StatusOr<Filter> Filter::open_with(const std::string& policy_path,
                                          detail::MakeStore make_store, FilterOptions options) {
   auto lifecycle = std::make_unique<host::Lifecycle>(policy_path, options);
   if (absl::Status status = lifecycle->open(make_store); !status.ok()) return status;
+  options.queue = lifecycle->queue();
   Filter filter(lifecycle->gate(), std::move(options));
   filter.state_->lifecycle = std::move(lifecycle);
   return filter;
@@ -40,6 +48,9 @@ absl::StatusOr<Filter> Filter::open_with(const std::string& policy_path,
 Filter::Filter(std::shared_ptr<Gate> gate, FilterOptions options)
     : state_(std::make_unique<State>()) {
   state_->gate = std::move(gate);
+  if (!options.queue)
+    options.queue =
+        host::make_queue(state_->gate->store(), state_->gate->core().services().clock, options);
   state_->options = std::move(options);
 }
 
@@ -54,13 +65,43 @@ bool Filter::needs_body(const Request& request) const noexcept {
 }
 
 Admission Filter::admit(const Request& request) const noexcept {
-  if (state_->lifecycle) state_->lifecycle->ensure_thread();
-  return PendingRequest(*state_->gate, request, state_->options).admit();
+  PendingRequest pending = state_->begin(request);
+  state_->gate->core().note_call_that_cannot_wait(pending.policy());
+  return pending.admit();
 }
 
 void Filter::admit(const Request& request, std::function<void(Admission)> done) const noexcept {
-  if (state_->lifecycle) state_->lifecycle->ensure_thread();
-  PendingRequest(*state_->gate, request, state_->options).admit(std::move(done));
+  PendingRequest pending = state_->begin(request);
+  state_->gate->core().note_call_that_cannot_wait(pending.policy());
+  pending.admit(std::move(done));
+}
+
+Admission Filter::admit_or_wait(const Request& request, const WaitOptions& options) const noexcept {
+  PendingRequest pending = state_->begin(request);
+  if (!pending.policy().compiled().has_waits) return pending.admit();
+  return pool::block_on<Admission>(options, [&](PendingRequest::Callback done) {
+    return pending.admit_or_wait(*queue(), options, std::move(done));
+  });
+}
+
+WaitHandle Filter::admit_or_wait(const Request& request, const WaitOptions& options,
+                                 std::function<void(Admission)> done) const noexcept {
+  return state_->begin(request).admit_or_wait(*queue(), options, std::move(done));
+}
+
+Admission Filter::wait_for_slot(Admission admission, const WaitOptions& options) noexcept {
+  return pool::block_on<Admission>(options, [&](PendingRequest::Callback done) {
+    return wait_for_slot(std::move(admission), options, std::move(done));
+  });
+}
+
+WaitHandle Filter::wait_for_slot(Admission admission, const WaitOptions& options,
+                                 std::function<void(Admission)> done) noexcept {
+  return PendingRequest::wait_for_slot(std::move(admission), options, std::move(done));
+}
+
+bool Filter::has_waits() const noexcept {
+  return state_->gate->core().snapshot()->policy->compiled().has_waits;
 }
 
 Quote Filter::quote(const Request& request) const {
@@ -84,8 +125,11 @@ absl::StatusOr<std::string> Filter::metrics() const {
 void Filter::upkeep() {
   if (state_->lifecycle) return state_->lifecycle->upkeep();
   state_->gate->store().upkeep(state_->gate->clock().now());
+  if (state_->options.on_log) queue()->write_log(state_->options.on_log);
 }
 
 Gate& Filter::gate() const { return *state_->gate; }
+
+const std::shared_ptr<Queue>& Filter::queue() const { return state_->options.queue; }
 
 }  // namespace tilegate::http

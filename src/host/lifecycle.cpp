@@ -26,6 +26,12 @@ struct Lifecycle::ProcessState {
   detail::BackgroundTask ticks;
 };
 
+std::shared_ptr<Queue> make_queue(const CounterStore& store, std::shared_ptr<const Clock> clock,
+                                  const http::FilterOptions& options) {
+  return std::make_shared<Queue>(
+      QueueOptions{store.pools_file(), options.several_processes, std::move(clock)});
+}
+
 Lifecycle::Lifecycle(const std::string& policy_path, const http::FilterOptions& options)
     : options_(options), file_(policy_path, options.load) {
   if (!options_.gate.clock) options_.gate.clock = std::make_shared<SystemClock>();
@@ -34,10 +40,12 @@ Lifecycle::Lifecycle(const std::string& policy_path, const http::FilterOptions& 
 Lifecycle::~Lifecycle() {
   if (!gate_) return;
   if (ProcessState* const process = process_.find()) process->ticks.stop();
+  if (owns_queue_) queue()->close();  // Its refunds are flushed next.
   gate_->store().flush_pending();
   if (metrics_) detail::completes([&] { metrics_->sample(*gate_); });
   if (!options_.on_log) return;
   detail::completes([&] {
+    log_waiting();
     ProcessState& process = this_process();
     const detail::MutexLock lock(process.mutex);
     process.store_log.finish(gate_->store());
@@ -62,7 +70,16 @@ absl::Status Lifecycle::open(detail::MakeStore make_store) {
   if (!policy.ok()) return last_load_;
   auto store = make_store();
   if (!store.ok()) return store.status();
+  owns_queue_ = !options_.queue;
+  if (owns_queue_) options_.queue = make_queue(**store, options_.gate.clock, options_);
+  if (absl::Status status = queue()->prepare(**policy); !status.ok()) return status;
   if (absl::Status status = open_observers(); !status.ok()) return status;
+  if (options_.on_log && !options_.gate.on_log) {
+    options_.gate.on_log = [lines = gate_log_](LogLevel level, std::string_view line) {
+      detail::completes(
+          [&] { lines->get(std::make_shared<detail::LogQueue>).add(level, std::string(line)); });
+    };
+  }
 
   gate_ = std::make_shared<Gate>(*std::move(policy), *std::move(store), options_.gate);
   needs_thread_ = options_.start_threads && (options_.watch_policy || metrics_ || options_.on_log);
@@ -82,6 +99,7 @@ absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load_last_policy() cons
 
 absl::Status Lifecycle::open_observers() {
   if (options_.metrics) {
+    options_.metrics->queue = queue();
     auto opened = Metrics::open(*options_.metrics);
     if (!opened.ok()) return opened.status();
     options_.gate.observers.push_back(metrics_ = *std::move(opened));
@@ -113,11 +131,17 @@ void Lifecycle::tick() {
   gate_->store().upkeep(now);
   if (metrics_) metrics_->sample(*gate_);
   if (options_.on_log) {
+    log_waiting();
     ProcessState& process = this_process();
     const detail::MutexLock lock(process.mutex);
     process.store_log.update(gate_->store(), now.monotonic);
   }
   if (options_.watch_policy) reload_if_changed();
+}
+
+void Lifecycle::log_waiting() {
+  queue()->write_log(options_.on_log);
+  if (detail::LogQueue* const lines = gate_log_->find()) lines->write_to(options_.on_log);
 }
 
 void Lifecycle::upkeep() {
@@ -140,7 +164,11 @@ absl::StatusOr<std::string> Lifecycle::metrics() {
 absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load(Diagnostics* diagnostics) {
   auto policy = file_.load(diagnostics, options_.gate.clock->now().monotonic);
   last_load_ = policy.status();
-  if (policy.ok() && gate_) gate_->replace_policy(*policy);
+  if (!policy.ok() || !gate_) return policy;
+  last_load_ = queue()->prepare(**policy);
+  if (!last_load_.ok()) return last_load_;
+  gate_->replace_policy(*policy);
+  queue()->resize_pools(**policy);
   return policy;
 }
 

@@ -7,10 +7,15 @@
 
 #include "host/policy_file.hpp"
 #include "host/reload_lock.hpp"
+#include "store/log_queue.hpp"
 #include "store/process.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::host {
+
+/// The queue of a filter whose options name none.
+std::shared_ptr<Queue> make_queue(const CounterStore& store, std::shared_ptr<const Clock> clock,
+                                  const http::FilterOptions& options);
 
 /// Opens a filter's gate from a policy file, reloads it, runs its upkeep and shuts it down.
 /// Thread-safe. `http::Filter` documents the calls.
@@ -23,6 +28,7 @@ class Lifecycle {
   absl::Status open(detail::MakeStore make_store) ABSL_NO_THREAD_SAFETY_ANALYSIS;
 
   const std::shared_ptr<Gate>& gate() const { return gate_; }
+  const std::shared_ptr<Queue>& queue() const { return options_.queue; }
 
   /// Starts this process's thread, if one is needed and not yet running. Never blocks.
   void ensure_thread() noexcept {
@@ -41,6 +47,7 @@ class Lifecycle {
   absl::StatusOr<std::shared_ptr<const Policy>> load_last_policy() const;
   void start_thread() noexcept;
   void tick();
+  void log_waiting();
   void reload_if_changed();
   /// Reads the policy file, and puts a good policy in force if the gate is open.
   absl::StatusOr<std::shared_ptr<const Policy>> load(Diagnostics* diagnostics)
@@ -56,6 +63,11 @@ class Lifecycle {
   std::shared_ptr<AuditLog> audit_;
   std::shared_ptr<Gate> gate_;
   bool needs_thread_ = false;
+  bool owns_queue_ = false;
+  /// What the gate has said during a request, when the host's log must not be called. The gate may
+  /// outlive this.
+  const std::shared_ptr<detail::PerProcess<detail::LogQueue>> gate_log_ =
+      std::make_shared<detail::PerProcess<detail::LogQueue>>();
   detail::PerProcess<ProcessState> process_;
 };
 

@@ -49,6 +49,7 @@ http::FilterOptions filter_options(const Settings& settings, const LogSink& log)
   if (!settings.audit.empty()) options.audit = AuditOptions{settings.audit};
   options.watch_policy = settings.watch_policy;
   options.on_log = log;
+  options.several_processes = settings.processes == Processes::several;
   return options;
 }
 

@@ -48,11 +48,21 @@ detail::Answer prices_answer(const std::vector<DomainBalance>& balances) noexcep
 
 }  // namespace
 
-/// A request whose charge a remote store has yet to answer.
-struct PendingRequest::Awaited {
+/// A request that waits for a remote store, a bucket or a slot.
+struct Awaited {
+  /// Returns null if there is no memory.
+  static Awaited* make(std::string_view origin) noexcept try {
+    auto awaited = std::make_shared<Awaited>();
+    awaited->origin = origin;
+    return (awaited->self = awaited).get();
+  } catch (const std::bad_alloc&) {
+    return nullptr;
+  }
+
   std::string_view origin;
   RefusalContext context;
-  Callback done = {};
+  PendingRequest::Callback done;
+  std::shared_ptr<Awaited> self;  ///< Until `done` is called.
 };
 
 /// Gathers the caller's balance in each domain, for the published prices.
@@ -150,21 +160,60 @@ void PendingRequest::admit(Callback done) noexcept {
   if (!gate_.services().store->may_wait() || (routed_.is_free() && !asks_for_prices())) {
     return done(admit());
   }
-  Awaited* awaited = nullptr;
   try {
     if (asks_for_prices()) return admit_prices(done);
-    awaited = new Awaited{routed_.allowed_origin(), {}};
   } catch (const std::bad_alloc&) {
     return done(out_of_memory());
   }
+  Awaited* const awaited = Awaited::make(routed_.allowed_origin());
+  if (awaited == nullptr) return done(out_of_memory());
   detail::Inquiry inquiry = routed_.inquiry();
   tilegate::Admission prepared = gate_.prepare(held_, inquiry);
   awaited->context = refusal_context();
   awaited->done = std::move(done);
-  gate_.complete(std::move(prepared), inquiry, [awaited](tilegate::Admission core) {
-    const std::unique_ptr<Awaited> owned(awaited);
-    owned->done(admission_of(std::move(core), owned->origin, owned->context));
-  });
+  gate_.complete(std::move(prepared), inquiry, deliver(awaited));
+}
+
+WaitHandle PendingRequest::admit_or_wait(Queue& queue, const WaitOptions& options,
+                                         Callback done) noexcept {
+  if (!policy().compiled().has_waits || routed_.purpose() != Purpose::service) {
+    admit(std::move(done));
+    return {};
+  }
+  Awaited* const awaited = Awaited::make(routed_.allowed_origin());
+  if (awaited == nullptr) {
+    done(out_of_memory());
+    return {};
+  }
+  detail::Inquiry inquiry = routed_.inquiry();
+  if (routed_.is_free()) routed_.read_address();  // A pool tells callers apart by it.
+  tilegate::Admission prepared = gate_.prepare(held_, inquiry);
+  awaited->context = refusal_context();
+  awaited->done = std::move(done);
+  return queue.complete(gate_, std::move(prepared), inquiry, options, deliver(awaited));
+}
+
+WaitHandle PendingRequest::wait_for_slot(Admission&& admission, const WaitOptions& options,
+                                         Callback done) noexcept {
+  if (!admission.needs_slot()) {
+    done(std::move(admission));
+    return {};
+  }
+  Awaited* const awaited = admission.awaited_.get();
+  awaited->self = std::move(admission.awaited_);
+  awaited->done = std::move(done);
+  return Queue::wait_for_slot(std::move(admission.core_), options, deliver(awaited));
+}
+
+/// It holds only a pointer, so making it cannot fail.
+Queue::Callback PendingRequest::deliver(Awaited* awaited) {
+  return [awaited](tilegate::Admission core) {
+    std::shared_ptr<Awaited> owned = std::move(awaited->self);
+    const Callback done = std::exchange(owned->done, nullptr);
+    Admission admission = admission_of(std::move(core), owned->origin, owned->context);
+    if (!admission.decision().pool().empty()) admission.awaited_ = std::move(owned);
+    done(std::move(admission));
+  };
 }
 
 Admission PendingRequest::admission_of(tilegate::Admission&& core, std::string_view origin,

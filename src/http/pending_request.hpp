@@ -19,13 +19,19 @@ class PendingRequest {
 
   Admission admit() noexcept;
   void admit(Callback done) noexcept;
+  WaitHandle admit_or_wait(Queue& queue, const WaitOptions& options, Callback done) noexcept;
+  static WaitHandle wait_for_slot(Admission&& admission, const WaitOptions& options,
+                                  Callback done) noexcept;
+
+  const Policy& policy() const { return *held_->policy; }
 
  private:
-  struct Awaited;
   class PriceList;
 
   static Admission admission_of(tilegate::Admission&& core, std::string_view origin,
                                 const RefusalContext& context) noexcept;
+
+  static Queue::Callback deliver(Awaited* awaited);
 
   bool asks_for_prices() const;
   RefusalContext refusal_context();

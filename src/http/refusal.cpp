@@ -31,6 +31,8 @@ std::string_view status_phrase(int status) {
       return "Unprocessable Content";
     case 429:
       return "Too Many Requests";
+    case 499:
+      return "Client Closed Request";
     default:
       return "Service Unavailable";
   }
@@ -93,6 +95,7 @@ class Problem {
       case Outcome::rate_limited:
         say(fmt::format("This request costs {}.", cost_));
         [[fallthrough]];
+      case Outcome::overloaded:
       case Outcome::store_unavailable:
         return say(fmt::format("Retry in {} s.", decision_.retry_after().value_or(1)));
       case Outcome::quota_exhausted:

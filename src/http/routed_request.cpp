@@ -249,9 +249,13 @@ std::string_view RoutedRequest::key_in_target() const {
 
 void RoutedRequest::read_traceparent() { caller_.traceparent = header(request_, "traceparent"); }
 
+void RoutedRequest::read_address() {
+  caller_.address = client_address(request_, policy_.definition().trusted_proxies);
+}
+
 detail::Inquiry RoutedRequest::identity() {
   caller_.name = request_.consumer;
-  caller_.address = client_address(request_, policy_.definition().trusted_proxies);
+  read_address();
   caller_.tier = request_.tier;
   caller_.session = request_.session;
   detail::Inquiry inquiry = {caller_};

@@ -40,6 +40,9 @@ class RoutedRequest final : private detail::RequestReader {
   /// and reads a path template. Call it once, before the calls below.
   void scan() noexcept;
 
+  /// For a free request, whose `inquiry` leaves the caller unknown.
+  void read_address();
+
   /// Only observers need it.
   void read_traceparent();
 

@@ -7,7 +7,7 @@
 #include "observe/process_activity.hpp"
 #include "observe/write_metrics.hpp"
 #include "store/process.hpp"
-#include "tilegate/gate.hpp"
+#include "tilegate/queue.hpp"
 
 namespace tilegate {
 namespace {
@@ -20,15 +20,24 @@ std::size_t zoom_place(const Decision& decision) {
   return static_cast<std::size_t>(decision.zoom().value_or(detail::kNoZoom));
 }
 
+template <std::size_t kBounds>
+void add_to_histogram(std::array<detail::Count, kBounds + 1>& counts,
+                      const std::array<Micros, kBounds>& bounds, Micros time) {
+  const auto* const bound = std::lower_bound(bounds.begin(), bounds.end(), time);
+  add_count(counts[static_cast<std::size_t>(bound - bounds.begin())]);
+}
+
 }  // namespace
 
 struct Metrics::State {
   std::shared_ptr<detail::MetricsTable> table;
+  std::shared_ptr<const Queue> queue;
   detail::PerProcess<detail::ProcessActivity> process;
 };
 
 absl::StatusOr<std::shared_ptr<Metrics>> Metrics::open(const MetricsOptions& options) {
   auto state = std::make_unique<State>();
+  state->queue = options.queue;
   if (options.file.empty() && options.predecessor) {
     state->table = options.predecessor->state_->table;
   } else {
@@ -44,6 +53,8 @@ Metrics::~Metrics() = default;
 
 detail::MetricsTable& Metrics::table() const { return *state_->table; }
 
+const Queue* Metrics::queue() const { return state_->queue.get(); }
+
 absl::StatusOr<std::string> Metrics::text(const Gate& gate) {
   if (&tilegate_write_metrics == nullptr) {
     return absl::UnimplementedError(
@@ -56,7 +67,8 @@ absl::StatusOr<std::string> Metrics::text(const Gate& gate) {
 
 void Metrics::sample(const Gate& gate) {
   state_->process.get([&] { return std::make_shared<detail::ProcessActivity>(table().totals()); })
-      .sample(gate.store(), gate.clock().now().wall);
+      .sample(gate.store(), queue() != nullptr ? queue()->waiting_units() : 0,
+              gate.clock().now().wall);
 }
 
 void Metrics::on_decision(const Decision& decision) noexcept {
@@ -70,9 +82,9 @@ void Metrics::on_decision(const Decision& decision) noexcept {
     add_count(row.quickly_allowed);
   } else {
     add_count(row.decisions[static_cast<std::size_t>(decision.outcome())]);
-    const auto* const bound = std::lower_bound(bounds.begin(), bounds.end(), latency.value_or(0));
-    if (latency) add_count(row.latencies[static_cast<std::size_t>(bound - bounds.begin())]);
+    if (latency) add_to_histogram(row.latencies, bounds, *latency);
   }
+  if (decision.waited() + decision.unenforced_wait() > 0) count_waits(decision, row);
   if (decision.allowed()) add_count(row.units[zoom_place(decision)], decision.price().quota);
   if (const auto spared = decision.unenforced()) {
     add_count(row.unenforced[static_cast<std::size_t>(*spared)]);
@@ -92,6 +104,22 @@ void Metrics::on_decision(const Decision& decision) noexcept {
   FailMode mode = inner.receipt.states.empty() ? FailMode::open : FailMode::local;
   if (decision.outcome() == Outcome::store_unavailable) mode = FailMode::closed;
   add_count(row.degraded[static_cast<std::size_t>(mode)]);
+}
+
+void Metrics::count_waits(const Decision& decision, detail::MetricsRow& row) const noexcept {
+  const std::array times = {decision.bucket_wait(), decision.pool_wait(),
+                            decision.unenforced_wait()};
+  for (std::size_t cause = 0; cause < times.size(); ++cause) {
+    add_count(row.waits[cause], times[cause] > 0 ? 1 : 0);
+    add_count(row.time_waited[cause], times[cause]);
+  }
+  if (decision.waited() == 0) return;
+  add_to_histogram(table().totals().waits, detail::kWaitBounds, decision.waited());
+  add_count(table().totals().time_waited, decision.waited());
+}
+
+void Metrics::on_slot_release(const Decision& decision, Micros held) noexcept {
+  add_count(table().row_of(decision).slot_time, held);
 }
 
 /// For a charge that the meter may not have got.

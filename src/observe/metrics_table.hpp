@@ -27,6 +27,14 @@ static_assert(Count::is_always_lock_free);
 inline constexpr std::array<Micros, 11> kLatencyBounds = {
     10, 100, 250, 500, 1000, 2500, 5000, 10'000, 50'000, 250'000, 1'000'000};
 
+/// The same for the histogram of waits.
+inline constexpr std::array<Micros, 10> kWaitBounds = {
+    10'000,  50'000,      100'000,     250'000,      500'000,
+    kSecond, 2 * kSecond, 5 * kSecond, 10 * kSecond, 30 * kSecond};
+
+/// What a request can wait for. The last is a wait for a bucket that `enforce_percent` spared it.
+inline constexpr std::array<std::string_view, 3> kWaitCauses = {"bucket", "pool", "unenforced"};
+
 /// Where units go that have no zoom.
 inline constexpr std::size_t kNoZoom = kMaxZoom + 1;
 
@@ -88,6 +96,9 @@ struct alignas(64) MetricsRow {
   Count store_errors;
   std::array<Count, kNoZoom + 1> units;
   std::array<Count, kNoZoom + 1> refunded;
+  std::array<Count, kWaitCauses.size()> waits;
+  std::array<Count, kWaitCauses.size()> time_waited;
+  Count slot_time;
   TenantKind kind;
   InlineText<kMaxNameSize> tenant;  ///< Its id.
   InlineText<kMaxNameSize> domain;
@@ -114,6 +125,8 @@ struct MetricsTotals {
   Count reload_failures;
   Count reload_is_failing;
   Count audit_losses;
+  std::array<Count, kWaitBounds.size() + 1> waits;
+  Count time_waited;
   std::array<Count, kActivitySeries.size()> activity;  ///< Of the series that are no levels.
   std::array<ProcessRecord, 1024> processes;
 

@@ -74,7 +74,7 @@ ProcessRecord* ProcessActivity::renewed_record(Micros now) {
   return record_ = nullptr;
 }
 
-void ProcessActivity::sample(const CounterStore& store, Micros now) {
+void ProcessActivity::sample(const CounterStore& store, std::uint64_t waiting_units, Micros now) {
   const MutexLock lock(mutex_);
   ProcessRecord* const record = renewed_record(now);
   // The store had these before they were noted, so its answer covers them.
@@ -90,7 +90,7 @@ void ProcessActivity::sample(const CounterStore& store, Micros now) {
 
   record->journal_entries = activity.journal_is_shared ? 0 : activity.journal_entries;
   record->journal_units = activity.journal_is_shared ? 0 : activity.journal_units;
-  record->pending_units = activity.pending_units;
+  record->pending_units = activity.pending_units + waiting_units;
   record->leases = activity.leases;
   record->leased_units = activity.leased_units;
   if (record->owner == identity_) record->recent_units -= recent;

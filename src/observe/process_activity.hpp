@@ -20,8 +20,8 @@ class ProcessActivity {
   /// Counts what the last sample left unbilled as lost or unknown.
   ~ProcessActivity();
 
-  /// `now` is the wall clock.
-  void sample(const CounterStore& store, Micros now);
+  /// `waiting_units` are billed and not yet served. `now` is the wall clock.
+  void sample(const CounterStore& store, std::uint64_t waiting_units, Micros now);
 
   /// For units that a crash before the next sample could keep from the meters. Takes no lock.
   void note_unconfirmed(Units units) noexcept;

@@ -22,6 +22,15 @@ const Keys& short_form_keys();
 /// The rules under `list_key`, or else the short form's one.
 std::vector<Rule> read_rules_or_short_form(const Fields& fields, std::string_view list_key);
 
+/// A time that may be zero, such as `max_wait`.
+std::optional<Micros> read_duration(const Value& value);
+/// A `pool` key. A null stands for `none`.
+std::optional<Setting> read_pool_name(const Value& value);
+const Keys& queueing_keys();
+Queueing read_queueing(const Fields& fields);
+const Shape& pool_shape();
+void read_pool(const Fields& fields, Pool& pool);
+
 std::optional<CostSettings> read_cost(const Value& block);
 
 const Keys& domain_setting_keys();

@@ -61,6 +61,7 @@ void read_tier(const Fields& fields, Tier& tier) {
   tier.description = fields["description"].text().value_or("");
   tier.rules = read_rules_or_short_form(fields, "rules");
   tier.cost = read_cost(fields["cost"]);
+  tier.queueing = read_queueing(fields);
 }
 
 void read_consumer(const Fields& fields, Consumer& consumer) {
@@ -105,6 +106,7 @@ void read_channel(const Fields& fields, Channel& channel) {
   channel.kind = fields["kind"].choice<RequestKind>(kRequestKindNames);
   channel.grid = fields["grid"].text().value_or("");
   channel.free = fields["free"].flag().value_or(false);
+  channel.pool = read_pool_name(fields["pool"]);
   channel.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
 }
 
@@ -135,6 +137,10 @@ Misplaced misplaced_own_limits() {
 
 Misplaced misplaced_tier() { return {{"tier"}, "name the tier with `quota_tier`"}; }
 
+Misplaced misplaced_queueing() {
+  return {queueing_keys(), "put it in the tier of the callers whom it is meant for"};
+}
+
 Misplaced misplaced_api_key() {
   return {{"api_key", "api_keys"},
           "a policy holds no keys: put what `tilegate key -` makes of it under `api_key_sha256`"};
@@ -143,12 +149,12 @@ Misplaced misplaced_api_key() {
 Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
-           "rate_limiting"},
+           "rate_limiting", "pool"},
           others,
           // Outside an enmasse section, `method` is a slip for `methods`.
           others == OtherKeys::skip ? Keys{"method", "description", "is_active", "should_delete"}
                                     : Keys{"description"},
-          {misplaced_own_limits(), misplaced_tier()},
+          {misplaced_own_limits(), misplaced_tier(), misplaced_queueing()},
           "close a channel with `rate_limiting: {disallowed: true}`"};
 }
 
@@ -172,7 +178,8 @@ void read_grids(const Value& value, std::vector<Grid>& grids) {
 void read_anonymous(const Value& value, Anonymous& anonymous) {
   static const Shape kShape = {
       "`anonymous`",
-      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix"} + short_form_keys(),
+      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix"} + short_form_keys() +
+          queueing_keys(),
       OtherKeys::refuse,
       {},
       {},
@@ -182,6 +189,7 @@ void read_anonymous(const Value& value, Anonymous& anonymous) {
   anonymous.origin = value.key_origin();
   anonymous.entitlement =
       read_entitlement(fields, read_rules_or_short_form(fields, "rate_limiting"));
+  anonymous.queueing = read_queueing(fields);
   const auto ipv4 = fields["ipv4_prefix"].whole(0, 32);
   const auto ipv6 = fields["ipv6_prefix"].whole(0, 128);
   if (ipv4) anonymous.ipv4_prefix = static_cast<int>(*ipv4);
@@ -205,25 +213,27 @@ void read_identity(const Value& value, Identity& identity) {
 }
 
 void read_lists(const Fields& top, PolicyDefinition& policy) {
-  static const Shape kTier = {"a tier",
-                              Keys{"name", "description", "rules", "cost"} + short_form_keys(),
-                              OtherKeys::refuse,
-                              {},
-                              {},
-                              "refuse everyone on a tier with `disallowed: true`"};
+  static const Shape kTier = {
+      "a tier",
+      Keys{"name", "description", "rules", "cost"} + short_form_keys() + queueing_keys(),
+      OtherKeys::refuse,
+      {},
+      {},
+      "refuse everyone on a tier with `disallowed: true`"};
   static const Shape kConsumer = {
       "a consumer",
       {"name", "quota_tier", "rate_limiting", "api_key_sha256", "username", "id", "is_active"},
       OtherKeys::skip,
       {"type", "description", "should_delete"},
-      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key()},
+      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key(), misplaced_queueing()},
       "write `is_active: false` to shut the consumer out"};
   static const Shape kGroup = {
       "a group",
       {"name", "quota_tier", "members"},
       OtherKeys::skip,
       {"description"},
-      {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier()},
+      {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier(),
+       misplaced_queueing()},
       "write `is_active: false` on each member, or name a `quota_tier` that has `disallowed: "
       "true`"};
   static const Shape kDomain = {
@@ -241,6 +251,7 @@ void read_lists(const Fields& top, PolicyDefinition& policy) {
   read_entries(top["domains"], kDomain, policy.domains, read_domain);
   read_entries(top["channel_rest"], kEnmasseChannel, policy.channels, read_enmasse_channel);
   read_entries(top["channel_soap"], kEnmasseChannel, policy.channels, read_enmasse_channel);
+  read_entries(top["pools"], pool_shape(), policy.pools, read_pool);
   read_grids(top["grids"], policy.grids);
   for (const Network& proxy : read_networks(top["trusted_proxies"])) {
     policy.trusted_proxies.push_back(proxy);
@@ -260,7 +271,7 @@ const Shape& policy_shape() {
   static const Shape kShape = {
       "a policy",
       Keys{"quota_tier", "security", "groups", "domains", "channel_rest", "channel_soap", "grids",
-           "trusted_proxies", "include"} +
+           "pools", "trusted_proxies", "include"} +
           policy_setting_keys(),
       OtherKeys::skip_sections,
       {"x-*"},

@@ -127,8 +127,16 @@ std::optional<CostSettings> read_cost(const Value& block) {
 }
 
 const Keys& domain_setting_keys() {
-  static const Keys kKeys = {"cost",      "on_store_failure", "enforce_percent", "bulk_url",
-                             "async_url", "headers",          "retry_after",     "cors"};
+  static const Keys kKeys = {"cost",
+                             "on_store_failure",
+                             "enforce_percent",
+                             "bulk_url",
+                             "async_url",
+                             "headers",
+                             "retry_after",
+                             "cors",
+                             "max_wait",
+                             "pool"};
   return kKeys;
 }
 
@@ -149,6 +157,8 @@ void read_domain_settings(const Fields& fields, DomainSettings& settings) {
   set(settings.async_url, fields["async_url"].text());
   set(settings.retry_after,
       fields["retry_after"].choice<RetryAfterFormat>({"seconds", "http_date"}));
+  set(settings.max_wait, read_duration(fields["max_wait"]));
+  set(settings.pool, read_pool_name(fields["pool"]));
   if (fields["headers"].written()) settings.headers = read_header_families(fields["headers"]);
   if (fields["cors"].written()) settings.cors = fields["cors"].texts();
 }

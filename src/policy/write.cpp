@@ -1,5 +1,6 @@
 #include "policy/write.hpp"
 
+#include <absl/time/time.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -44,6 +45,25 @@ Json networks_json(const std::vector<Network>& networks) {
 void put_entitlement(Json& object, const Entitlement& entitlement) {
   put_if_any(object, "quota_tier", entitlement.tier);
   put_if_any(object, "rate_limiting", list_json(entitlement.rules, rule_json));
+}
+
+void put_duration(Json& object, const char* key, const std::optional<Micros>& duration) {
+  if (duration) object[key] = duration_text(*duration);
+}
+
+void put_queueing(Json& object, const Queueing& queueing) {
+  put_duration(object, "max_wait", queueing.max_wait);
+  put_if_set(object, "share", queueing.share);
+  put_if_set(object, "max_concurrent", queueing.max_concurrent);
+}
+
+Json pool_json(const Pool& pool) {
+  Json object = {{"name", pool.name}, {"slots", pool.slots}, {"max_queue", pool.max_queue}};
+  put_if_set(object, "reserve", pool.reserve);
+  put_duration(object, "long_job", pool.long_job);
+  put_duration(object, "max_wait", pool.max_wait);
+  put_duration(object, "max_hold", pool.max_hold);
+  return object;
 }
 
 Json tariff_json(const Tariff& tariff) {
@@ -98,6 +118,8 @@ void put_settings(Json& object, const DomainSettings& settings) {
   put_if_set(object, "async_url", settings.async_url);
   put_choice(object, "retry_after", settings.retry_after, kFormats);
   put_if_set(object, "cors", settings.cors);
+  put_duration(object, "max_wait", settings.max_wait);
+  if (settings.pool) object["pool"] = settings.pool->value;
   if (const auto& families = settings.headers) {
     Json& list = object["headers"] = Json::array();
     if (families->x_ratelimit) list.push_back("x-ratelimit");
@@ -111,6 +133,7 @@ Json tier_json(const Tier& tier) {
   put_if_any(object, "description", tier.description);
   put_if_any(object, "rules", list_json(tier.rules, rule_json));
   if (tier.cost) object["cost"] = cost_json(*tier.cost);
+  put_queueing(object, tier.queueing);
   return object;
 }
 
@@ -141,6 +164,7 @@ Json channel_json(const Channel& channel) {
   put_choice(object, "kind", channel.kind, kRequestKindNames);
   put_if_any(object, "grid", channel.grid);
   if (channel.free) object["free"] = true;
+  if (channel.pool) object["pool"] = channel.pool->value;
   put_entitlement(object, channel.entitlement);
   return object;
 }
@@ -165,6 +189,10 @@ std::string rate_text(Rate rate) {
   }
   if (period % kSecond == 0) return fmt::format("{}/{}s", units, period / kSecond);
   return fmt::format("{}/{}.{:06}s", units, period / kSecond, period % kSecond);
+}
+
+std::string duration_text(Micros duration) {
+  return duration == 0 ? "0s" : absl::FormatDuration(absl::Microseconds(duration));
 }
 
 std::string time_of_day_text(int minutes) {
@@ -214,6 +242,7 @@ std::string write_policy(const PolicyDefinition& policy) {
        {{"ipv4_prefix", policy.anonymous.ipv4_prefix},
         {"ipv6_prefix", policy.anonymous.ipv6_prefix}}}};
   put_entitlement(top["anonymous"], policy.anonymous.entitlement);
+  put_queueing(top["anonymous"], policy.anonymous.queueing);
   put_if_any(top, "default_tier", policy.default_tier.value);
   put_choice(top, "unmatched", policy.unmatched, kUnmatched);
   put_if_any(top, "domain_header", policy.domain_header);
@@ -227,6 +256,7 @@ std::string write_policy(const PolicyDefinition& policy) {
     if (is_priced_by_host(domain.settings)) top[kPricedByHost].push_back(domain.name);
   }
   for (const Grid& grid : policy.grids) top["grids"][grid.name] = grid.resolutions;
+  put_if_any(top, "pools", list_json(policy.pools, pool_json));
   put_if_any(top, "quota_tier", list_json(policy.tiers, tier_json));
   put_if_any(top, "domains", list_json(policy.domains, domain_json));
   put_if_any(top, "channel_rest", list_json(policy.channels, channel_json));

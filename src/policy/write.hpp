@@ -12,6 +12,8 @@ namespace tilegate::policy_file {
 
 /// `300/second`, in the shortest unit that makes it whole.
 std::string rate_text(Rate rate);
+/// `20s`, `1m30s` or `250ms`.
+std::string duration_text(Micros duration);
 /// `09:30`, from minutes since midnight.
 std::string time_of_day_text(int minutes);
 

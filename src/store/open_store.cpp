@@ -54,16 +54,24 @@ OpenedStore open_redis(detail::StoreUrl& url) {
   return remote::decorate(*store, decorators);
 }
 
+OpenedStore open_by_scheme(detail::StoreUrl& url) {
+  if (url.scheme() == "memory") return open_memory(url);
+  if (url.scheme() == "file") return open_file(url);
+  if (absl::StartsWith(url.scheme(), "redis")) return open_redis(url);
+  return absl::InvalidArgumentError(fmt::format(
+      "store URL: there is no store {}:; there are memory:, file: and redis:", url.scheme()));
+}
+
 }  // namespace
 
 OpenedStore open_store(std::string_view url) {
   absl::StatusOr<detail::StoreUrl> parsed = detail::StoreUrl::parse(url.empty() ? "memory:" : url);
   if (!parsed.ok()) return parsed.status();
-  if (parsed->scheme() == "memory") return open_memory(*parsed);
-  if (parsed->scheme() == "file") return open_file(*parsed);
-  if (absl::StartsWith(parsed->scheme(), "redis")) return open_redis(*parsed);
-  return absl::InvalidArgumentError(fmt::format(
-      "store URL: there is no store {}:; there are memory:, file: and redis:", parsed->scheme()));
+  std::optional<std::string> pools = parsed->take_text("pools");
+  if (!pools && parsed->scheme() == "file") pools = parsed->path() + ".pools";
+  OpenedStore store = open_by_scheme(*parsed);
+  if (store.ok() && pools) (*store)->set_pools_file(*std::move(pools));
+  return store;
 }
 
 }  // namespace tilegate

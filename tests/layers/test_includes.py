@@ -18,6 +18,7 @@ COMPILED_HEADERS = {
     "include/tilegate/policy/api_key.hpp": "src/policy",
     "include/tilegate/policy/load.hpp": "src/policy",
     "include/tilegate/store/open_store.hpp": "src/store",
+    "include/tilegate/queue.hpp": "src/pool",
     "include/tilegate/observe/audit_log.hpp": "src/observe",
     "include/tilegate/observe/metrics.hpp": "src/observe",
     "include/tilegate/observe/prometheus.hpp": "src/observe",

@@ -33,6 +33,11 @@ struct DecisionState {
     return true;
   }
 
+  /// The pool that serves the request, or null.
+  const ResolvedPool* pool() const {
+    return channel != nullptr ? channel->pool.value_or(domain->pool) : domain->pool;
+  }
+
   // Route
   const Policy* policy = nullptr;
   const ResolvedDomain* domain = nullptr;  ///< The top-level settings if there is no route.
@@ -57,6 +62,10 @@ struct DecisionState {
   Micros store_latency = -1;
   Charge charge;
   Receipt receipt;
+
+  // Wait
+  Micros bucket_wait = 0;
+  Micros pool_wait = 0;
 
   // Any stage may refuse.
   Outcome outcome = Outcome::allowed;

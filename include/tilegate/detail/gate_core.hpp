@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <functional>
 #include <memory>
 #include <new>
@@ -53,6 +54,11 @@ class GateCore {
     const ForkSafeLock::Holder held(replacing_);
     publish(policy);
     for (const auto& observer : services_.observers) observer->on_policy(*policy);
+  }
+
+  /// For each call of an `admit` that cannot wait.
+  void note_call_that_cannot_wait(const Policy& policy) const noexcept {
+    if (ABSL_PREDICT_FALSE(policy.compiled().has_waits)) warn_of_ignored_waits();
   }
 
   /// Blocks until the store's deadline at most.
@@ -113,13 +119,33 @@ class GateCore {
     services_.store->charge_async(charge, [kept = awaited.release()](const Receipt& receipt) {
       const std::unique_ptr<AwaitedCharge> owned(kept);
       owned->admission.state_.receipt = receipt;
-      read_receipt(owned->admission.state_);
+      conclude_charge(owned->admission.state_, owned->clock.get());
       if (owned->call) {
-        announce(owned->admission, owned->observers, *owned->clock, owned->call->caller(),
-                 owned->call->request());
+        announce(owned->admission, owned->observers, owned->call->caller(), owned->call->request());
       }
       owned->done(std::move(owned->admission));
     });
+  }
+
+  bool is_observed(const Inquiry& inquiry) const {
+    return !services_.observers.empty() && inquiry.purpose != Inquiry::Purpose::balance;
+  }
+
+  /// Reads the store's answer. With a clock, it also notes how long that took.
+  static void conclude_charge(DecisionState& state, const Clock* clock) {
+    read_receipt(state);
+    if (clock == nullptr) return;
+    state.store_latency = std::max<Micros>(clock->now().monotonic - state.charge.now.monotonic, 0);
+  }
+
+  static void announce(const Decision& decision, const Observers& observers, const Caller& caller,
+                       const MapRequest* request) {
+    const bool is_refusal = decision.allowed() ? decision.unenforced().has_value()
+                                               : decision.outcome() != Outcome::cancelled;
+    for (const auto& observer : observers) {
+      observer->on_decision(decision);
+      if (is_refusal) observer->on_refusal(decision, caller, request);
+    }
   }
 
  private:
@@ -139,8 +165,12 @@ class GateCore {
     snapshots_.replace([&](std::size_t stripe) { return Snapshot{policy, stripes_[stripe]}; });
   }
 
-  bool is_observed(const Inquiry& inquiry) const {
-    return !services_.observers.empty() && inquiry.purpose != Inquiry::Purpose::balance;
+  [[gnu::noinline, gnu::cold]] void warn_of_ignored_waits() const {
+    if (!services_.on_log || has_warned_ || has_warned_.exchange(true)) return;
+    services_.on_log(
+        LogLevel::warning,
+        "The policy has `max_wait` or `pools`, but this host calls `admit`, which never "
+        "waits and takes no slot; call `admit_or_wait` in its place");
   }
 
   /// Returns false, and refuses, if the inquiry has a flaw.
@@ -179,22 +209,11 @@ class GateCore {
   }
 
   void conclude(Admission& admission, const Inquiry& inquiry) const {
-    if (admission.state_.needs_store) read_receipt(admission.state_);
-    if (!is_observed(inquiry)) return;
-    announce(admission, services_.observers, *services_.clock, inquiry.caller, inquiry.request);
-  }
-
-  static void announce(Admission& admission, const Observers& observers, const Clock& clock,
-                       const Caller& caller, const MapRequest* request) {
-    DecisionState& state = admission.state_;
-    if (state.needs_store) {
-      state.store_latency = std::max<Micros>(clock.now().monotonic - state.charge.now.monotonic, 0);
+    const bool observed = is_observed(inquiry);
+    if (admission.state_.needs_store) {
+      conclude_charge(admission.state_, observed ? services_.clock.get() : nullptr);
     }
-    for (const auto& observer : observers) {
-      observer->on_decision(admission);
-      if (!admission.allowed() || state.unenforced)
-        observer->on_refusal(admission, caller, request);
-    }
+    if (observed) announce(admission, services_.observers, inquiry.caller, inquiry.request);
   }
 
   const StripedServices stripes_;
@@ -202,6 +221,7 @@ class GateCore {
   const bool announces_finish_ =
       std::any_of(services_.observers.begin(), services_.observers.end(),
                   [](const auto& observer) { return observer->hears_finish(); });
+  mutable std::atomic<bool> has_warned_{false};
   ForkSafeLock replacing_;
   Published<Snapshot> snapshots_;
 };

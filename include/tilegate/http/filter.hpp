@@ -2,7 +2,7 @@
 
 // Takes an HTTP request from route to charge, as a policy says. Needs `tilegate::tilegate`.
 //
-//   http::Admission admission = filter.admit(request);
+//   http::Admission admission = filter.admit_or_wait(request);
 //   admission.for_each_header(add_header);
 //   if (admission.answered()) return reply(admission.status(), admission.body());
 //   ...render...
@@ -25,6 +25,7 @@
 #include "tilegate/observe/audit_log.hpp"
 #include "tilegate/observe/metrics.hpp"
 #include "tilegate/policy/load.hpp"
+#include "tilegate/queue.hpp"
 
 namespace tilegate {
 
@@ -46,6 +47,8 @@ using MakeStore = absl::FunctionRef<absl::StatusOr<std::shared_ptr<CounterStore>
 }  // namespace tilegate
 
 namespace tilegate::http {
+
+struct Awaited;
 
 /// Members may be added at the end.
 struct FilterOptions {
@@ -85,6 +88,14 @@ struct FilterOptions {
   /// backend can answer them. They are free and need no key, so the host must pass on neither the
   /// query nor the body of one that `Admission::is_preflight`, and must send no body in reply.
   bool forward_preflights = false;
+
+  /// For `open`: says that several processes serve requests. A policy with pools is then refused
+  /// unless the store names a file through which they can share those.
+  bool several_processes = false;
+  /// For any filter: where requests wait, if it is shared with others. By default a filter makes
+  /// its own, on the store's `pools_file`. That starts a thread at the first wait, even without
+  /// `start_threads`.
+  std::shared_ptr<Queue> queue = {};
 };
 
 /// What the host is to do with one request. It keeps no view of the request, and may outlive its
@@ -118,8 +129,17 @@ class Admission {
   /// request stays charged. Does nothing for an answered request. Never waits for the network.
   void settle(const Result& result) noexcept { core_.settle(result); }
 
-  /// Says that the host has ended its work on the request, and tells the observers. The destructor
-  /// does that otherwise. A later `settle` does nothing. Never blocks.
+  /// True if the request has a pool and holds no slot of it, because of `WaitOptions::defer_slot`
+  /// or `release_slot`. Pass it to `Filter::wait_for_slot` before rendering.
+  [[nodiscard]] bool needs_slot() const noexcept { return core_.needs_slot(); }
+
+  /// Gives back the request's slot, if it holds one, and leaves the admission open. It is for a
+  /// host that settles long after its renderer has finished. Blocks as `finish` does.
+  void release_slot() noexcept { core_.release_slot(); }
+
+  /// Says that the host has ended its work on the request, which frees its slot, and tells the
+  /// observers. The destructor does that otherwise. A later `settle` does nothing. It waits for
+  /// nothing but the pool's lock, which is held for microseconds.
   void finish() noexcept { core_.finish(); }
 
  private:
@@ -136,6 +156,7 @@ class Admission {
   std::string_view origin_;  // The entry of the policy's `cors` that admits the request's.
   detail::Answer answer_;
   bool is_preflight_ = false;
+  std::shared_ptr<Awaited> awaited_;  // What a later wait for a slot needs.
 };
 
 /// How a request is read and what it would cost. Self-contained. Members may be added.
@@ -172,8 +193,8 @@ class Filter {
 
   Filter(Filter&&) noexcept;
   Filter& operator=(Filter&&) noexcept;
-  /// One that was made by `open` first sends the store what it has yet to bill, which takes a few
-  /// seconds at most. What is left then is logged and counted.
+  /// Refuses the requests that still wait. One that was made by `open` also sends the store what it
+  /// has yet to bill, which takes a few seconds at most. What is left then is logged and counted.
   ~Filter();
 
   /// Whether `admit` must be given this request's body; ask once its headers are in. If so, read
@@ -182,12 +203,35 @@ class Filter {
   bool needs_body(const Request& request) const noexcept;
 
   /// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most;
-  /// for the published prices, once for each domain.
+  /// for the published prices, once for each domain. It never waits for a bucket or takes a slot,
+  /// whatever the policy says; `admit_or_wait` does.
   [[nodiscard]] Admission admit(const Request& request) const noexcept;
 
   /// The same without blocking. `done` is called exactly once: before this returns, or later on
   /// the store's thread. It must not throw or block.
   void admit(const Request& request, std::function<void(Admission)> done) const noexcept;
+
+  /// `admit`, but a request waits for its buckets and for a slot as the policy says. Blocks for
+  /// that long. An admission that the host is to serve holds its slot until it finishes.
+  [[nodiscard]] Admission admit_or_wait(const Request& request,
+                                        const WaitOptions& options = {}) const noexcept;
+
+  /// The same without blocking. `done` is called exactly once: before this returns, on the store's
+  /// or the queue's thread, or by `cancel`. It must not throw, block or destroy the filter.
+  WaitHandle admit_or_wait(const Request& request, const WaitOptions& options,
+                           std::function<void(Admission)> done) const noexcept;
+
+  /// Gets a slot for an admission that `needs_slot`, and hands any other back at once. One that
+  /// gets none comes back answered and is not billed. Blocks as `admit_or_wait` does.
+  [[nodiscard]] static Admission wait_for_slot(Admission admission,
+                                               const WaitOptions& options = {}) noexcept;
+  /// The same without blocking.
+  static WaitHandle wait_for_slot(Admission admission, const WaitOptions& options,
+                                  std::function<void(Admission)> done) noexcept;
+
+  /// Whether the policy in force has a pool or a `max_wait`. If not, the blocking `admit_or_wait`
+  /// blocks no longer than `admit`. Never blocks.
+  bool has_waits() const noexcept;
 
   /// Reads and prices a request, with no identity and no charge. A `tier` in the request brings
   /// that tier's `cost`. Never blocks.
@@ -210,6 +254,7 @@ class Filter {
   void upkeep();
 
   Gate& gate() const;
+  const std::shared_ptr<Queue>& queue() const;
 
  private:
   struct State;

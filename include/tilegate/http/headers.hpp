@@ -15,8 +15,8 @@ namespace tilegate::http {
 
 /// The HTTP status of a refusal; 200 if the request is allowed.
 inline int status(const Decision& decision) {
-  constexpr std::array<int, kOutcomeNames.size()> kStatuses = {200, 429, 429, 422, 403,
-                                                               401, 400, 404, 503};
+  constexpr std::array<int, kOutcomeNames.size()> kStatuses = {200, 429, 429, 422, 403, 401,
+                                                               400, 404, 503, 429, 499};
   return kStatuses[static_cast<std::size_t>(decision.outcome())];
 }
 
@@ -105,6 +105,14 @@ template <typename Add>
   }
 }
 
+template <typename Add>
+[[gnu::noinline]] void add_server_timing(Micros waited, Add& add) {
+  std::array<char, 40> text;
+  const auto written =
+      fmt::format_to_n(text.data(), text.size(), "tilegate;dur={}", millis_rounded_up(waited));
+  add(std::string_view("Server-Timing"), std::string_view(text.data(), written.size));
+}
+
 /// `ours` says that the response is the library's own, so that no host adds its CORS headers.
 template <typename Add>
 void add_cors_headers(const ResolvedDomain& domain, std::string_view origin, bool ours, Add& add) {
@@ -129,6 +137,7 @@ void for_each_header(const Decision& decision, Add&& add, std::string_view origi
   const bool shows_balance = detail::shows_balance(decision);
   if (shows_balance) detail::add_balance_headers(decision, add);
   if (const auto wait = decision.retry_after()) detail::add_retry_after(decision, *wait, add);
+  if (decision.waited() > 0) detail::add_server_timing(decision.waited(), add);
   if (decision.outcome() == Outcome::unauthenticated) add("WWW-Authenticate"sv, "ApiKey"sv);
   if (!decision.allowed()) {
     add("Cache-Control"sv, "no-store"sv);

@@ -29,8 +29,12 @@ struct AllowanceState {
   InlineList<QuotaState, kMaxQuotas> quotas;  ///< In the allowance's order.
 };
 
-inline bool fits(const Allowance& allowance, const AllowanceState& state, Price price) {
-  if (allowance.bucket && !fits(*allowance.bucket, state.bucket, price.bucket)) return false;
+/// Whether the quotas admit the price now, and the bucket within `max_wait`.
+inline bool fits(const Allowance& allowance, const AllowanceState& state, Price price,
+                 Micros max_wait = 0) {
+  if (allowance.bucket && !fits_within(*allowance.bucket, state.bucket, price.bucket, max_wait)) {
+    return false;
+  }
   for (std::size_t i = 0; i < state.quotas.size(); ++i) {
     if (!fits(allowance.quotas[i], state.quotas[i], price.quota)) return false;
   }

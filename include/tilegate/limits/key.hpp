@@ -21,6 +21,7 @@ enum class KeyKind : std::uint8_t {
   overflow = 5,
   domain = 6,
   counters = 7,
+  pool = 8,
 };
 
 /// The XXH3-128 hash of a name: the same in every process and release.

@@ -140,6 +140,15 @@ constexpr bool fits(const Bucket& bucket, const BucketState& state, Units cost) 
   return cost == 0 || (cost <= ceiling(bucket) && state.tokens >= std::min(cost, bucket.burst));
 }
 
+/// Whether a refilled bucket admits `cost` within `max_wait`, if nobody else spends meanwhile.
+constexpr bool fits_within(const Bucket& bucket, const BucketState& state, Units cost,
+                           Micros max_wait) {
+  if (fits(bucket, state, cost)) return true;
+  return max_wait > 0 && cost <= ceiling(bucket) &&
+         detail::accrue(bucket.rate, max_wait, state.fraction).whole >=
+             std::min(cost, bucket.burst) - state.tokens;
+}
+
 /// How long from `now` until a refilled bucket admits `cost`, which is at most its ceiling.
 constexpr Micros wait_for(const Bucket& bucket, const BucketState& state, Units cost, Micros now) {
   if (fits(bucket, state, cost)) return 0;
@@ -153,6 +162,18 @@ constexpr Micros wait_for(const Bucket& bucket, const BucketState& state, Units 
 constexpr BucketState credit(const Bucket& bucket, BucketState state, Units units) {
   state.tokens += units;
   return state.tokens < bucket.burst ? state : full_bucket(bucket, state.updated);
+}
+
+/// The debt, 0 or more, that a bucket would have at `now` if it had not been charged since it was
+/// in the state `reserved`.
+constexpr Units debt_left(const Bucket& bucket, const BucketState& reserved, Micros now) {
+  return std::max<Units>(-refill(bucket, reserved, now).tokens, 0);
+}
+
+/// How many of a cancelled reservation's `units` go back to a refilled bucket. Any debt beyond the
+/// reservation's `debt_left` belongs to later reservations, whose times are fixed already.
+constexpr Units returnable(const BucketState& state, Units units, Units own_debt) {
+  return std::clamp<Units>(units + own_debt + state.tokens, 0, units);
 }
 
 }  // namespace tilegate

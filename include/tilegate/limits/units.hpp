@@ -38,5 +38,7 @@ struct Price {
 
 /// A wait in whole seconds, rounded up so that it is never too short.
 constexpr std::int64_t seconds_rounded_up(Micros wait) { return (wait + kSecond - 1) / kSecond; }
+/// The same in milliseconds.
+constexpr std::int64_t millis_rounded_up(Micros wait) { return (wait + 999) / 1000; }
 
 }  // namespace tilegate

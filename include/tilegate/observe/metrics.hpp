@@ -15,10 +15,12 @@ namespace tilegate {
 
 class Gate;
 class Metrics;
+class Queue;
 
 namespace detail {
 class MetricsTable;
-}
+struct MetricsRow;
+}  // namespace detail
 
 /// The `Content-Type` of `Metrics::text`.
 inline constexpr std::string_view kMetricsContentType = "text/plain; version=0.0.4; charset=utf-8";
@@ -28,12 +30,14 @@ struct MetricsOptions {
   /// A file, best on a tmpfs, in which all processes of this host that name it count together.
   /// With none, a process counts together with those that it forks later.
   std::string file = {};
-  /// How many pairs of tenant and domain get series of their own, at 1.4 kB each; the rest are
+  /// How many pairs of tenant and domain get series of their own, at 1.5 kB each; the rest are
   /// counted as the tenant `(other)`. From 1 to 1,048,576. A file keeps the capacity it began with.
   std::size_t capacity = 4096;
   /// Without a `file`, counts together with this one, whose capacity it takes. A host that opens
   /// its filter anew for each configuration passes the same one each time, and so keeps its counts.
   std::shared_ptr<Metrics> predecessor = {};
+  /// The queue whose pools it reports. `http::Filter` sets it.
+  std::shared_ptr<const Queue> queue = {};
 };
 
 /// An observer that counts. Thread-safe, and safe across `fork`. It starts no thread, and counting
@@ -55,6 +59,7 @@ class Metrics final : public Observer {
 
   void on_decision(const Decision& decision) noexcept override;
   void on_refund(const Decision& decision, Price refunded) noexcept override;
+  void on_slot_release(const Decision& decision, Micros held) noexcept override;
   bool hears_finish() const noexcept override { return false; }
   void on_policy(const Policy& policy) noexcept override;
   void on_reload_failure(const absl::Status& errors) noexcept override;
@@ -63,10 +68,12 @@ class Metrics final : public Observer {
 
   /// For the library's own use; no part of the stable interface.
   detail::MetricsTable& table() const;
+  const Queue* queue() const;
 
  private:
   struct State;
   explicit Metrics(std::unique_ptr<State> state);
+  void count_waits(const Decision& decision, detail::MetricsRow& row) const noexcept;
   void note_unbilled(const Decision& decision) const noexcept;
 
   std::unique_ptr<State> state_;

@@ -15,16 +15,21 @@ class Observer {
  public:
   virtual ~Observer() = default;
 
-  /// A request was admitted or refused. Reading a balance is no decision.
+  /// A request was admitted or refused. Reading a balance is no decision. One that waits is
+  /// reported once its waiting is over.
   virtual void on_decision(const Decision& /*decision*/) noexcept {}
 
   /// Follows `on_decision` for a refusal, enforced or not, with who asked and for what. `request`
-  /// is null if it was not read, and may be if it names hundreds of layers.
+  /// is null if it was not read, and may be if it names hundreds of layers. A wait that the host
+  /// cancels is no refusal.
   virtual void on_refusal(const Decision& /*decision*/, const Caller& /*caller*/,
                           const MapRequest* /*request*/) noexcept {}
 
   /// Settling lowered the decision's price by `refunded`. `decision.price()` is what remains.
   virtual void on_refund(const Decision& /*decision*/, Price /*refunded*/) noexcept {}
+
+  /// The request has given back its slot, after `held` microseconds.
+  virtual void on_slot_release(const Decision& /*decision*/, Micros /*held*/) noexcept {}
 
   /// The admission of an earlier `on_decision` has finished, whether it was allowed or refused.
   /// `result` is what the host settled it with, or null if it did not.

@@ -50,12 +50,21 @@ inline std::vector<Rule> always(Allowance allowance) {
   return {Rule{{TimeRange{std::move(allowance)}}}};
 }
 
+/// How a caller's requests wait, and its part of a pool.
+struct Queueing {
+  std::optional<Micros> max_wait =
+      {};                            ///< The longest wait for a bucket, in place of the domain's.
+  std::optional<double> share = {};  ///< Its weight when a pool is contended. Default: 1.
+  std::optional<std::int64_t> max_concurrent = {};  ///< The most slots of a pool that it holds.
+};
+
 struct Tier {
   std::string name;
   std::vector<Rule> rules = {};
   std::string description = {};
   std::optional<CostSettings> cost = {};  ///< Laid over each domain's.
   Origin origin = {};
+  Queueing queueing = {};
 };
 
 /// A reference to a tier, or rules of one's own. It is an error to give both.
@@ -85,6 +94,12 @@ struct Group {
   Origin origin = {};
 };
 
+/// A name that the policy gives as a setting, and where.
+struct Setting {
+  std::string value;
+  Origin origin = {};
+};
+
 /// How a channel's requests are read.
 enum class Protocol : std::uint8_t { path_template, ows, ogcapi, arcgis };
 
@@ -98,6 +113,20 @@ struct Channel {
   std::string grid = {};                  ///< Its tiles' grid; empty is Web Mercator.
   bool free = false;                      ///< Needs no identity and costs nothing.
   Entitlement entitlement = {};           ///< Limits that all its callers share.
+  Origin origin = {};
+  std::optional<Setting> pool = {};  ///< A pool's name or `none`, in place of the domain's.
+};
+
+/// A renderer's workers on one machine.
+struct Pool {
+  std::string name;
+  std::int64_t slots = 0;  ///< How many requests may run at once.
+  /// Slots that long jobs may not take. Default: a quarter, and at least one of two or more.
+  std::optional<std::int64_t> reserve = {};
+  Micros long_job = kSecond / 5;    ///< A request that takes longer than this is a long job.
+  Micros max_wait = 20 * kSecond;   ///< The longest wait for a slot, after any wait for a bucket.
+  std::int64_t max_queue = 4096;    ///< How many requests may wait for a slot.
+  Micros max_hold = 300 * kSecond;  ///< After this a slot counts as free again.
   Origin origin = {};
 };
 
@@ -135,6 +164,8 @@ struct DomainSettings {
   std::optional<RetryAfterFormat> retry_after = {};
   std::optional<std::vector<std::string>> cors = {};  ///< Origins, or `*`.
   Origin origin = {};
+  std::optional<Micros> max_wait = {};  ///< The longest wait for a bucket. Default: 0.
+  std::optional<Setting> pool = {};     ///< A pool's name, or `none`, which is the default.
 };
 
 struct Domain {
@@ -149,6 +180,8 @@ struct Anonymous {
   int ipv4_prefix = 32;          ///< Callers within one prefix count as one.
   int ipv6_prefix = 64;
   Origin origin = {};
+  /// In place of their tier's. `share` is that of all anonymous callers together.
+  Queueing queueing = {};
 };
 
 /// Where a request carries its API key. An empty name turns that place off.
@@ -159,12 +192,6 @@ struct Identity {
 
 /// What happens to a caller whom none of its rules matches.
 enum class Unmatched : std::uint8_t { refuse, allow };
-
-/// A name that the policy gives as a setting, and where.
-struct Setting {
-  std::string value;
-  Origin origin = {};
-};
 
 struct PolicyDefinition {
   std::vector<Tier> tiers;
@@ -182,6 +209,7 @@ struct PolicyDefinition {
   Identity identity;
   std::string domain_header;  ///< If set, a trusted proxy may name the domain in this header.
   std::string prices_path = "/.well-known/tilegate";
+  std::vector<Pool> pools = {};
 };
 
 }  // namespace tilegate

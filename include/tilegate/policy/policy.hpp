@@ -14,6 +14,7 @@
 
 #include "tilegate/policy/detail/compile_callers.hpp"
 #include "tilegate/policy/detail/compile_domains.hpp"
+#include "tilegate/policy/detail/compile_waiting.hpp"
 #include "tilegate/policy/detail/version.hpp"
 
 namespace tilegate {
@@ -39,6 +40,7 @@ class Policy {
     check_grids(compiled.definition, report);
     detail::DomainCompiler(compiled, report).compile();
     detail::CallerCompiler(compiled, report).compile();
+    detail::WaitingCompiler(compiled, report).compile();
     if (report.has_errors()) return report.status();
     compiled.version = detail::version_of(compiled);
     return std::shared_ptr<const Policy>(std::move(policy));

@@ -2,6 +2,7 @@
 
 // What a gate asks of a store, and what it gets back.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -91,6 +92,10 @@ struct Charge {
   std::optional<Month> meter;
   /// Keeps alive what `domain` and each claim's `counters` point to.
   std::shared_ptr<const void> anchor;
+  /// A price that the buckets will admit within this time is a reservation: it is charged now,
+  /// which puts them into debt, and the receipt says how long to wait. A store may ignore this and
+  /// refuse.
+  Micros max_wait = 0;
 };
 
 enum class ChargeStatus : std::uint8_t {
@@ -112,12 +117,27 @@ struct Receipt {
   bool deferred = false;
   /// For a refusal that `states` does not explain, how long to wait.
   Micros retry_after = 0;
+  /// For a reservation, how long after the charge's time the request may start.
+  Micros wait = 0;
   /// The store's own note to itself, which comes back with a refund.
   std::uint64_t token = 0;
   /// For each claim, its counters after the charge; untouched if it was refused or only read.
   /// Bucket times are on the charge's monotonic clock. Empty when no balance is known.
   InlineList<AllowanceState, kMaxClaims> states;
 };
+
+/// `Receipt::wait` for a charge that fits, given the states from before it is spent.
+inline Micros reserved_wait(const Charge& charge, const Receipt& before) {
+  if (charge.max_wait <= 0) return 0;
+  Micros longest = 0;
+  for (std::size_t i = 0; i < before.states.size(); ++i) {
+    const std::optional<Bucket>& bucket = charge.claims[i].allowance().bucket;
+    const BucketState& state = before.states[i].bucket;
+    if (!bucket) continue;
+    longest = std::max(longest, wait_for(*bucket, state, charge.price.bucket, state.updated));
+  }
+  return longest;
+}
 
 /// Whether the meter was charged.
 inline bool metered(const Charge& charge, const Receipt& receipt) {
@@ -132,6 +152,13 @@ struct Refund {
   Units bucket = 0;  ///< To each claim's bucket, as far as it has room.
   Units quota = 0;   ///< To each quota that is still in the period that the receipt shows.
   Units meter = 0;   ///< To the meter of the charge's month.
+  /// The request never started, so each bucket gets back only what is `returnable`.
+  bool cancels_reservation = false;
 };
+
+/// The `own_debt` that `returnable` needs, for a bucket that a receipt showed as `charged`.
+inline Units own_debt(const Bucket& bucket, const BucketState& charged, const Refund& refund) {
+  return refund.cancels_reservation ? debt_left(bucket, charged, refund.now.monotonic) : kMaxTotal;
+}
 
 }  // namespace tilegate

@@ -6,6 +6,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "tilegate/log.hpp"
@@ -98,6 +99,14 @@ class CounterStore {
 
   /// The store's reports, valid as long as the store; null if it has none.
   virtual StoreAdmin* admin() noexcept { return nullptr; }
+
+  /// The file through which the processes that use this store share their pools; empty if there is
+  /// none. `open_store` sets it. Set it only before other threads can see the store.
+  const std::string& pools_file() const { return pools_file_; }
+  void set_pools_file(std::string path) { pools_file_ = std::move(path); }
+
+ private:
+  std::string pools_file_;
 };
 
 /// What one consumer was billed in one domain and month.

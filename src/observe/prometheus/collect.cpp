@@ -1,14 +1,13 @@
 #include <prometheus/text_serializer.h>
 
 #include <array>
-#include <cmath>
 #include <string>
 
 #include "observe/process_activity.hpp"
 #include "observe/prometheus/quota_gauges.hpp"
 #include "observe/write_metrics.hpp"
-#include "tilegate/gate.hpp"
 #include "tilegate/observe/prometheus.hpp"
+#include "tilegate/queue.hpp"
 
 namespace tilegate {
 namespace detail {
@@ -61,36 +60,27 @@ class RowSeries {
       if (row.degraded[i] == 0) continue;
       degraded_.add({{"domain", domain}, {"mode", kFailModeNames[i]}}, row.degraded[i]);
     }
+    for (std::size_t i = 0; i < kWaitCauses.size(); ++i) {
+      add_if_any(waits_, "cause", kWaitCauses[i], row.waits[i]);
+      add_if_any(time_waited_, "cause", kWaitCauses[i], row.time_waited[i]);
+    }
+    if (row.slot_time > 0) slot_time_.add({{"tenant", tenant}, {"domain", domain}}, row.slot_time);
     errors_.add({}, row.store_errors);
     for (std::size_t i = 0; i < latencies_.size(); ++i) latencies_[i] += row.latencies[i];
     latency_sum_ += row.latency_sum;
   }
 
   void move_to(Families& families) {
-    for (Family* family : {&decisions_, &unenforced_, &units_, &refunded_, &degraded_, &errors_}) {
+    for (Family* family : {&decisions_, &unenforced_, &units_, &refunded_, &degraded_, &errors_,
+                           &waits_, &time_waited_, &slot_time_}) {
       family->move_to(families);
     }
-    prometheus::ClientMetric series;
-    auto& histogram = series.histogram;
-    for (std::size_t i = 0; i < latencies_.size(); ++i) {
-      histogram.sample_count += latencies_[i];
-      histogram.bucket.push_back({histogram.sample_count, i < kLatencyBounds.size()
-                                                              ? in_seconds(kLatencyBounds[i])
-                                                              : HUGE_VAL});
-    }
-    histogram.sample_sum = in_seconds(latency_sum_);
-    families.push_back({"tilegate_store_latency_seconds",
-                        "How long a decision waited for the store.",
-                        prometheus::MetricType::Histogram,
-                        {series}});
+    families.push_back(histogram_of_times("tilegate_store_latency_seconds",
+                                          "How long a decision waited for the store.", latencies_,
+                                          kLatencyBounds, latency_sum_));
   }
 
  private:
-  template <typename Number>
-  static double in_seconds(Number micros) {
-    return static_cast<double>(micros) / kSecond;
-  }
-
   Family decisions_ = Family::counter("tilegate_decisions_total", "Requests by their outcome.");
   Family unenforced_ = Family::counter("tilegate_unenforced_refusals_total",
                                        "Requests served that a limit would have refused.");
@@ -102,6 +92,11 @@ class RowSeries {
                                      "Requests decided without the store, by how.");
   Family errors_ = Family::counter("tilegate_store_errors_total",
                                    "Charges for which the store was down, late or full.");
+  Family waits_ = Family::counter("tilegate_waits_total", "Requests that waited, by what for.");
+  Family time_waited_ =
+      Family::counter("tilegate_waited_seconds_total", "How long those waited.").in_seconds();
+  Family slot_time_ =
+      Family::counter("tilegate_slot_seconds_total", "How long requests held slots.").in_seconds();
   std::array<std::uint64_t, kLatencyBounds.size() + 1> latencies_{};
   std::uint64_t latency_sum_ = 0;
 };
@@ -119,6 +114,28 @@ void add_totals(const MetricsTotals& totals, const Policy& policy, Families& fam
   Family::counter("tilegate_audit_lost_total", "Events that the audit trail could not record.")
       .add({}, totals.audit_losses)
       .move_to(families);
+  if (!policy.compiled().has_waits) return;
+  families.push_back(histogram_of_times("tilegate_wait_seconds",
+                                        "The whole wait of each request that had to wait.",
+                                        totals.waits, kWaitBounds, totals.time_waited));
+}
+
+void add_pools(const std::vector<PoolStatus>& pools, Families& families) {
+  const auto add = [&](Family family, auto member) {
+    for (const PoolStatus& pool : pools) {
+      family.add({{"pool", label_text(pool.name)}}, static_cast<std::uint64_t>(pool.*member));
+    }
+    family.move_to(families);
+  };
+  add(Family::gauge("tilegate_pool_slots", "Requests that may run at once."), &PoolStatus::slots);
+  add(Family::gauge("tilegate_pool_slots_in_use", "Requests that run."), &PoolStatus::slots_in_use);
+  add(Family::gauge("tilegate_pool_queue_length", "Requests that wait for a slot."),
+      &PoolStatus::queue_length);
+  add(Family::gauge("tilegate_pool_oldest_hold_seconds", "The age of the oldest slot holder.")
+          .in_seconds(),
+      &PoolStatus::oldest_hold);
+  add(Family::counter("tilegate_pool_expired_holds_total", "Slots that `max_hold` has freed."),
+      &PoolStatus::expired_holds);
 }
 
 void add_activity(MetricsTotals& totals, const Gate& gate, Families& families) {
@@ -149,6 +166,7 @@ std::vector<::prometheus::MetricFamily> collect_metrics(Metrics& metrics, const 
   series.move_to(families);
   detail::add_totals(table.totals(), *policy, families);
   detail::add_activity(table.totals(), gate, families);
+  if (metrics.queue() != nullptr) detail::add_pools(metrics.queue()->pools(*policy), families);
   return families;
 }
 

@@ -2,6 +2,7 @@
 
 #include <prometheus/metric_family.h>
 
+#include <cmath>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -33,6 +34,12 @@ class Family {
     return Family({name, help, prometheus::MetricType::Gauge, {}});
   }
 
+  /// Its amounts are microseconds, and are shown as seconds.
+  Family in_seconds() && {
+    divisor_ = kSecond;
+    return std::move(*this);
+  }
+
   Family& add(Labels labels, std::uint64_t amount) {
     values_[std::move(labels)] += amount;
     return *this;
@@ -46,7 +53,7 @@ class Family {
     for (const auto& [labels, value] : values_) {
       prometheus::ClientMetric& series = family_.metric.emplace_back();
       series.label = labels;
-      series.counter.value = series.gauge.value = static_cast<double>(value);
+      series.counter.value = series.gauge.value = static_cast<double>(value) / divisor_;
     }
     if (!values_.empty()) families.push_back(std::move(family_));
   }
@@ -55,7 +62,25 @@ class Family {
   explicit Family(prometheus::MetricFamily family) : family_(std::move(family)) {}
 
   prometheus::MetricFamily family_;
+  double divisor_ = 1;
   std::map<Labels, std::uint64_t> values_;
 };
+
+/// A histogram of times. `counts` has one more item than `bounds`; the rest is in microseconds.
+template <typename Counts, typename Bounds>
+prometheus::MetricFamily histogram_of_times(const char* name, const char* help,
+                                            const Counts& counts, const Bounds& bounds,
+                                            std::uint64_t sum) {
+  const auto in_seconds = [](auto micros) { return static_cast<double>(micros) / kSecond; };
+  prometheus::ClientMetric series;
+  auto& histogram = series.histogram;
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    histogram.sample_count += counts[i];
+    histogram.bucket.push_back(
+        {histogram.sample_count, i < bounds.size() ? in_seconds(bounds[i]) : HUGE_VAL});
+  }
+  histogram.sample_sum = in_seconds(sum);
+  return {name, help, prometheus::MetricType::Histogram, {series}};
+}
 
 }  // namespace tilegate::detail

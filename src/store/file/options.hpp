@@ -2,20 +2,13 @@
 
 #include <cstdint>
 #include <optional>
-#include <string>
 
+#include "store/boot.hpp"
 #include "store/store_url.hpp"
-#include "tilegate/clock.hpp"
 
 namespace tilegate::detail {
 
 inline constexpr std::uint64_t kDefaultAnonymousCapacity = 1 << 18;
-
-/// This start of the machine, and its clocks now.
-struct Boot {
-  std::string id;
-  Instant now;
-};
 
 struct FileStoreOptions {
   /// Entries, as for `MemoryStore`. A larger number grows a file, and a smaller one leaves it.

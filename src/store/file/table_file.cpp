@@ -10,7 +10,6 @@
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
-#include <fstream>
 #include <system_error>
 #include <thread>
 #include <vector>
@@ -29,16 +28,6 @@ constexpr off_t kInUseByte = 1;    // Shared for as long as it has the file open
 constexpr std::chrono::seconds kLongestOpening{10};
 
 constexpr std::string_view kDamaged = "is damaged; restore it from a backup";
-
-absl::StatusOr<Boot> this_boot() {
-  constexpr const char* kSource = "/proc/sys/kernel/random/boot_id";
-  Boot boot = {{}, SystemClock().now()};
-  if (std::getline(std::ifstream(kSource), boot.id)) return boot;
-  return absl::FailedPreconditionError(
-      fmt::format("a store file needs {} to be readable", kSource));
-}
-
-Key key_of(const Boot& boot) { return Key::of(KeyKind::session, boot.id); }
 
 /// Tells a file from its copies. An inode's number alone does not: it is given out again.
 Key identity_of(int descriptor) {

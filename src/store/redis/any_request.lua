@@ -18,9 +18,9 @@ local MEAN_MONTH = 2629746
 
 -- The request in hand. `clock` is in microseconds, `second` is its whole seconds, and `wall` is the
 -- caller's Unix time, which quotas follow. Negative units are given back. If it is `judged`, it
--- counts only if the price fits.
+-- counts only if the price fits. `max_wait` and `own_debt` are as in token_bucket.hpp.
 local request, operation, judged, clock, second, wall, bucket_units, quota_units, meter_units, meter_expiry
-local has_written, misdated
+local max_wait, own_debt, has_written, misdated
 
 -- The quotient and remainder of (a * b + c) / divisor, for c < divisor < 2^49, by long
 -- multiplication in base 8. Doubles hold every step exactly, unless the quotient passes 2^53.
@@ -37,6 +37,14 @@ local function multiply_divide(a, b, c, divisor)
   return quotient, rest
 end
 
+-- The whole tokens, and the fraction of one, that `fraction` grows to in the time `elapsed`.
+local function accrue(elapsed, units, fraction, period)
+  local accrued = elapsed * units + fraction
+  if accrued >= 2 ^ 53 then return multiply_divide(elapsed, units, fraction, period) end
+  fraction = accrued % period
+  return (accrued - fraction) / period, fraction
+end
+
 -- Each of the next two takes a field's value, a counter's place in it if it has one, and its limits.
 -- It returns whether the price fits, and the seconds until it does (again, if it does now). Unless
 -- the counter is to be left alone, there follow the counter once it has paid, for how many seconds
@@ -49,22 +57,20 @@ local function step_bucket(stored, place, units, period, burst, overdraft)
     if updated - clock > TOLERANCE * 1e6 then updated, misdated = clock, true end
     if fraction >= period then fraction = period - 1 end
     if clock > updated then
-      local accrued = (clock - updated) * units + fraction
       local whole
-      if accrued < 2 ^ 53 then
-        fraction = accrued % period
-        whole = (accrued - fraction) / period
-      else
-        whole, fraction = multiply_divide(clock - updated, units, fraction, period)
-      end
+      whole, fraction = accrue(clock - updated, units, fraction, period)
       tokens, updated = tokens + whole, clock
     end
   end
-  if bucket_units < 0 then tokens = tokens - bucket_units end
+  if bucket_units < 0 then
+    local later_debt = math.max(-tokens - own_debt, 0)
+    tokens = tokens + math.max(-bucket_units - later_debt, 0)
+  end
   if tokens >= burst then tokens, fraction = burst, 0 end
 
   local needed = bucket_units < burst and bucket_units or burst
-  local fits = bucket_units <= 0 or bucket_units <= burst + overdraft and tokens >= needed
+  local fits = bucket_units <= 0 or bucket_units <= burst + overdraft
+    and (tokens >= needed or tokens + accrue(max_wait, units, fraction, period) >= needed)
   if operation == 'lease' then fits = bucket_units <= 0 or 4 * bucket_units <= tokens end
   local pays = fits and judged and operation ~= 'read'
   if pays and bucket_units > 0 then tokens = tokens - bucket_units end
@@ -315,7 +321,8 @@ end
 return function(text, index, price)
   local claims, name, at
   request, has_written = text, false
-  claims, name, bucket_units, quota_units, meter_units, clock, wall, meter_expiry, at = read('<xBBc0ddBc0ddd', request)
+  claims, name, bucket_units, quota_units, meter_units, clock, wall, meter_expiry, max_wait, own_debt, at =
+    read('<xBBc0ddBc0ddddd', request)
   meter_units = tonumber(meter_units)
   if price then bucket_units, quota_units, meter_units = price, price, price end
   if clock < 0 then clock = redis_clock end

@@ -20,9 +20,9 @@ end
 -- the charge, and has then changed nothing of them.
 local function answer_on_fast_path(answers, request, extra_keys, redis_clock)
   local call, try_call, pack, read = redis.call, redis.pcall, struct.pack, struct.unpack
-  local bucket_cost, quota_cost, meter_units, clock, wall, meter_expiry, meter, field,
+  local bucket_cost, quota_cost, meter_units, clock, wall, meter_expiry, max_wait, meter, field,
     units, period, burst, _, quota_tag, limit, refuses, longest_period =
-    read('<ddBc0dddxxxxHc0xc17xxddddBdBd', request, 9) -- After three bytes and "spend".
+    read('<ddBc0ddddxxxxxxxxxxxxHc0xc17xxddddBdBd', request, 9) -- After three bytes and "spend".
   if clock < 0 then clock = redis_clock end
   local second = (clock - clock % 1e6) / 1e6
 
@@ -52,6 +52,7 @@ local function answer_on_fast_path(answers, request, extra_keys, redis_clock)
     if tokens >= burst then tokens, fraction = burst, 0 end
     tokens = tokens - bucket_cost
 
+    if tokens < 0 and max_wait > 0 then return false end -- It may become a reservation.
     if tokens < 0 or refuses == 1 and used > limit then
       answers[i + 1] = pack('<c1Hc0', 'R', #stored, stored)
     else

@@ -225,8 +225,9 @@ Request write_request(const Layout& layout, bool callers_clock, const Charge& ch
     request.price_start = out.size() - meter_units.size();
     request.price_end = out.size();
   }
-  append_numbers(out, {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(),
-                       charge.meter ? meter_expiry(*charge.meter) : 0});
+  append_numbers(out,
+                 {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(),
+                  charge.meter ? meter_expiry(*charge.meter) : 0, charge.max_wait, step.own_debt});
   for (std::size_t i = step.first; i < step.end; ++i) {
     request.keys.push_back(layout.key_of(charge.claims[i].owner));
     append_claim(out, layout, charge.claims[i], charge.domain_key,

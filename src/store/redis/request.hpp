@@ -24,8 +24,9 @@ struct Step {
   Opcode opcode = Opcode::read;
   std::size_t first = 0;
   std::size_t end = 0;
-  Price price;      ///< To take; a negative part is given back.
-  Units meter = 0;  ///< Added to the meter, which goes with claim 0.
+  Price price;                 ///< To take; a negative part is given back.
+  Units meter = 0;             ///< Added to the meter, which goes with claim 0.
+  Units own_debt = kMaxTotal;  ///< For a refund, as `returnable` takes it.
 };
 
 struct Request {

@@ -38,6 +38,7 @@ class RefusalCache final : public Decorator {
     }
     receipt = known->receipt;
     receipt.status = ChargeStatus::refused;
+    receipt.wait = 0;
     refusals_.fetch_add(1, std::memory_order_relaxed);
     return true;
   }
@@ -106,7 +107,7 @@ class RefusalCache final : public Decorator {
       if (allowance.bucket) {
         state.bucket = refill(*allowance.bucket, state.bucket, charge.now.monotonic);
       }
-      fit = fit && fits(allowance, state, charge.price);
+      fit = fit && fits(allowance, state, charge.price, charge.max_wait);
     }
     return fit;
   }

@@ -14,7 +14,7 @@ namespace tilegate::detail {
   Scope scope = Scope::consumer;
   for (std::size_t i = 0; i < state.receipt.states.size(); ++i) {
     const Allowance& allowance = state.charge.claims[i].allowance();
-    if (fits(allowance, state.receipt.states[i], price)) continue;
+    if (fits(allowance, state.receipt.states[i], price, state.charge.max_wait)) continue;
     scope = state.terms[i].scope;
     if (fits(allowance, state.receipt.states[i], {0, price.quota})) break;
     state.refuse_if_enforced(Outcome::quota_exhausted, "The quota for this period is used up.",

@@ -23,11 +23,12 @@ inline Price settled_price(const DecisionState& state, const Result& result) {
 }
 
 /// Gives `back` to the counters that were charged, and lowers the price and the balances to match.
-inline void refund_price(DecisionState& state, Price back, CounterStore& store, Instant now) {
+inline void refund_price(DecisionState& state, Price back, CounterStore& store, Instant now,
+                         bool cancels_reservation = false) {
   Charge& charge = state.charge;
   const bool spent = state.receipt.status == ChargeStatus::charged;
   const Refund refund = {now, spent ? back.bucket : 0, spent ? back.quota : 0,
-                         metered(charge, state.receipt) ? back.quota : 0};
+                         metered(charge, state.receipt) ? back.quota : 0, cancels_reservation};
   if (refund.bucket > 0 || refund.quota > 0 || refund.meter > 0) {
     store.refund(charge, state.receipt, refund);
   }

@@ -66,6 +66,12 @@ struct Pricing {
   CachedText published = {};  ///< Its part of the published prices, which anyone may ask for.
 };
 
+struct ResolvedPool {
+  const Pool* definition = nullptr;
+  Key key;
+  std::int64_t reserve = 0;
+};
+
 struct ResolvedDomain {
   std::string_view name;
   Key key;
@@ -79,6 +85,8 @@ struct ResolvedDomain {
   HeaderFamilies headers;
   RetryAfterFormat retry_after = RetryAfterFormat::seconds;
   std::vector<std::string> cors;
+  Micros max_wait = 0;
+  const ResolvedPool* pool = nullptr;
 
   const Pricing& pricing(const Plan* plan) const {
     return pricings[plan != nullptr ? plan->pricing() : 0];
@@ -98,6 +106,7 @@ struct ResolvedChannel {
   const ResolvedDomain* domain = nullptr;
   const Plan* plan = nullptr;  ///< Null if it has no limits of its own.
   Key key;
+  std::optional<const ResolvedPool*> pool = {};  ///< If it is set, it replaces the domain's.
 };
 
 /// Never moves, since its parts point at each other.
@@ -144,6 +153,7 @@ struct CompiledPolicy {
 
   const PolicyDefinition definition;
   const Calendar calendar;
+  bool has_waits = false;  ///< Whether it has a pool, or a `max_wait` above 0.
   std::string version;
   Segments prices_path;
 
@@ -166,6 +176,10 @@ struct CompiledPolicy {
   ResolvedDomain no_domain;  ///< The top-level settings, for requests that have no route.
   std::vector<ResolvedChannel> channels;  ///< In order of precedence, as `routes` numbers them.
   Routes routes;
+
+  std::vector<ResolvedPool> pools;
+  Queueing anonymous_queueing;  ///< With what their tier gives.
+  double least_share = 1;       ///< Of any tier.
 };
 
 }  // namespace tilegate::detail

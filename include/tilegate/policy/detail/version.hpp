@@ -119,6 +119,32 @@ inline void describe(Digest& digest, const ResolvedChannel& resolved) {
   describe(digest, resolved.plan);
 }
 
+inline void describe(Digest& digest, const Queueing& queueing) {
+  digest.add(queueing.max_wait.value_or(-1), queueing.share.value_or(1),
+             queueing.max_concurrent.value_or(0));
+}
+
+inline void describe_waiting(Digest& digest, const CompiledPolicy& policy) {
+  const auto name_of = [](const ResolvedPool* pool) {
+    return pool != nullptr ? pool->definition->name : "";
+  };
+  digest.add_set(policy.pools, [](Digest& one, const ResolvedPool& resolved) {
+    const Pool& pool = *resolved.definition;
+    one.add(pool.name, pool.slots, resolved.reserve, pool.long_job, pool.max_wait, pool.max_queue,
+            pool.max_hold);
+  });
+  digest.add_set(policy.domains, [&](Digest& one, const ResolvedDomain& domain) {
+    one.add(domain.name, domain.max_wait, name_of(domain.pool));
+  });
+  for (const ResolvedChannel& channel : policy.channels) {
+    digest.add(channel.pool.has_value(), name_of(channel.pool.value_or(nullptr)));
+  }
+  digest.add_set(policy.definition.tiers, [](Digest& one, const Tier& tier) {
+    describe(one.add(tier.name), tier.queueing);
+  });
+  describe(digest, policy.anonymous_queueing);
+}
+
 /// 16 hexadecimal digits.
 inline std::string version_of(const CompiledPolicy& policy) {
   const PolicyDefinition& definition = policy.definition;
@@ -141,6 +167,8 @@ inline std::string version_of(const CompiledPolicy& policy) {
     for (const double resolution : grid.resolutions) one.add(resolution);
   });
   for (const ResolvedChannel& channel : policy.channels) describe(digest, channel);
+  // Audit trails name policies by their version, so one that never waits keeps the one it had.
+  if (policy.has_waits) describe_waiting(digest, policy);
   return fmt::format("{:016x}", digest.key().low);
 }
 

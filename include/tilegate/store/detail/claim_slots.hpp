@@ -133,7 +133,9 @@ class ClaimSlots {
   void refund(const AllowanceState& charged, Price price, const Refund& back, Instant now) {
     if (allowance_.bucket && has_bucket() && back.bucket > 0) {
       const Bucket& bucket = *allowance_.bucket;
-      store_bucket(credit(bucket, refill(bucket, main_->bucket(), now.monotonic), back.bucket));
+      const BucketState state = refill(bucket, main_->bucket(), now.monotonic);
+      const Units units = returnable(state, back.bucket, own_debt(bucket, charged.bucket, back));
+      store_bucket(credit(bucket, state, units));
     }
     for (std::size_t q = 0; q < std::min(quotas(), charged.quotas.size()); ++q) {
       const QuotaState count = stored_quota(q);

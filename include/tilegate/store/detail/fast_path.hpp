@@ -28,7 +28,8 @@ inline bool holds_current_quota(const Slot& slot, const Quota& quota, UnixSecond
 }
 
 /// Spends or refuses a charge that `fits_fast_path`, if all its counters already share a slot.
-/// Otherwise it returns false and has changed nothing. Needs the shard's lock.
+/// Otherwise, and for one that may become a reservation, it returns false and has changed nothing.
+/// Needs the shard's lock.
 template <bool kHasBucket, bool kHasQuota, typename Guard>
 bool try_fast_charge(Shard<Guard>& shard, const Charge& charge, Micros now, Receipt& receipt) {
   const Claim& claim = charge.claims[0];
@@ -56,6 +57,8 @@ bool try_fast_charge(Shard<Guard>& shard, const Charge& charge, Micros now, Rece
       if (kHasQuota) written.counter.used = count.used;
     });
     if (charge.meter) bill.add();
+  } else if (charge.max_wait > 0) {
+    return false;
   }
   receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
   receipt.states.clear();  // It is empty, which the lock has hidden from the compiler.

@@ -234,8 +234,10 @@ class TableStore : public CounterStore, private StoreAdmin {
     bool fit = true;
     for (std::size_t i = 0; i < kClaims; ++i) {
       slots[i].load(now, receipt.states.emplace_back());
-      fit = fit && fits(charge.claims[i].allowance(), receipt.states[i], charge.price);
+      fit = fit &&
+            fits(charge.claims[i].allowance(), receipt.states[i], charge.price, charge.max_wait);
     }
+    if (fit) receipt.wait = reserved_wait(charge, receipt);
     fit = fit || charge.intent == Intent::record;
     receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
     if (charge.intent == Intent::read) return Room::enough;

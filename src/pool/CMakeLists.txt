@@ -1,0 +1,2 @@
+target_sources(tilegate_library PRIVATE
+  dispatcher.cpp job.cpp members.cpp pools_file.cpp queue.cpp scheduler.cpp waiter.cpp)
