@@ -131,6 +131,9 @@ RecordedRequest AccessLogParser::parse(std::string_view line) {
     read_field(format_.parts()[i], values_[i], request);
   }
   if (request.target.empty()) throw BadLine("what the client sent is no HTTP request");
+  LoggedResponse& response = *request.logged;
+  if (response.seconds && response.waited_seconds && duration_field_ != LogField::upstream_seconds)
+    response.seconds = std::max(*response.seconds - *response.waited_seconds, 0.0);
   // Servers log the name that a client claims. One that was turned away may be a mistyped password.
   if (request.logged->status == 401) request.consumer.clear();
   return request;
@@ -167,6 +170,9 @@ void AccessLogParser::read_field(const LogFormat::Part& part, std::string_view v
       return;
     case LogField::cache_status:
       response.cache_hit = is_cache_hit(value);
+      return;
+    case LogField::waited_milliseconds:
+      response.waited_seconds = logged_seconds(value, 1e3);
       return;
     default:
       return;

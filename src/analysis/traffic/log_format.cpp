@@ -33,6 +33,7 @@ LogField log_field_named(std::string_view name) {
       {"$status", LogField::status},
       {"%s", LogField::status},
       {"$upstream_cache_status", LogField::cache_status},
+      {"$tilegate_wait", LogField::waited_milliseconds},
       {"$request_time", LogField::seconds},
       {"%T", LogField::seconds},
       {"%{s}T", LogField::seconds},

@@ -22,6 +22,7 @@ enum class LogField : std::uint8_t {
   status,
   header,
   cache_status,
+  waited_milliseconds,
   // How long it took. Where a line has several, the later kind is nearer to the render's own time.
   seconds,
   milliseconds,
