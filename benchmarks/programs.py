@@ -12,7 +12,7 @@ MEASUREMENTS = {
     "nginx, CPU a request / limit_req": nginx_cost.measure,
     "nginx's floor, CPU a request / limit_req": nginx_cost.measure_floor,
     "nginx, throughput / that with a frozen lock holder": nginx_cost.measure_frozen,
-    "fairness: viewer's p99 beside a crawler / alone": fairness.measure,
+    **fairness.MEASUREMENTS,
     "compiling tilegate.hpp / its dependencies": compile_time.measure,
 }
 

@@ -5,6 +5,10 @@ quota_tier:
   - {name: Pro, rate: 2000, burst: 20000, limit: 1_000_000, limit_unit: month}
   - {name: Public, rate: 300, burst: 8000, limit: 100_000, limit_unit: day}
 
+# A request waits for its bucket instead of being refused, and 4 requests are rendered at a time.
+max_wait: 20s
+pools: [{name: renderer, slots: 4}]
+
 anonymous: {quota_tier: Public}
 
 security:
@@ -14,6 +18,7 @@ security:
 
 domains:
   - name: map
+    pool: renderer
     cost: {zoom_weights: area, cache_hit: 1}
     channels:
       - {name: tiles, url_path: "/tiles/{z}/{x}/{y}.png"}

@@ -55,6 +55,15 @@ groups:
         annotations:
           summary: A server cannot read its store.
 
+      # By the queue and not the slots, since reserved slots stay idle however many long jobs wait.
+      - alert: TilegatePoolFull
+        expr: max by (instance, pool) (tilegate_pool_queue_length) > 0
+        for: 15m
+        labels:
+          severity: ticket
+        annotations:
+          summary: "Requests keep waiting for the pool {{ $labels.pool }} on {{ $labels.instance }}."
+
       - alert: TilegatePolicyRejected
         expr: min(tilegate_policy_last_reload_successful) == 0
         for: 5m

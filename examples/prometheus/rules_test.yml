@@ -195,3 +195,18 @@ tests:
           - exp_labels: {severity: ticket}
             exp_annotations:
               summary: Refusals are missing from the audit trail.
+
+  - name: a pool that stays full makes a ticket, and one that empties now and then does not
+    interval: 1m
+    input_series:
+      - series: tilegate_pool_queue_length{pool="renderer", instance="a"}
+        values: 30x30
+      - series: tilegate_pool_queue_length{pool="renderer", instance="b"}
+        values: 30x9 0 30x9 0 30x9
+    alert_rule_test:
+      - {alertname: TilegatePoolFull, eval_time: 14m}
+      - alertname: TilegatePoolFull
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: ticket, pool: renderer, instance: a}
+            exp_annotations: {summary: Requests keep waiting for the pool renderer on a.}

@@ -1,6 +1,6 @@
 list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
 tilegate_part(NGINX_TESTS "the nginx module's tests" PARTS CLI NGINX PROMETHEUS REDIS
-              PROGRAMS curl fcgiwrap nginx nm prlimit redis-server)
+              PROGRAMS curl fcgiwrap gdal_translate mapserv nginx nm ogr2ogr prlimit redis-server)
 if(NOT TILEGATE_BUILDS_NGINX_TESTS)
   return()
 endif()
@@ -9,5 +9,6 @@ tilegate_python_tests(Nginx ENVIRONMENT
   FCGIWRAP=${TILEGATE_PROGRAM_fcgiwrap}
   NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   NGINX_MODULE=$<TARGET_FILE:ngx_http_tilegate_module>
+  STOCK_MAPSERV=${TILEGATE_PROGRAM_mapserv}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server})

@@ -41,7 +41,7 @@ worker_processes {workers};
 
 
 class Upstream(ThreadingHTTPServer):
-    """Answers with `status` and `headers`, and keeps what it is sent in `targets` and `bodies`."""
+    """Answers with `status`, `headers` and `body`, and keeps the `targets` and `bodies` it gets."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
@@ -49,10 +49,11 @@ class Upstream(ThreadingHTTPServer):
             self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
             self.server.released.wait(DEADLINE)
             self.send_response(self.server.status)
-            for name, value in {"Content-Length": "5", **self.server.headers}.items():
+            length = str(len(self.server.body))
+            for name, value in {"Content-Length": length, **self.server.headers}.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(b"a map")
+            self.wfile.write(self.server.body)
 
         do_OPTIONS = do_POST = do_GET
 
@@ -64,11 +65,16 @@ class Upstream(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), self.Handler)
         self.status, self.headers, self.targets, self.bodies = 200, {}, [], []
+        self.body = b"a map"
         self.released = threading.Event()  # Responses wait while it is clear.
         self.released.set()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
+    def handle_error(self, *_):
+        """nginx may have hung up."""
+
     def __exit__(self, *_):
+        self.released.set()
         self.shutdown()
         self.server_close()
 

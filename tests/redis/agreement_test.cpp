@@ -49,13 +49,15 @@ class History {
     Charge charge = make_charge(now(), caller, 0, kDomains[below(kDomains.size())], shared);
     charge.price = price_for(shared && one_in(2) ? shared->allowance : caller.allowance);
     charge.intent = one_in(4) ? static_cast<Intent>(below(4)) : Intent::spend;
+    if (one_in(3)) charge.max_wait = up_to(kHour);
     if (!steady_ && charge.meter) charge.meter = Month::of(2026, 6);
     return charge;
   }
 
   Refund refund_of(const Charge& charge) {
     const auto part = [&](Units whole) { return one_in(2) ? whole : up_to(whole + 1) - 1; };
-    return {now(), part(charge.price.bucket), part(charge.price.quota), part(charge.price.quota)};
+    return {now(), part(charge.price.bucket), part(charge.price.quota), part(charge.price.quota),
+            one_in(2)};
   }
 
   bool one_in(std::size_t count) { return below(count) == 0; }
@@ -127,7 +129,8 @@ class History {
 };
 
 std::string describe(const Charge& charge, const Receipt& receipt) {
-  std::string text = fmt::format("status {}", static_cast<int>(receipt.status));
+  std::string text =
+      fmt::format("status {} after {}", static_cast<int>(receipt.status), receipt.wait);
   for (std::size_t i = 0; i < receipt.states.size(); ++i) {
     const auto& [bucket, quotas] = receipt.states[i];
     if (charge.claims[i].allowance().bucket) {
@@ -154,6 +157,7 @@ using StoreForSeed = std::function<std::shared_ptr<CounterStore>(std::uint64_t)>
 
 void expect_agreement_with_memory(std::uint64_t histories, const StoreForSeed& make_store) {
   std::map<ChargeStatus, int> outcomes;
+  int reservations = 0;
   for (std::uint64_t seed = 1; seed <= histories; ++seed) {
     const auto memory = must_open("memory:?capacity=2000&anonymous_capacity=200");
     const auto other = make_store(seed);
@@ -174,6 +178,7 @@ void expect_agreement_with_memory(std::uint64_t histories, const StoreForSeed& m
       ASSERT_EQ(describe(look, other->charge(look)), describe(look, memory->charge(look)))
           << "seed " << seed << ", after step " << step;
       ++outcomes[got.status];
+      reservations += got.wait > 0 ? 1 : 0;
       if (charge.meter) month = charge.meter;
       if (got.status == ChargeStatus::charged && charge.intent == Intent::spend) {
         refundable.emplace_back(charge, expected, got);
@@ -188,6 +193,7 @@ void expect_agreement_with_memory(std::uint64_t histories, const StoreForSeed& m
     try_charge(*other, acme(0));  // It waits behind the last refund.
     ASSERT_EQ(bills(*other, *month), bills(*memory, *month)) << "seed " << seed;
   }
+  EXPECT_GT(reservations, 20);
   EXPECT_GT(outcomes[ChargeStatus::charged], outcomes[ChargeStatus::refused] / 10);
   EXPECT_GT(outcomes[ChargeStatus::refused], outcomes[ChargeStatus::charged] / 10);
 }

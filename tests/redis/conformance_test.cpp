@@ -18,8 +18,9 @@ std::shared_ptr<CounterStore> make_redis_store(const Settings& settings) {
 
 INSTANTIATE_TEST_SUITE_P(
     Redis, CounterStoreTest,
-    testing::Values(Subject{"Single", make_redis_store<testing_support::RedisServer>},
-                    Subject{"Cluster", make_redis_store<testing_support::RedisCluster>}),
+    testing::Values(Subject{"Single", make_redis_store<testing_support::RedisServer>, true, true},
+                    Subject{"Cluster", make_redis_store<testing_support::RedisCluster>, true,
+                            true}),
     testing::PrintToStringParamName());
 
 TEST(RedisTierCases, HoldOnOneServerAndOnACluster) {

@@ -56,8 +56,8 @@ std::shared_ptr<CounterStore> make_leasing_store(const Settings& settings) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Decorated, CounterStoreTest,
-                         testing::Values(Subject{"Memory", make_decorated_store},
-                                         Subject{"Leases", make_leasing_store}),
+                         testing::Values(Subject{"Memory", make_decorated_store, true, true},
+                                         Subject{"Leases", make_leasing_store, true, true}),
                          testing::PrintToStringParamName());
 
 }  // namespace

@@ -1,4 +1,6 @@
-tilegate_part(SOAK_TEST "the soak test" PARTS CLI REDIS TILE_SERVER PROGRAMS python3 redis-server)
+list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
+tilegate_part(SOAK_TEST "the soak test" PARTS CLI NGINX PROMETHEUS REDIS TILE_SERVER
+              PROGRAMS nginx python3 redis-server)
 if(NOT TILEGATE_BUILDS_SOAK_TEST)
   return()
 endif()
@@ -6,6 +8,8 @@ endif()
 set(environment
   ASAN_OPTIONS=quarantine_size_mb=0  # It would hold freed memory back.
   CXXFLAGS=${CMAKE_CXX_FLAGS}
+  NGINX_MODULE=$<TARGET_FILE:ngx_http_tilegate_module>
+  NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   PYTHONPATH=${PROJECT_SOURCE_DIR}/tests
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   TILEGATE_CLI=$<TARGET_FILE:tilegate_cli>

@@ -1,7 +1,7 @@
-"""Tile servers on one store, under mixed load and faults.
+"""Tile servers on one store, and nginx with a pool, under mixed load and faults.
 
-Fails unless the bills are what the clients were served, within the documented bounds, and the
-server that is never ended has not grown since the first half.
+Fails unless the bills are what the clients were served, within the documented bounds, the server
+that is never ended has not grown since the first half, and the pool has all its slots back.
 """
 
 import argparse
@@ -13,15 +13,16 @@ from pathlib import Path
 
 from failovers import Failovers
 from mixed_faults import MixedFaults
+from pools import Pools
 
 RUNS = ((Failovers, "file"), (Failovers, "Redis"),
         (MixedFaults, "file"), (MixedFaults, "replaced file"), (MixedFaults, "Redis lease=1000"),
-        (MixedFaults, "Redis fallback=file:{folder}/local"))
+        (MixedFaults, "Redis fallback=file:{folder}/local"), (Pools, "file"), (Pools, "Redis"))
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=100, help=f"for each of {len(RUNS)} runs")
+    parser.add_argument("--seconds", type=float, default=75, help=f"for each of {len(RUNS)} runs")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     arguments = parser.parse_args()
     wrong = []

@@ -17,8 +17,8 @@ std::shared_ptr<CounterStore> make_file_store(const Settings& settings) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Local, CounterStoreTest,
-                         testing::Values(Subject{"Memory", make_memory_store},
-                                         Subject{"File", make_file_store}));
+                         testing::Values(Subject{"Memory", make_memory_store, true, true},
+                                         Subject{"File", make_file_store, true, true}));
 
 }  // namespace
 }  // namespace tilegate::conformance

@@ -30,7 +30,7 @@ TEST(OpenStore, BadUrlNamesItsFault) {
       {"/var/lib/counters", "must begin with a scheme"},
       {"memcached://127.0.0.1", "there is no store memcached:"},
       {"memory:big", "takes only options"},
-      {"memory:?size=5", "no option \"size\"; it has capacity, anonymous_capacity"},
+      {"memory:?size=5", "no option \"size\"; it has pools, capacity, anonymous_capacity"},
       {"memory:?capacity", "capacity needs a value"},
       {"memory:?capacity=5&capacity=6", "capacity is given twice"},
       {"memory:?capacity=0", "capacity must be a whole number from 1 to 16000000"},

@@ -27,12 +27,12 @@ class ExampleScenario(scenario.Scenario):
         path, _, form = scenario.get_map(pixels).partition("?")
         return self.send(path, headers, "POST", form.encode()).status
 
-    def test_its_own_policy_serves_tiles_until_the_bucket_is_empty(self) -> None:
+    def test_its_own_policy_serves_tiles_at_once_until_the_bucket_is_empty(self) -> None:
         self.port = self.start_host(Path(program("EXAMPLE_POLICY")), "memory:")
         tile = self.send("/tiles/3/4/2.svg", {})
         self.assertEqual((tile.headers["Content-Type"], tile.headers["X-RateLimit-Remaining"]),
                          ("image/svg+xml", "1536"))
-        wait_until(lambda: self.send("/tiles/3/4/2.svg", {}).status == 429, "a refusal")
+        wait_until(lambda: self.send("/tiles/3/4/2.svg", {}).headers["Server-Timing"], "a wait")
         self.assertNotIn("warning", self.server.output)
 
     def test_a_posted_form_is_priced(self) -> None:

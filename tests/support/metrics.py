@@ -1,14 +1,20 @@
-"""What a scrape says about the accuracy of the bills."""
+"""Reads a scrape."""
 
 import re
 
 
 def series(scrape: bytes, pattern: str) -> int:
-    """The sum of the series without labels whose names match. There must be one."""
+    """The sum of the series whose names and labels match. There must be one."""
     values = re.findall(rf"^(?:{pattern}) (\S+)$", scrape.decode(), re.MULTILINE)
     if not values:
         raise LookupError(f"the scrape has no {pattern}")
     return sum(int(float(value)) for value in values)
+
+
+def pool_load(scrape: bytes) -> tuple[int, int]:
+    """The slots in use and the queue's length, of all pools together."""
+    return (series(scrape, r"tilegate_pool_slots_in_use\S*"),
+            series(scrape, r"tilegate_pool_queue_length\S*"))
 
 
 def waiting_units(scrape: bytes) -> int:

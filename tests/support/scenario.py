@@ -14,6 +14,7 @@ import json
 import tempfile
 import time
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any, Mapping, Optional
@@ -179,6 +180,24 @@ class Scenario(HostCase):
         self.check_refused(refused, 429, "quota_exhausted", {
             **bucket_headers("Thrifty", 10, 2), **quota_headers(10, 8),
             **self.check_retry_after(refused, next_year().timestamp() - time.time())})
+
+    def test_a_request_waits_for_its_bucket_and_is_then_served(self) -> None:
+        content = {**policy(), "max_wait": "30s"}
+        content["quota_tier"][1].update(rate=8, burst=4)
+        self.start(content)
+        began = time.monotonic()
+        responses = [self.ask("bursty") for _ in range(4)]
+        self.assertEqual([response.status for response in responses], [200] * 4)
+        self.assertGreaterEqual(time.monotonic() - began, 3 * 4 / 8)
+        self.assertIsNone(responses[0].headers["Server-Timing"])
+        self.assertRegex("".join(each.headers["Server-Timing"] or "" for each in responses),
+                         r"^tilegate;dur=\d+")
+
+    def test_each_request_gives_its_slot_back(self) -> None:
+        self.start({**policy(), "pool": "one", "pools": [{"name": "one", "slots": 1}]})
+        with ThreadPoolExecutor(2) as threads:
+            statuses = list(threads.map(lambda _: self.ask("roomy").status, range(8)))
+        self.assertEqual(statuses, [200] * 8)
 
     def test_too_expensive(self) -> None:
         self.start()

@@ -128,7 +128,7 @@ struct Receipt {
 
 /// `Receipt::wait` for a charge that fits, given the states from before it is spent.
 inline Micros reserved_wait(const Charge& charge, const Receipt& before) {
-  if (charge.max_wait <= 0) return 0;
+  if (charge.max_wait <= 0 || charge.intent == Intent::read) return 0;
   Micros longest = 0;
   for (std::size_t i = 0; i < before.states.size(); ++i) {
     const std::optional<Bucket>& bucket = charge.claims[i].allowance().bucket;

@@ -11,3 +11,4 @@
 #include "tilegate/store/conformance/anonymous_cases.hpp"
 #include "tilegate/store/conformance/charge_cases.hpp"
 #include "tilegate/store/conformance/limit_cases.hpp"
+#include "tilegate/store/conformance/reservation_cases.hpp"

@@ -25,6 +25,9 @@ struct Subject {
   std::function<std::shared_ptr<CounterStore>(const Settings&)> make;
   /// False skips the cases of a flood, for a store that keeps every anonymous caller's counters.
   bool bounds_anonymous_callers = true;
+  /// True demands that it honours `Charge::max_wait`. Otherwise it may refuse such a charge
+  /// instead.
+  bool reserves = false;
 };
 
 inline void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; }
