@@ -19,13 +19,6 @@ using Names = std::set<std::string, detail::CaselessOrder>;
 /// MapServer's CGI modes take it for every layer, even where one has this name.
 constexpr const char* kAllLayers = "all";
 
-/// Whether an entry has a key that a group cannot have.
-bool is_plain(const LayerCost& entry) {
-  return entry.zoom_weights || entry.bucket_weights || entry.features_per_unit ||
-         entry.features_per_km2 || entry.max_features || entry.default_limit || entry.join_factor ||
-         entry.extent || entry.native_resolution;
-}
-
 /// A mapfile's layers as entries of a `cost`, with the policy's spelling of their names.
 class Entries {
  public:
@@ -45,7 +38,8 @@ class Entries {
     for (auto group = groups.begin(); group != groups.end();) {
       const LayerCost& own = stated_of(group->first);
       const bool is_one_layer = group->second.size() == 1 && group->second.count(group->first) > 0;
-      group = own.members || is_plain(own) || is_one_layer ? groups.erase(group) : std::next(group);
+      group = own.members || detail::is_plain_layer(own) || is_one_layer ? groups.erase(group)
+                                                                         : std::next(group);
     }
 
     // A name that is both a layer's and a group's draws both, so it goes to the group.

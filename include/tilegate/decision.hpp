@@ -142,10 +142,11 @@ class Decision {
     detail::PlanSource source;
     const Charge& charge;
     const Receipt& receipt;
+    const detail::DecisionState& state;
   };
   Internals internals() const {
-    return {*state_.domain, state_.plan,   state_.grant,  state_.account,
-            state_.source,  state_.charge, state_.receipt};
+    return {*state_.domain, state_.plan,   state_.grant,   state_.account,
+            state_.source,  state_.charge, state_.receipt, state_};
   }
 
  protected:

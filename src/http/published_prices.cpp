@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "http/json.hpp"
+#include "policy/write.hpp"
 #include "tilegate/cost/detail/merge.hpp"
 #include "tilegate/http/detail/header_values.hpp"
 
@@ -46,12 +47,21 @@ Json tariff_json(const Tariff& tariff) {
   return json;
 }
 
-Json layer_json(const LayerCost& layer) {
+/// A grid is large, so a layer that has its domain's does not repeat it.
+void add_location(Json& json, const std::optional<double>& fixed, const Tariff& tariff,
+                  const LocationWeights* inherited) {
+  if (fixed) json["fixed"] = plain_number(fixed);
+  if (tariff.by_location.get() == inherited) return;
+  json["by_location"] = policy_file::location_json(*tariff.by_location);
+}
+
+Json layer_json(const LayerCost& layer, const CostSettings& domain) {
   Json json;
   if (layer.members) {
     json["members"] = *layer.members;
   } else {
     json = tariff_json(layer);
+    add_location(json, layer.fixed, layer, domain.by_location.get());
     json["native_resolution"] = plain_number(layer.native_resolution);
     const std::optional<GeoBox>& box = layer.extent;
     json["extent"] = box ? Json::array({box->west, box->south, box->east, box->north}) : Json();
@@ -66,12 +76,13 @@ Json cost_json(const detail::Pricing& pricing) {
   if (pricing.basis == detail::PricingBasis::formulas) {
     const CostSettings settings = detail::with_defaults(pricing.settings);
     json = tariff_json(settings);
+    add_location(json, settings.fixed, settings, nullptr);
     json["metadata"] = plain_number(settings.metadata);
     json["other"] = plain_number(settings.other);
     json["write"] = plain_number(settings.write);
-    json["unknown"] = plain_number(settings.unknown);
+    json["unknown"] = settings.refuse_unknown ? Json("refuse") : plain_number(settings.unknown);
     Json& layers = json["layers"] = Json::object();
-    for (const auto& [name, layer] : settings.layers) layers[name] = layer_json(layer);
+    for (const auto& [name, layer] : settings.layers) layers[name] = layer_json(layer, settings);
   }
   json["max_cost"] = plain_number(pricing.settings.max_cost);
   json["cache_hit"] = plain_number(pricing.settings.cache_hit);
@@ -81,7 +92,8 @@ Json cost_json(const detail::Pricing& pricing) {
 Json tile_prices_json(const CostModel& model) {
   Json json;
   for (int zoom = 0; zoom <= kMaxZoom; ++zoom) {
-    const Price price = model.estimate(Tile{zoom}).price;
+    // A tile that is outside its grid takes the highest weight of any location.
+    const Price price = model.estimate(Tile{zoom, -1}).price;
     json["bucket"].push_back(price.bucket);
     json["quota"].push_back(price.quota);
   }
@@ -93,13 +105,21 @@ Json channels_json(const detail::CompiledPolicy& policy, const detail::ResolvedD
   Json json = Json::array();
   for (const detail::ResolvedChannel& resolved : policy.channels) {
     const Channel& channel = *resolved.definition;
-    if (resolved.domain != &domain || channel.free || (channel.grid.empty() && !channel.kind)) {
-      continue;
-    }
+    const bool names_server = channel.server != ServerSoftware::any;
+    const bool matters =
+        !channel.grid.empty() || channel.kind || names_server || channel.bytes_per_unit;
+    if (resolved.domain != &domain || channel.free || !matters) continue;
     Json& entry = json.emplace_back();
     entry["url_path"] = channel.url_path;
     entry["grid"] = text_or_null(channel.grid);
     entry["kind"] = channel.kind ? Json(to_string(*channel.kind)) : Json();
+    if (names_server) {
+      entry["server"] = kServerSoftwareNames[static_cast<std::size_t>(channel.server)];
+    }
+    if (channel.bytes_per_unit) {
+      entry["bytes_per_unit"] = *channel.bytes_per_unit;
+      entry["file_size"] = plain_number(channel.file_size);
+    }
   }
   return json;
 }

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "http/body.hpp"
+#include "http/byte_ranges.hpp"
 #include "http/message.hpp"
 #include "protocols/path_template.hpp"
 #include "tilegate/policy/api_key.hpp"
@@ -198,6 +199,7 @@ void RoutedRequest::scan_channel() {
   if (awaits_reader_) return;
   if (guards_against_ows()) refuse_ows(url, parameters_, xml_, reading_);
   read_path_template(match_, *channel(), policy_, reading_);
+  if (channel()->bytes_per_unit) read_byte_ranges(request_, *channel(), reading_);
 }
 
 void RoutedRequest::read(detail::Inquiry& inquiry) noexcept {
@@ -213,8 +215,15 @@ void RoutedRequest::find_service() noexcept {
 }
 
 protocols::ReaderInput RoutedRequest::reader_input() const {
-  return {request_.method, destination_.path,           parameters_, xml_,
-          *channel(),      options_.crs_resolver.get(), &policy_,    request_.api_path};
+  return {request_.method,
+          destination_.path,
+          parameters_,
+          xml_,
+          *channel(),
+          options_.crs_resolver.get(),
+          &policy_,
+          request_.api_path,
+          reading_.flaw ? "" : request_.body};
 }
 
 void RoutedRequest::anticipate_key() {

@@ -59,6 +59,8 @@ void put_limits(Record& record, const Decision& decision) {
   if (const auto seconds = decision.retry_after()) record["retry_after"] = *seconds;
   if (const auto ceiling = decision.ceiling()) record["ceiling"] = *ceiling;
   if (decision.degraded()) record["degraded"] = true;
+  if (decision.outcome() == Outcome::overloaded) record["pool"] = decision.pool();
+  if (decision.waited() > 0) record["waited_us"] = decision.waited();
   const Receipt& receipt = decision.internals().receipt;
   if (receipt.overflowed) record["overflowed"] = true;
   if (receipt.retry_after > 0) record["store_wait_us"] = receipt.retry_after;

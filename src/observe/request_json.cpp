@@ -11,13 +11,15 @@ namespace {
 
 using RequestJson = nlohmann::ordered_json;
 
-constexpr std::array<std::pair<const char*, bool MapRequest::*>, 6> kRequestFlags = {
+constexpr std::array<std::pair<const char*, bool MapRequest::*>, 8> kRequestFlags = {
     {{"unknown", &MapRequest::unknown},
      {"every_layer", &MapRequest::every_layer},
      {"paged", &MapRequest::paged},
      {"hits_only", &MapRequest::hits_only},
      {"join", &MapRequest::join},
-     {"names_a_tile", &MapRequest::names_a_tile}}};
+     {"names_a_tile", &MapRequest::names_a_tile},
+     {"atlas", &MapRequest::atlas},
+     {"bulk", &MapRequest::bulk}}};
 
 constexpr std::array<std::pair<const char*, Sampling MapRequest::*>, 2> kSamplings = {
     {{"sampling_x", &MapRequest::sampling_x}, {"sampling_y", &MapRequest::sampling_y}}};
@@ -36,10 +38,11 @@ double number_from(const RequestJson& json) {
   return json.is_null() ? HUGE_VAL : json.get<double>();
 }
 
-std::optional<GeoBox> bounds_from(const RequestJson& json) {
-  if (!json.contains("bbox_wgs84")) return std::nullopt;
-  const auto side = [&](std::size_t i) { return number_from(json.at("bbox_wgs84").at(i)); };
-  return GeoBox{side(0), side(1), side(2), side(3)};
+template <typename Corners>
+std::optional<Corners> corners_from(const RequestJson& json, const char* key) {
+  if (!json.contains(key)) return std::nullopt;
+  const auto side = [&](std::size_t i) { return number_from(json.at(key).at(i)); };
+  return Corners{side(0), side(1), side(2), side(3)};
 }
 
 const RequestJson& list_at(const RequestJson& json, const char* key) {
@@ -59,15 +62,19 @@ RequestJson request_json(const MapRequest& request) {
     json["y"] = request.tile.y;
     put_unless(json, "scale", request.tile.scale, 1.0);
     put_unless(json, "resolution", request.tile.resolution, 0.0);
+    put_unless(json, "rows_from_south", request.tile.rows_from_south, false);
   }
   put_unless(json, "width", request.width, std::int64_t{0});
   put_unless(json, "height", request.height, std::int64_t{0});
   if (request.count) json["count"] = *request.count;
+  put_unless(json, "times", request.times, 1.0);
   put_unless(json, "crs", request.region.crs, std::string());
   put_bounds(json, request.region.bounds);
   for (const Footprint& ground : request.region.footprints) {
     RequestJson footprint = {{"width_m", ground.width}, {"height_m", ground.height}};
     put_bounds(footprint, ground.bounds);
+    if (const auto& box = ground.box)
+      footprint["box"] = {box->min_x, box->min_y, box->max_x, box->max_y};
     json["footprints"].push_back(std::move(footprint));
   }
   for (const auto& [key, member] : kSamplings) {
@@ -89,16 +96,22 @@ MapRequest request_from_json(const RequestJson& json) {
     request.layers.emplace_back(layer.get_ref<const std::string&>());
   }
   const auto whole = [&](const char* key) { return json.value(key, std::int64_t{0}); };
-  request.tile = {json.value("z", 0), whole("x"), whole("y"), json.value("scale", 1.0),
-                  json.value("resolution", 0.0)};
+  request.tile = {json.value("z", 0),
+                  whole("x"),
+                  whole("y"),
+                  json.value("scale", 1.0),
+                  json.value("resolution", 0.0),
+                  json.value("rows_from_south", false)};
   request.width = whole("width");
   request.height = whole("height");
   if (json.contains("count")) request.count = whole("count");
+  if (json.contains("times")) request.times = number_from(json.at("times"));
   request.region.crs = json.value("crs", "");
-  request.region.bounds = bounds_from(json);
+  request.region.bounds = corners_from<GeoBox>(json, "bbox_wgs84");
   for (const RequestJson& ground : list_at(json, "footprints")) {
-    request.region.footprints.push_back({number_from(ground.at("width_m")),
-                                         number_from(ground.at("height_m")), bounds_from(ground)});
+    request.region.footprints.push_back(
+        {number_from(ground.at("width_m")), number_from(ground.at("height_m")),
+         corners_from<GeoBox>(ground, "bbox_wgs84"), corners_from<Box>(ground, "box")});
   }
   for (const auto& [key, member] : kSamplings) {
     if (!json.contains(key)) continue;

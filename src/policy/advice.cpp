@@ -46,6 +46,7 @@ void advise(const PolicyDefinition& policy, Report& report) {
   advise_on_coverage(policy, domains, lists, report);
   advise_on_channels(policy, report);
   advise_on_prices(policy, domains, lists, report);
+  advise_on_pools(policy, domains, report);
 }
 
 }  // namespace tilegate::policy_file

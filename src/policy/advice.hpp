@@ -38,6 +38,10 @@ void advise_on_channels(const PolicyDefinition& policy, Report& report);
 void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>& domains,
                       const std::vector<RuleList>& lists, Report& report);
 
+/// Of pools that no request uses, and of settings that need a pool and have none.
+void advise_on_pools(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+                     Report& report);
+
 /// Whether the rule takes a caller from any address.
 bool is_catch_all(const Rule& rule);
 

@@ -1,7 +1,10 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <string>
+#include <vector>
 
 #include "policy/advice.hpp"
 #include "policy/value.hpp"
@@ -38,6 +41,28 @@ void advise_on_zoom(const Channel& channel, Report& report) {
       fmt::format("channel {} reads no zoom, so all its tiles cost the same", quote(channel.name)),
       "write the zoom as `{z}`, the column as `{x}` and the row as `{y}`, in lower case; if these "
       "are no tiles, give it `kind: other`");
+}
+
+void advise_on_measures(const Channel& channel, Report& report) {
+  if (channel.free || channel.protocol != Protocol::path_template) return;
+  const RequestKind kind = channel.kind.value_or(RequestKind::map);
+  if (kind == RequestKind::metadata || kind == RequestKind::write || kind == RequestKind::other) {
+    return;
+  }
+  std::vector<std::string> advised;
+  for (const std::string_view measure : {"width:px", "height:px", "size:px", "bbox:degrees"}) {
+    const std::string plain = fmt::format("{{{}}}", measure.substr(0, measure.find(':')));
+    if (channel.url_path.find(plain) != std::string::npos) {
+      advised.push_back(fmt::format("`{}` as `{{{}}}`", plain, measure));
+    }
+  }
+  if (advised.empty()) return;
+  report.warning(channel.origin,
+                 fmt::format("channel {} ignores a size or a box, so large and small images cost "
+                             "the same",
+                             quote(channel.name)),
+                 fmt::format("write {}; to keep ignoring it, give the placeholder another name",
+                             fmt::join(advised, ", ")));
 }
 
 /// Finds what takes a channel's requests by routing its template as if it were a path: a
@@ -96,6 +121,7 @@ void advise_on_channels(const PolicyDefinition& policy, Report& report) {
   const auto advise_on_each = [&](const std::vector<Channel>& channels, bool priced) {
     for (const Channel& channel : channels) {
       if (priced) advise_on_zoom(channel, report);
+      if (priced) advise_on_measures(channel, report);
       if (const Channel* taker = earlier.shadow(channel)) {
         report.warning(channel.origin,
                        fmt::format("no request reaches channel {}, for channel {} comes first",

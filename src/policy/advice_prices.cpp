@@ -71,6 +71,7 @@ Units dearest_image(const CostModel& model, const CostSettings& cost, bool any_l
   const auto try_zooms = [&](MapRequest request) {
     // An image costs what a tile with as many pixels does.
     request.tile.scale = std::sqrt(pixels / kTilePixels);
+    request.tile.x = -1;  // Outside the grid, it takes the highest weight of any location.
     for (request.tile.z = 0; request.tile.z <= kMaxZoom; ++request.tile.z) {
       const Price price = model.estimate(request).price;
       if (price.quota <= cost.max_cost.value_or(kMaxUnits))

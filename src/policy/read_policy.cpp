@@ -105,6 +105,10 @@ void read_channel(const Fields& fields, Channel& channel) {
   channel.methods = read_methods(fields["methods"]);
   channel.kind = fields["kind"].choice<RequestKind>(kRequestKindNames);
   channel.grid = fields["grid"].text().value_or("");
+  channel.server =
+      fields["server"].choice<ServerSoftware>(kServerSoftwareNames).value_or(ServerSoftware::any);
+  channel.bytes_per_unit = fields["bytes_per_unit"].whole(1);
+  channel.file_size = fields["file_size"].whole(1);
   channel.free = fields["free"].flag().value_or(false);
   channel.pool = read_pool_name(fields["pool"]);
   channel.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
@@ -149,7 +153,7 @@ Misplaced misplaced_api_key() {
 Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
-           "rate_limiting", "pool"},
+           "rate_limiting", "pool", "server", "bytes_per_unit", "file_size"},
           others,
           // Outside an enmasse section, `method` is a slip for `methods`.
           others == OtherKeys::skip ? Keys{"method", "description", "is_active", "should_delete"}

@@ -47,10 +47,41 @@ std::optional<GeoBox> read_extent(const Value& value) {
   return GeoBox{*west, *south, *east, *north};
 }
 
+std::vector<double> read_numbers(const Value& list, double least) {
+  std::vector<double> numbers;
+  for (const Value& item : list.items()) {
+    numbers.push_back(item.number(least, kLargestAmount).value_or(0));
+  }
+  return numbers;
+}
+
+std::shared_ptr<const LocationWeights> read_location(const Value& value) {
+  static const Shape kShape = {"`by_location`", {"crs", "extent", "weights", "outside"}};
+  if (!value.present()) return nullptr;
+  const std::size_t errors = value.report().errors();
+  const Fields fields(value, kShape);
+  LocationWeights grid;
+  grid.crs = fields["crs"].text().value_or(grid.crs);
+  grid.outside = fields["outside"].number(0, kLargestAmount).value_or(grid.outside);
+  const std::vector<double> sides = read_numbers(fields["extent"], -kLargestAmount);
+  if (sides.size() == 4) {
+    grid.extent = {sides[0], sides[1], sides[2], sides[3]};
+  } else if (value.is(TreeNode::Kind::mapping)) {
+    fields["extent"].error("the `extent` of `by_location` does not have four numbers",
+                           "give [west, south, east, north] in the units of its `crs`");
+  }
+  for (const Value& row : fields["weights"].items()) {
+    if (!row.expect(TreeNode::Kind::list, "give a list of rows, like [[1, 4], [1, 2]]")) break;
+    grid.weights.push_back(read_numbers(row, 0));
+  }
+  if (value.report().errors() != errors) return nullptr;
+  return std::make_shared<LocationWeights>(std::move(grid));
+}
+
 const Keys& tariff_keys() {
   static const Keys kKeys = {"zoom_weights",     "bucket_weights", "features_per_unit",
                              "features_per_km2", "max_features",   "default_limit",
-                             "join_factor"};
+                             "join_factor",      "by_location"};
   return kKeys;
 }
 
@@ -62,15 +93,17 @@ void read_tariff(const Fields& fields, Tariff& tariff) {
   tariff.max_features = fields["max_features"].whole(1);
   tariff.default_limit = fields["default_limit"].whole(1);
   tariff.join_factor = fields["join_factor"].positive_number();
+  tariff.by_location = read_location(fields["by_location"]);
 }
 
 LayerCost read_layer(const Value& value) {
   static const Shape kLayer = {
-      "a layer", Keys{"factor", "extent", "native_resolution", "members"} + tariff_keys()};
+      "a layer", Keys{"factor", "extent", "native_resolution", "members", "fixed"} + tariff_keys()};
   const Fields fields(value, kLayer);
   LayerCost layer;
   read_tariff(fields, layer);
   layer.factor = fields["factor"].number(0, kLargestAmount);
+  layer.fixed = fields["fixed"].number(0, kLargestAmount);
   layer.extent = read_extent(fields["extent"]);
   layer.native_resolution = fields["native_resolution"].positive_number();
   if (fields["members"].present()) layer.members = fields["members"].texts();
@@ -103,20 +136,32 @@ HeaderFamilies read_header_families(const Value& list) {
   return families;
 }
 
+void read_unknown(const Value& value, CostSettings& cost) {
+  const std::string word = value.present() ? folded(value.node()->text) : "";
+  if (word == "refuse") {
+    cost.refuse_unknown = true;
+  } else if (!word.empty() && word.find_first_of("0123456789") == word.npos) {
+    value.reject("a price", "give a whole number, or `refuse`");
+  } else {
+    cost.unknown = value.whole();
+  }
+}
+
 }  // namespace
 
 std::optional<CostSettings> read_cost(const Value& block) {
   static const Shape kCost = {
       "`cost`", tariff_keys() + Keys{"metadata", "other", "write", "unknown", "max_cost",
-                                     "cache_hit", "layers"}};
+                                     "cache_hit", "layers", "fixed"}};
   if (!block.present()) return std::nullopt;
   const Fields fields(block, kCost);
   CostSettings cost;
   read_tariff(fields, cost);
+  cost.fixed = fields["fixed"].number(0, kLargestAmount);
   cost.metadata = fields["metadata"].whole();
   cost.other = fields["other"].whole();
   cost.write = fields["write"].whole();
-  cost.unknown = fields["unknown"].whole();
+  read_unknown(fields["unknown"], cost);
   cost.max_cost = fields["max_cost"].whole();
   cost.cache_hit = fields["cache_hit"].whole();
   for (const auto& [key, layer] :

@@ -79,12 +79,14 @@ Json tariff_json(const Tariff& tariff) {
   put_if_set(object, "max_features", tariff.max_features);
   put_if_set(object, "default_limit", tariff.default_limit);
   put_if_set(object, "join_factor", tariff.join_factor);
+  if (tariff.by_location) object["by_location"] = location_json(*tariff.by_location);
   return object;
 }
 
 Json layer_json(const LayerCost& layer) {
   Json object = tariff_json(layer);
   put_if_set(object, "factor", layer.factor);
+  put_if_set(object, "fixed", layer.fixed);
   if (const auto& box = layer.extent)
     object["extent"] = {box->west, box->south, box->east, box->north};
   put_if_set(object, "native_resolution", layer.native_resolution);
@@ -94,10 +96,12 @@ Json layer_json(const LayerCost& layer) {
 
 Json cost_json(const CostSettings& cost) {
   Json object = tariff_json(cost);
+  put_if_set(object, "fixed", cost.fixed);
   put_if_set(object, "metadata", cost.metadata);
   put_if_set(object, "other", cost.other);
   put_if_set(object, "write", cost.write);
   put_if_set(object, "unknown", cost.unknown);
+  if (cost.refuse_unknown) object["unknown"] = "refuse";
   put_if_set(object, "max_cost", cost.max_cost);
   put_if_set(object, "cache_hit", cost.cache_hit);
   for (const auto& [name, layer] : cost.layers) object["layers"][name] = layer_json(layer);
@@ -163,6 +167,11 @@ Json channel_json(const Channel& channel) {
   put_if_any(object, "methods", channel.methods);
   put_choice(object, "kind", channel.kind, kRequestKindNames);
   put_if_any(object, "grid", channel.grid);
+  if (channel.server != ServerSoftware::any) {
+    put_choice(object, "server", std::optional(channel.server), kServerSoftwareNames);
+  }
+  put_if_set(object, "bytes_per_unit", channel.bytes_per_unit);
+  put_if_set(object, "file_size", channel.file_size);
   if (channel.free) object["free"] = true;
   if (channel.pool) object["pool"] = channel.pool->value;
   put_entitlement(object, channel.entitlement);
@@ -189,6 +198,14 @@ std::string rate_text(Rate rate) {
   }
   if (period % kSecond == 0) return fmt::format("{}/{}s", units, period / kSecond);
   return fmt::format("{}/{}.{:06}s", units, period / kSecond, period % kSecond);
+}
+
+Json location_json(const LocationWeights& grid) {
+  const auto [west, south, east, north] = grid.extent;
+  return {{"crs", grid.crs},
+          {"extent", {west, south, east, north}},
+          {"outside", grid.outside},
+          {"weights", grid.weights}};
 }
 
 std::string duration_text(Micros duration) {

@@ -20,6 +20,7 @@ std::string time_of_day_text(int minutes);
 nlohmann::ordered_json range_json(const Allowance& allowance, const std::optional<Hours>& hours,
                                   bool disallowed);
 nlohmann::ordered_json rule_json(const Rule& rule);
+nlohmann::ordered_json location_json(const LocationWeights& grid);
 
 /// A top-level key that loading ignores. It lists the domains that have a `CostModel` of the host's
 /// own, and null if the defaults have.

@@ -1,5 +1,6 @@
 target_sources(tilegate_library PRIVATE
   arcgis.cpp
+  cql.cpp
   crs_cache.cpp
   esri_json.cpp
   gml.cpp
@@ -10,9 +11,12 @@ target_sources(tilegate_library PRIVATE
   ows.cpp
   parameters.cpp
   path_template.cpp
+  print.cpp
   protocols.cpp
+  search.cpp
   source.cpp
   text.cpp
+  tile_paths.cpp
   tiles.cpp
   wcs.cpp
   wfs.cpp

@@ -1,6 +1,8 @@
 // The ArcGIS REST API.
 
 #include <algorithm>
+#include <bitset>
+#include <cmath>
 #include <string>
 #include <utility>
 #include <vector>
@@ -8,11 +10,15 @@
 #include "protocols/esri_json.hpp"
 #include "protocols/readers.hpp"
 #include "protocols/tiles.hpp"
+#include "tilegate/cost/detail/weight_table.hpp"
 
 namespace tilegate::protocols {
 namespace {
 
 constexpr std::int64_t kDefaultExportSide = 400;
+constexpr double kLongestMile = 1853.25;  // Metres.
+/// Pixels. Beyond this, `identify` is no click but a query.
+constexpr double kWidestClick = 50;
 
 bool is_map_service(std::string_view segment) {
   return is_named(segment, {"MapServer", "FeatureServer", "ImageServer", "VectorTileServer"});
@@ -71,6 +77,17 @@ MapRequest read_export(Source& source) {
   return request;
 }
 
+/// Metres; infinite if it cannot be told. The default unit is the metre or the foot.
+double query_distance(Source& source) {
+  if (!source.has("distance")) return 0;
+  const std::string_view unit = source.text("units");
+  const double metres = unit.empty() || is_named(unit, {"esriSRUnit_Meter"}) ? 1
+                        : is_named(unit, {"esriSRUnit_Foot"})                ? 0.3048
+                        : is_named(unit, {"esriSRUnit_Kilometer"})           ? 1000
+                                                                             : kLongestMile;
+  return std::abs(parse_number(source.text("distance")).value_or(HUGE_VAL)) * metres;
+}
+
 bool geometry_bounds_query(Source& source) {
   const std::string_view relation = source.text("spatialRel");
   const bool touches =
@@ -79,8 +96,7 @@ bool geometry_bounds_query(Source& source) {
                {"esriSpatialRelIntersects", "esriSpatialRelEnvelopeIntersects",
                 "esriSpatialRelIndexIntersects", "esriSpatialRelContains", "esriSpatialRelWithin",
                 "esriSpatialRelCrosses", "esriSpatialRelOverlaps", "esriSpatialRelTouches"});
-  const bool is_buffered = source.has("distance") && parse_number(source.text("distance")) != 0.0;
-  return touches && !is_buffered;
+  return touches && std::isfinite(query_distance(source));
 }
 
 /// `layer` is empty for a query of the whole service.
@@ -94,6 +110,7 @@ MapRequest read_esri_query(Source& source, std::string_view layer) {
   request.count = source.limit("resultRecordCount", source.text("resultRecordCount"));
   request.region = read_esri_region(source, "geometry", "inSR");
   if (!geometry_bounds_query(source)) request.region.footprints.clear();
+  grow(request.region, query_distance(source));
 
   // These read every match, however few records they return.
   if (is_true("returnIdsOnly") || is_true("returnDistinctValues") || source.has("outStatistics")) {
@@ -108,6 +125,94 @@ MapRequest read_esri_query(Source& source, std::string_view layer) {
                         !source.has("outStatistics") && !is_true("returnIdsOnly");
   }
   return request;
+}
+
+/// `list` is like `0,1`, `[0,1]` or `visible:0,1`. With no id in it, any layer may be read.
+MapRequest features_of_layers(Source& source, std::string_view list) {
+  MapRequest request(RequestKind::features);
+  Words ids = split(detail::without_prefix(list), "[],");
+  if (!std::all_of(ids.begin(), ids.end(), is_digits)) ids.clear();
+  std::transform(ids.begin(), ids.end(), ids.begin(), layer_id);
+  source.add_layers("layers", ids, request);
+  request.every_layer = request.layers.empty();
+  return request;
+}
+
+MapRequest read_identify(Source& source) {
+  MapRequest request = features_of_layers(source, source.text("layers"));
+  const std::string_view tolerance = source.text("tolerance");
+  if (!tolerance.empty() && !(parse_number(tolerance).value_or(HUGE_VAL) <= kWidestClick)) {
+    return request;
+  }
+  request.region = read_esri_region(source, "geometry", "sr");
+  const std::vector<Footprint>& footprints = request.region.footprints;
+  if (!footprints.empty() && footprints.front().width == 0 && footprints.front().height == 0) {
+    request.kind = RequestKind::feature_info;
+  }
+  return request;
+}
+
+/// `createReplica` and `extractChanges`.
+MapRequest read_replica(Source& source) {
+  MapRequest request = features_of_layers(source, source.text("layers"));
+  request.bulk = true;
+  request.region = read_esri_region(source, "geometry", "inSR");
+  // It can turn the geometry off for a layer.
+  if (source.has("layerQueries")) request.region.footprints.clear();
+  return request;
+}
+
+/// Which levels `levels` names, as in `1-4,7`. All of them if it cannot be told.
+std::bitset<kMaxZoom + 1> exported_levels(Source& source) {
+  constexpr double kMetresAPixelAtScale1 = 0.0254 / 96;
+  const std::string_view by = source.text("exportBy");
+  const auto level = [by](std::string_view text) {
+    const double number = parse_number(text).value_or(-1);
+    if (number < 0) return -1;
+    if (is_named(by, {"scale"})) return nearest_zoom(number * kMetresAPixelAtScale1);
+    if (is_named(by, {"resolution"})) return nearest_zoom(number);
+    return static_cast<int>(std::min<double>(number, kMaxZoom));
+  };
+  std::bitset<kMaxZoom + 1> levels;
+  WordReader ranges(source.text("levels"), ",");
+  for (std::string_view range; !(range = ranges.next()).empty();) {
+    const int one = level(detail::trim(detail::take_until(range, '-')));
+    const int other = range.empty() ? one : level(detail::trim(range));
+    if (one < 0 || other < 0) return levels.set();
+    for (int z = std::min(one, other); z <= std::max(one, other); ++z)
+      levels.set(detail::zoom_index(z));
+  }
+  return levels.none() ? levels.set() : levels;
+}
+
+MapRequest read_export_tiles(Source& source) {
+  Region region;
+  // An area of interest takes the extent's place.
+  if (!source.has("areaOfInterest") && !is_named(source.text("exportExtent"), {"default"})) {
+    region = read_esri_region(source, "exportExtent", "exportExtentSR");
+  }
+  if (region.footprints.empty()) region.footprints = {{HUGE_VAL, HUGE_VAL}};
+  const std::bitset<kMaxZoom + 1> levels = exported_levels(source);
+  std::vector<MapRequest> tiles;
+  for (int z = 0; z <= kMaxZoom; ++z) {
+    if (!levels[detail::zoom_index(z)]) continue;
+    MapRequest& level = tiles.emplace_back(Tile{z, kUnknownColumn});
+    if (!place_on_grid(level.tile, "", source.surroundings())) {
+      tiles.pop_back();
+      continue;
+    }
+    const double resolution =
+        level.tile.resolution > 0 ? level.tile.resolution : web_mercator_resolution(z);
+    const auto across = [resolution](double metres) {
+      const double on_earth = std::min(metres, 360 * detail::kMetresPerDegree);
+      return static_cast<double>(
+          std::max<Units>(detail::whole_units(on_earth / 256 / resolution), 1));
+    };
+    for (const Footprint& ground : region.footprints) {
+      level.times = std::max(level.times, across(ground.width) * across(ground.height));
+    }
+  }
+  return tiles.empty() ? unknown_operation() : combine(std::move(tiles));
 }
 
 MapRequest read_esri_tile(Source& source, std::string_view matrix_set, Path address) {
@@ -125,6 +230,11 @@ bool is_edit(std::string_view operation) {
 MapRequest read_esri_layer(Source& source, std::string_view layer, Path rest) {
   if (rest.empty()) return RequestKind::metadata;
   if (is_named(rest[0], {"query"})) return read_esri_query(source, layer);
+  // Nothing in these is sure to bound how much of the layer they read.
+  if (is_named(rest[0], {"queryRelatedRecords", "queryAttachments", "queryTopFeatures",
+                         "queryAnalytic", "queryBins", "queryDateBins", "generateRenderer"})) {
+    return features_of_layers(source, layer);
+  }
   if (is_named(rest[0], {"metadata", "iteminfo", "legend"})) return RequestKind::metadata;
   if (is_named(rest[0], {"images"})) return RequestKind::other;
   if (rest.size() > 1 || !is_digits(rest[0])) return unknown_operation();
@@ -141,6 +251,14 @@ MapRequest read_esri_service(Source& source, Path rest) {
   if (is_edit(rest.back())) return RequestKind::write;
   if (is_named(first, {"export", "exportImage"})) return read_export(source);
   if (is_named(first, {"query"})) return read_esri_query(source, "");
+  if (is_named(first, {"identify"})) return read_identify(source);
+  if (is_named(first, {"find", "generateKml"}))
+    return features_of_layers(source, source.text("layers"));
+  if (is_named(first, {"createReplica", "extractChanges"})) return read_replica(source);
+  // The state of a job is below both.
+  if (is_named(first, {"jobs"}) || (rest.size() > 2 && is_named(rest[1], {"jobs"})))
+    return RequestKind::metadata;
+  if (is_named(first, {"exportTiles"})) return read_export_tiles(source);
   if (is_named(first, {"tile"}) && rest.size() == 4) {
     return read_esri_tile(source, "", rest.subspan(1));
   }

@@ -129,7 +129,7 @@ class EsriShapes {
   bool is_sound_ = true;
 };
 
-/// ArcGIS also takes keys without quotes, so what is not JSON is no flaw: it only bounds nothing.
+/// ArcGIS is lenient, so what is not JSON is no flaw: it only bounds nothing.
 EsriGeometry json_geometry(std::string_view text) {
   JsonReader json(text);
   EsriShapes shapes(json);

@@ -46,6 +46,12 @@ std::string_view JsonReader::number() {
   return {};
 }
 
+std::optional<std::string_view> JsonReader::string() {
+  if (peek() == '"') return take_string();
+  skip();
+  return std::nullopt;
+}
+
 void JsonReader::skip() { number(); }
 
 /// What follows any white space; NUL at the end.
@@ -112,7 +118,12 @@ std::string_view JsonReader::take_string() {
 }
 
 std::string_view JsonReader::take_key() {
-  const std::string_view key = take_string();
+  std::size_t size = 0;
+  peek();
+  while (size < rest_.size() && absl::ascii_isalpha(static_cast<unsigned char>(rest_[size])))
+    ++size;
+  const std::string_view key = size > 0 ? rest_.substr(0, size) : take_string();
+  rest_.remove_prefix(size);
   if (!take(':')) fail();
   return key;
 }

@@ -2,6 +2,7 @@
 
 #include <absl/functional/function_ref.h>
 
+#include <optional>
 #include <string_view>
 
 namespace tilegate::protocols {
@@ -18,7 +19,8 @@ class JsonReader {
   explicit JsonReader(std::string_view text) : rest_(text) {}
 
   /// Calls `read(key)` for each member, which must consume its value. False if it is no object.
-  /// A key that has an escape is an error, since it could spell any other.
+  /// A key that has an escape is an error, since it could spell any other. As in ArcGIS, a
+  /// key needs no quotes.
   bool object(absl::FunctionRef<void(std::string_view)> read);
 
   /// Calls `read()` for each element, which must consume it. False if it is no array.
@@ -26,6 +28,9 @@ class JsonReader {
 
   /// The text of a number; empty for any other value.
   std::string_view number();
+
+  /// What a string has between its quotes, still escaped; none for any other value.
+  std::optional<std::string_view> string();
 
   void skip();
 

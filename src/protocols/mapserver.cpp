@@ -119,6 +119,7 @@ MapRequest read_cgi_query(Source& source) {
 }  // namespace
 
 std::optional<MapRequest> read_mapserver_mode(Source& source) {
+  if (!source.server_may_be(ServerSoftware::mapserver)) return std::nullopt;
   const std::string_view mode = source.text("mode");
   if (is_named(mode, {"tile"})) return read_cgi_tile(source);
   if (is_named(mode, {"map", "browse", "zoomin", "zoomout"})) return read_cgi_map(source);

@@ -76,20 +76,6 @@ Region read_api_region(Source& source) {
   return {};
 }
 
-MapRequest read_items(Source& source) {
-  MapRequest request(RequestKind::features);
-  request.count = source.limit("limit", source.text("limit"));
-  const bool is_unlimited = source.has("limit") && !request.count;
-  request.paged = !is_unlimited && !(source.has("limit") && source.has_exactly("limit"));
-  request.region = read_api_region(source);
-  // A server without OGC API Features part 2, such as MapServer 8.0, passes over `bbox-crs`.
-  const std::optional<Box> box = read_api_bbox(source);
-  if (box && source.has("bbox-crs") && detail::could_be_degrees(*box)) {
-    add_readings(request.region, source.place(*box, detail::kLonLat, AxisOrder::east_north));
-  }
-  return request;
-}
-
 /// `resulttype=hits` is pygeoapi's. Other servers pass over it, and return the page of any `limit`.
 MapRequest with_hits(Source& source, MapRequest page) {
   if (!equals_ignoring_case(source.text("resulttype"), "hits")) return page;
@@ -196,9 +182,16 @@ std::optional<MapRequest> read_api_data(Source& source, Path rest) {
 }
 
 /// `rest` follows `collections`.
-std::optional<MapRequest> read_collection(Source& source, Path rest) {
+std::optional<MapRequest> read_collection(Source& source, Path rest, bool has_body) {
   if (rest.size() <= 1) return RequestKind::metadata;
-  std::optional<MapRequest> request;
+  const bool has_instance = is_resource(rest[1], {"instances"});
+  if (has_instance && rest.size() <= 3) return RequestKind::metadata;
+  std::optional<MapRequest> request = read_edr_query(source, rest[has_instance ? 3 : 1]);
+  if (request) {
+    source.add_layers("collections", split(rest[0], ","), *request);
+    if (has_body) request->region = {};  // It may hold other coordinates.
+    return request;
+  }
   if (!is_resource(rest[1], {"items"})) {
     request = read_api_data(source, rest.subspan(1));
   } else if (rest.size() == 2) {
@@ -235,10 +228,11 @@ bool is_front_page(Path path, std::string_view url_path) {
   return is_resource(path.back(), {"ogcapi", "v1", "index", "api", "openapi", "swagger"});
 }
 
-MapRequest read_resource(Source& source, Path path, std::string_view url_path) {
+MapRequest read_resource(Source& source, Path path, std::string_view url_path, bool has_body) {
   for (std::size_t i = 0; i < path.size(); ++i) {
     if (!is_resource(path[i], {"collections"})) continue;
-    if (std::optional<MapRequest> request = read_collection(source, path.subspan(i + 1))) {
+    if (std::optional<MapRequest> request =
+            read_collection(source, path.subspan(i + 1), has_body)) {
       return *std::move(request);
     }
   }
@@ -248,15 +242,37 @@ MapRequest read_resource(Source& source, Path path, std::string_view url_path) {
 
 }  // namespace
 
+MapRequest read_items(Source& source) {
+  MapRequest request(RequestKind::features);
+  request.count = source.limit("limit", source.text("limit"));
+  const bool is_unlimited = source.has("limit") && !request.count;
+  request.paged = !is_unlimited && !(source.has("limit") && source.has_exactly("limit"));
+  request.region = read_api_region(source);
+  // A server without OGC API Features part 2, such as MapServer 8.0, passes over `bbox-crs`.
+  const std::optional<Box> box = read_api_bbox(source);
+  if (box && source.has("bbox-crs") && detail::could_be_degrees(*box)) {
+    add_readings(request.region, source.place(*box, detail::kLonLat, AxisOrder::east_north));
+  }
+  return request;
+}
+
 MapRequest read_ogcapi(Source& source, std::string_view method, Path path,
-                       std::string_view url_path) {
-  MapRequest request = read_resource(source, path, url_path);
+                       std::string_view url_path, std::string_view body) {
+  const bool is_post = is_named(method, {"POST"});
+  const auto has_resource = [path](std::string_view name) {
+    return std::any_of(path.begin(), path.end(),
+                       [name](auto each) { return is_resource(each, {name}); });
+  };
+  const bool is_search =
+      !path.empty() && is_resource(path.back(), {"search"}) && !has_resource("collections");
+  MapRequest request = is_search ? read_stac_search(source, is_post ? body : "")
+                                 : read_resource(source, path, url_path, is_post);
   if (is_named(method, {"GET", "HEAD"})) return request;
   if (is_named(method, {"OPTIONS"})) return RequestKind::metadata;
-  if (!is_named(method, {"POST"})) return RequestKind::write;
+  if (!is_post) return RequestKind::write;
 
   // A POST to `items` adds a feature or, with a query, searches. Elsewhere it is served as a GET.
-  if (request.kind != RequestKind::features) return request;
+  if (request.kind != RequestKind::features || !has_resource("items")) return request;
   if (!source.has("limit")) return RequestKind::write;
   return combine({RequestKind::write, std::move(request)});
 }

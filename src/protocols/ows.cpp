@@ -16,7 +16,7 @@ struct Operation {
   RequestKind kind;
 };
 
-constexpr std::array<Operation, 31> kOperations = {{
+constexpr std::array<Operation, 36> kOperations = {{
     {"GetMap", OgcService::wms, RequestKind::map},
     {"map", OgcService::wms, RequestKind::map},
     {"GetFeatureInfo", OgcService::wms, RequestKind::feature_info},
@@ -26,6 +26,11 @@ constexpr std::array<Operation, 31> kOperations = {{
     {"GetFeatureWithLock", OgcService::wfs, RequestKind::features},
     {"GetPropertyValue", OgcService::wfs, RequestKind::features},
     {"GetCoverage", OgcService::wcs, RequestKind::coverage},
+    {"GetPrint", OgcService::wms, RequestKind::map},
+    {"reflect", OgcService::wms, RequestKind::map},
+    {"kml", OgcService::wms, RequestKind::map},
+    {"kml_reflect", OgcService::wms, RequestKind::map},
+    {"animate", OgcService::wms, RequestKind::map},
     {"GetCapabilities", OgcService::unknown, RequestKind::metadata},
     {"capabilities", OgcService::wms, RequestKind::metadata},
     {"DescribeLayer", OgcService::wms, RequestKind::metadata},
@@ -94,7 +99,8 @@ MapRequest read_operation(Source& source, std::string_view name, XmlNode posted_
   if (starts_with_ignoring_case(name, "GetLegendGraphic")) return read_get_legend_graphic(source);
   switch (operation->kind) {
     case RequestKind::map:
-      return read_get_map(source, posted_style);
+      if (is_named(name, {"GetMap", "map"})) return read_get_map(source, posted_style);
+      return is_named(name, {"GetPrint"}) ? read_get_print(source) : read_reflected_map(source);
     case RequestKind::feature_info:
       return read_get_feature_info(source);
     case RequestKind::tile:
@@ -142,6 +148,35 @@ bool only_repeats(Source& source, std::string_view operation, XmlNode root) {
                       [&source](const char* name) { return source.parameters().has(name); });
 }
 
+/// A client may append its request to the URL of a capabilities document. Whichever of the two a
+/// server obeys, the other operation costs more than the description.
+std::string_view requested_operation(Source& source) {
+  const auto describes = [](std::string_view name) {
+    const Operation* const operation = find_operation(name);
+    return name.empty() || (operation != nullptr && operation->kind == RequestKind::metadata);
+  };
+  std::string_view chosen;
+  for (const Parameter& parameter : source.parameters()) {
+    if (!parameter.is("REQUEST") || !source.parameters().check({"REQUEST", {}, parameter.broken}))
+      continue;
+    const std::string_view name = detail::trim(parameter.value);
+    if (chosen.empty() || (describes(chosen) && !name.empty())) {
+      chosen = name;
+    } else if (!describes(name) && !equals_ignoring_case(name, chosen)) {
+      source.refuse("REQUEST", "is given twice, with different values");
+    }
+  }
+  return chosen;
+}
+
+/// `/wms/reflect` or `/wfs/GetFeature`.
+std::string_view operation_in_path(Source& source, Path path) {
+  const bool names_one = source.server_may_be(ServerSoftware::geoserver) && path.size() >= 2 &&
+                         is_named(path[path.size() - 2], {"wms", "wfs", "wcs", "ows"}) &&
+                         find_operation(path.back()) != nullptr;
+  return names_one ? path.back() : std::string_view();
+}
+
 }  // namespace
 
 void read_ows_service(Source& source, std::string_view xml) {
@@ -152,7 +187,7 @@ void read_ows_service(Source& source, std::string_view xml) {
   note_service_in_xml(source, request_element(source, document));
 }
 
-std::vector<MapRequest> read_ows(Source& source, std::string_view xml) {
+std::vector<MapRequest> read_ows(Source& source, std::string_view xml, Path path) {
   note_service_in_parameters(source);
   pugi::xml_document document;
   const bool has_xml = !xml.empty() && parse_xml(source, "body", xml, document);
@@ -167,7 +202,8 @@ std::vector<MapRequest> read_ows(Source& source, std::string_view xml) {
     operations.push_back(read_xml_operation(source, root));
   }
 
-  const std::string_view operation = source.text("REQUEST");
+  std::string_view operation = requested_operation(source);
+  if (operation.empty()) operation = operation_in_path(source, path);
   if (operation.empty() || only_repeats(source, operation, root)) return operations;
   operations.push_back(read_operation(source, operation, is_style ? root : XmlNode()));
   return operations;

@@ -11,6 +11,7 @@
 
 #include "protocols/source.hpp"
 #include "protocols/tiles.hpp"
+#include "tilegate/cost/detail/layer_rate.hpp"
 #include "tilegate/policy/policy.hpp"
 
 namespace tilegate::protocols {
@@ -47,6 +48,9 @@ void read_coordinates(const detail::RouteMatch& match, Reading& reading) {
   const std::int64_t z = captured_number(match, Placeholder::z, "z", reading);
   tile.x = captured_number(match, Placeholder::x, "x", reading);
   tile.y = captured_number(match, Placeholder::y, "y", reading);
+  const detail::UrlTemplate& url = match.route->url;
+  tile.rows_from_south = url.has(Placeholder::minus_y);
+  if (!url.has(Placeholder::x) || !url.has(Placeholder::y)) tile.x = kUnknownColumn;
   if (z < 0 || z > kMaxZoom) {
     return reading.refuse("z", fmt::format("z must be from 0 to {}.", kMaxZoom));
   }
@@ -80,6 +84,50 @@ void read_scale_suffix(std::string_view suffix, Reading& reading) {
     return reading.refuse("scale", "scale must be a number above 0, as in @2x.");
   }
   reading.request.tile.scale = scale;
+}
+
+/// The pixels that a placeholder gives, or 0.
+std::int64_t captured_size(Source& source, const detail::RouteMatch& match, Placeholder which,
+                           std::string_view name) {
+  return source.size(name, detail::trim(match.captures[which]));
+}
+
+/// Reads `{width:px}`, `{height:px}`, `{size:px}` and `{bbox:degrees}`.
+[[gnu::noinline]] void read_measures(const detail::RouteMatch& match, bool has_zoom,
+                                     Reading& reading) {
+  const Parameters none(reading);
+  const Surroundings surroundings;
+  Source source(none, reading, surroundings);
+  const std::int64_t side = captured_size(source, match, Placeholder::size, "size");
+  const std::int64_t width =
+      std::max(side, captured_size(source, match, Placeholder::width, "width"));
+  const std::int64_t height =
+      std::max(side, captured_size(source, match, Placeholder::height, "height"));
+  MapRequest& request = reading.request;
+  Tile& tile = request.tile;
+  if (request.kind == RequestKind::tile) {
+    tile.scale *=
+        std::max(1.0, tile_scale(width > 0 ? width : height, height > 0 ? height : width));
+    return;
+  }
+
+  const auto scaled = [&tile](std::int64_t pixels) {
+    const double stated =
+        pixels > 0 || tile.scale <= 1 ? static_cast<double>(pixels) : detail::kAssumedMapSide;
+    return detail::whole_units(stated * tile.scale);
+  };
+  request.width = scaled(width);
+  request.height = scaled(height);
+  if (const Words corners = split(match.captures[Placeholder::bbox], ","); !corners.empty()) {
+    if (const std::optional<Box> box = source.box("bbox", corners)) {
+      request.region = source.place_either_way(*box, detail::kLonLat, AxisOrder::east_north);
+    }
+  } else if (has_zoom && width > 0 && height > 0) {
+    const double resolution =
+        tile.resolution != 0 ? tile.resolution : web_mercator_resolution(tile.z);
+    request.region.footprints = {
+        {static_cast<double>(width) * resolution, static_cast<double>(height) * resolution}};
+  }
 }
 
 void read_layer_list(std::string_view list, Reading& reading) {
@@ -116,7 +164,11 @@ void read_path_template(const detail::RouteMatch& match, const Channel& channel,
   const detail::UrlTemplate& url = match.route->url;
   MapRequest& request = reading.request;
   const bool has_zoom = url.has(Placeholder::z) || url.has(Placeholder::quadkey);
-  request.kind = channel.kind.value_or(has_zoom ? RequestKind::tile : RequestKind::other);
+  const bool has_measures = url.has(Placeholder::width) || url.has(Placeholder::height) ||
+                            url.has(Placeholder::size) || url.has(Placeholder::bbox);
+  const bool is_map = has_measures && !url.has(Placeholder::x) && !url.has(Placeholder::quadkey);
+  const RequestKind plain_kind = has_zoom ? RequestKind::tile : RequestKind::other;
+  request.kind = channel.kind.value_or(is_map ? RequestKind::map : plain_kind);
   request.names_a_tile = has_zoom && request.kind == RequestKind::feature_info;
 
   if (url.has(Placeholder::quadkey)) {
@@ -126,6 +178,7 @@ void read_path_template(const detail::RouteMatch& match, const Channel& channel,
   }
   read_scale_suffix(match.captures[Placeholder::scale], reading);
   if (has_zoom) place_level(match.captures[Placeholder::matrix_set], channel, policy, reading);
+  if (has_measures) read_measures(match, has_zoom, reading);
 
   if (url.has(Placeholder::layers)) read_layer_list(match.captures[Placeholder::layers], reading);
   // A list of nothing but commas: a server may take that for its default layers.

@@ -28,6 +28,7 @@ struct ReaderInput {
   const CrsResolver* crs_resolver = nullptr;
   const Policy* policy = nullptr;                 ///< For its grids.
   std::optional<std::string_view> api_path = {};  ///< As in `Request`.
+  std::string_view body = {};                     ///< All of it, whatever its type.
 };
 
 /// Reads a request of an `ows`, `ogcapi` or `arcgis` channel. `reading` may already have a flaw;

@@ -37,6 +37,17 @@ std::string_view Source::text(std::initializer_list<std::string_view> synonyms) 
   return agreed;
 }
 
+int Source::version() {
+  std::optional<int> agreed;
+  for (const Parameter& parameter : parameters_) {
+    if (!parameter.is("VERSION") || !parameters_.check(parameter)) continue;
+    const int given = parse_version(detail::trim(parameter.value));
+    if (agreed.value_or(given) != given) return kConflictingVersions;
+    agreed = given;
+  }
+  return agreed.value_or(0);
+}
+
 bool Source::has_exactly(std::string_view name) const {
   return std::any_of(parameters_.begin(), parameters_.end(),
                      [name](const Parameter& parameter) { return parameter.name == name; });
@@ -50,8 +61,14 @@ std::optional<std::int64_t> Source::integer(std::string_view name, std::string_v
 }
 
 std::int64_t Source::size(std::string_view name, std::string_view value) {
-  const std::optional<std::int64_t> parsed = integer(name, value);
+  const std::size_t point = std::min(value.find('.'), value.size());
+  const std::string_view decimals = value.substr(std::min(point + 1, value.size()));
+  const bool is_fractional = point > 0 && decimals.find_first_not_of('0') != decimals.npos &&
+                             decimals.find_first_not_of("0123456789") == decimals.npos;
+  std::optional<std::int64_t> parsed =
+      integer(name, is_fractional ? value.substr(0, point) : value);
   if (!parsed) return 0;
+  if (is_fractional && *parsed > 0 && *parsed <= kMaxInt32) ++*parsed;
   if (*parsed > 0 && *parsed <= kMaxInt32) return *parsed;
   refuse(name, fmt::format("must be from 1 to {}", kMaxInt32));
   return 0;
@@ -138,8 +155,26 @@ void add_readings(Region& region, const Region& other) {
     region.footprints.clear();
     return;
   }
-  region.footprints.insert(region.footprints.end(), other.footprints.begin(),
-                           other.footprints.end());
+  for (Footprint ground : other.footprints) {
+    if (ground.box && other.crs != region.crs) ground.box = detail::kAnywhere;
+    region.footprints.push_back(ground);
+  }
+}
+
+void grow(Region& region, double metres) {
+  const double degrees = metres / detail::kMetresPerDegree;
+  for (Footprint& ground : region.footprints) {
+    ground.width += 2 * metres;
+    ground.height += 2 * metres;
+    if (ground.box) ground.box = detail::kAnywhere;  // Its unit is not known.
+    if (!ground.bounds) continue;
+    const auto [west, south, east, north] = *ground.bounds;
+    const double polar = std::min(std::max(-south, north) + degrees, 90.0);
+    const double sideways = std::min(degrees / std::cos(polar * detail::kRadiansPerDegree), 180.0);
+    ground.bounds =
+        detail::wrapped({west - sideways, south - degrees,
+                         west + detail::longitude_span(west, east) + sideways, north + degrees});
+  }
 }
 
 MapRequest combine(std::vector<MapRequest> operations) {

@@ -31,7 +31,11 @@ struct Surroundings {
   const CrsResolver* crs_resolver = nullptr;
   absl::Span<const Grid> grids = {};
   std::string_view channel_grid = {};
+  ServerSoftware server = ServerSoftware::any;
 };
+
+/// What `Source::version` returns if the request names several.
+inline constexpr int kConflictingVersions = -1;
 
 /// A request's parameters as typed values. A value that is malformed refuses the reading and comes
 /// back as none, so a reader may simply go on. An empty value counts as absent.
@@ -43,6 +47,15 @@ class Source {
   const Parameters& parameters() const { return parameters_; }
   Reading& reading() const { return reading_; }
   const Surroundings& surroundings() const { return surroundings_; }
+
+  bool server_is(ServerSoftware server) const { return surroundings_.server == server; }
+  bool server_may_be(ServerSoftware server) const {
+    return server_is(server) || server_is(ServerSoftware::any);
+  }
+
+  /// `VERSION`, as `parse_version` gives it. A client that appends a request to the URL of a
+  /// capabilities document may name two, and servers differ on which counts.
+  int version();
 
   /// Refuses with "`name` `fault`.", as in "WIDTH is missing."
   void refuse(std::string_view name, std::string_view fault);
@@ -58,7 +71,7 @@ class Source {
   std::optional<std::int64_t> integer(std::string_view name, std::string_view value);
   std::optional<std::int64_t> integer(std::string_view name) { return integer(name, text(name)); }
 
-  /// A whole number above 0, or 0 for none.
+  /// Above 0 and rounded up, or 0 for none.
   std::int64_t size(std::string_view name, std::string_view value);
   std::int64_t size(std::string_view name) { return size(name, text(name)); }
 
@@ -100,6 +113,9 @@ bool add_layer(Reading& reading, std::string_view name, std::string_view layer, 
 
 /// Lets `region` also mean what `other` does.
 void add_readings(Region& region, const Region& other);
+
+/// Moves each edge outwards by `metres` on the ground.
+void grow(Region& region, double metres);
 
 /// One request for all of `operations`, which a server may choose between: each is charged, but for
 /// `metadata` beside another. The first describes the whole. Needs at least one.

@@ -7,6 +7,9 @@
 
 namespace tilegate::protocols {
 
+/// It is outside every grid, so the tile takes the highest weight of any location.
+inline constexpr std::int64_t kUnknownColumn = -1;
+
 /// Sets the resolution of `tile` by its matrix set or, if that is not a known grid, by the
 /// channel's. False if the grid has no such level.
 bool place_on_grid(Tile& tile, std::string_view matrix_set, const Surroundings& surroundings);

@@ -69,7 +69,7 @@ MapRequest read_wcs_1_1(Source& source) {
   MapRequest request = read(false);
   const std::vector<Footprint> swapped = read(true).region.footprints;
   for (const Footprint& ground : swapped) {
-    request.region.footprints.push_back({ground.height, ground.width, ground.bounds});
+    request.region.footprints.push_back({ground.height, ground.width, ground.bounds, ground.box});
   }
   return request;
 }
@@ -102,7 +102,7 @@ MapRequest read_wcs_2(Source& source) {
 
 MapRequest read_get_coverage(Source& source) {
   // Each version passes over the others' parameters, so only its own may count.
-  const int version = parse_version(source.text("VERSION"));
+  const int version = source.version();
   if (version == 10) return read_wcs_1_0(source);
   if (version == 11) return read_wcs_1_1(source);
   if (version == 20 || version == 21) return read_wcs_2(source);

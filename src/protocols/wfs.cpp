@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "protocols/cql.hpp"
 #include "protocols/gml.hpp"
 #include "protocols/services.hpp"
 
@@ -15,11 +16,19 @@ constexpr std::string_view kFeatureById = "urn:ogc:def:query:OGC-WFS::GetFeature
 
 /// What the queries of one request share.
 struct Presentation {
-  int version = 0;  ///< 0 if it is not known, which leaves the server to choose.
+  /// `names_one_type` says that the request has WFS 1's `TYPENAME`, which is all that QGIS Server
+  /// needs to serve it as WFS 1.
+  Presentation(const Source& source, int named_version, bool names_one_type)
+      : version(std::max(named_version, 0)),
+        may_be_1_x(named_version == 10 || named_version == 11 ||
+                   named_version == kConflictingVersions ||
+                   source.server_is(ServerSoftware::qgis) ||
+                   (source.server_is(ServerSoftware::any) && version != 20 && names_one_type)) {}
+
+  int version;      ///< 0 if it is not known, which leaves the server to choose.
+  bool may_be_1_x;  ///< The server may then pass over `COUNT` and `RESOURCEID`.
   std::optional<std::int64_t> count;
   bool hits_only = false;
-
-  bool is_1_x() const { return version == 10 || version == 11; }
 
   MapRequest query() const {
     MapRequest request(RequestKind::features);
@@ -36,7 +45,7 @@ std::optional<std::int64_t> read_limit(Source& source, const Presentation& share
   const std::optional<std::int64_t> newer = source.limit(count.first, count.second);
   const std::optional<std::int64_t> older = source.limit(max_features.first, max_features.second);
   if (count.second.empty()) return older;
-  if (max_features.second.empty()) return shared.is_1_x() ? std::nullopt : newer;
+  if (max_features.second.empty()) return shared.may_be_1_x ? std::nullopt : newer;
   if (!newer || !older) return std::nullopt;
   return std::max(*newer, *older);
 }
@@ -162,9 +171,13 @@ std::vector<FilterBound> read_selection(Source& source, const Presentation& shar
   }
   if (!identifiers.empty()) {
     const auto count = static_cast<std::int64_t>(count_words(identifiers, ",()"));
-    const bool is_understood = count > 0 && (!shared.is_1_x() || source.has("FEATUREID"));
+    const bool is_understood = count > 0 && (!shared.may_be_1_x || source.has("FEATUREID"));
     if (is_understood) bounds.assign(queries, {std::nullopt, count});
     ++ways;
+  }
+  // Other servers pass over it, and return the whole layer.
+  if (source.server_is(ServerSoftware::geoserver) && ways == 0) {
+    bounds.assign(queries, {cql_bound(source.parameters().value("CQL_FILTER").value_or("")), {}});
   }
   if (ways > 1) bounds.assign(queries, {});
   return bounds;
@@ -206,8 +219,7 @@ MapRequest read_xml_query(Source& source, const Presentation& shared, XmlNode el
 }  // namespace
 
 MapRequest read_get_feature(Source& source) {
-  Presentation shared;
-  shared.version = parse_version(source.text("VERSION"));
+  Presentation shared(source, source.version(), source.has("TYPENAME"));
   shared.count = read_limit(source, shared, {"COUNT", source.text("COUNT")},
                             {"MAXFEATURES", source.text("MAXFEATURES")});
   shared.hits_only = equals_ignoring_case(source.text("RESULTTYPE"), "hits");
@@ -237,8 +249,7 @@ MapRequest read_get_feature(Source& source) {
 }
 
 MapRequest read_get_feature_xml(Source& source, XmlNode root) {
-  Presentation shared;
-  shared.version = parse_version(attribute_text(source, root, "version"));
+  Presentation shared(source, parse_version(attribute_text(source, root, "version")), true);
   shared.count = read_limit(source, shared, {"count", limiting_attribute(source, root, "count")},
                             {"maxFeatures", limiting_attribute(source, root, "maxFeatures")});
   shared.hits_only = limiting_attribute(source, root, "resultType") == "hits";

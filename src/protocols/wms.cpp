@@ -53,36 +53,36 @@ Region place_view(Source& source, const Box& box, std::string_view crs, AxisOrde
 void read_view(Source& source, MapRequest& request) {
   request.width = source.size("WIDTH");
   request.height = source.size("HEIGHT");
-  if (!source.has("BBOX")) return;
-  const std::optional<Box> box = source.box("BBOX", split(source.text("BBOX"), ","));
-  if (!box) return;
+  request.region = read_wms_box(source, "BBOX", request);
+}
 
-  // The version says which of the two is read, and the axis order. Lenient servers read either.
-  const std::string_view srs = source.text("SRS");
-  const std::string_view crs = source.text("CRS");
-  int version = parse_version(source.text("VERSION"));
-  const std::string_view wmtver = source.text("WMTVER");
-  if (!source.has("VERSION")) version = parse_version(wmtver);
-  const bool is_certain = version >= 10 && version <= 13 && version != 12 &&
-                          (wmtver.empty() || parse_version(wmtver) == version);
-  const bool is_1_3 = is_certain ? version == 13 : !crs.empty();
-  std::string_view first = is_1_3 ? crs : srs;
-  const std::string_view second = is_1_3 ? srs : crs;
-  if (first.empty()) first = second;
+/// QGIS Server then exports the features in the box, and needs no size.
+bool asks_for_dxf(Source& source) {
+  return source.server_may_be(ServerSoftware::qgis) &&
+         std::any_of(source.parameters().begin(), source.parameters().end(), [](const auto& given) {
+           return given.is("FORMAT") && equals_ignoring_case(given.value, "application/dxf");
+         });
+}
 
-  const AxisOrder order = is_1_3 ? AxisOrder::authority : AxisOrder::east_north;
-  const AxisOrder other_order = is_1_3 ? AxisOrder::east_north : AxisOrder::authority;
-  request.region = place_view(source, *box, first, order, request);
-  if (!is_certain)
-    add_readings(request.region, place_view(source, *box, first, other_order, request));
-  if (second.empty() || equals_ignoring_case(first, second)) return;
-  for (const AxisOrder either : {order, other_order}) {
-    add_readings(request.region, place_view(source, *box, second, either, request));
+/// Each frame is a map, with another value for the parameter that `aparam` names.
+void add_frames(Source& source, MapRequest& request) {
+  const std::string_view animated = source.text("aparam");
+  const std::string_view values = source.text("avalues");
+  if (is_named(animated, {"width", "height", "buffer", "sld", "sld_body"})) {
+    source.refuse("aparam", "names a parameter whose frames cannot be priced");
+  }
+  if (is_named(animated, {"bbox", "srs", "crs"})) request.region.footprints.clear();
+  if (is_named(animated, {"layers"})) request.every_layer = true;
+  char previous = ' ';
+  for (const char sign : values) {
+    if (sign == ',' && previous != '\\') ++request.times;
+    previous = sign;
   }
 }
 
 /// GeoServer reads and draws all that lies within `BUFFER` pixels of the map.
 void add_buffer(Source& source, MapRequest& request) {
+  if (!source.server_may_be(ServerSoftware::geoserver)) return;
   const std::int64_t buffer = std::min(source.integer("BUFFER").value_or(0), kMaxInt32);
   if (buffer <= 0 || request.width == 0 || request.height == 0) return;
   const auto growth = [buffer](std::int64_t pixels) {
@@ -156,33 +156,91 @@ void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request) {
   }
 }
 
+Region read_wms_box(Source& source, std::string_view name, const MapRequest& request) {
+  if (!source.has(name)) return {};
+  const std::optional<Box> box = source.box(name, split(source.text(name), ","));
+  if (!box) return {};
+
+  // The version says which of the two is read, and the axis order. Lenient servers read either.
+  const std::string_view srs = source.text("SRS");
+  const std::string_view crs = source.text("CRS");
+  const std::string_view wmtver = source.text("WMTVER");
+  const int version = source.parameters().has("VERSION") ? source.version() : parse_version(wmtver);
+  const bool is_certain = version >= 10 && version <= 13 && version != 12 &&
+                          (wmtver.empty() || parse_version(wmtver) == version);
+  const bool is_1_3 = is_certain ? version == 13 : !crs.empty();
+  std::string_view first = is_1_3 ? crs : srs;
+  const std::string_view second = is_1_3 ? srs : crs;
+  if (first.empty()) first = second;
+
+  const AxisOrder order = is_1_3 ? AxisOrder::authority : AxisOrder::east_north;
+  const AxisOrder other_order = is_1_3 ? AxisOrder::east_north : AxisOrder::authority;
+  Region region = place_view(source, *box, first, order, request);
+  if (!is_certain) add_readings(region, place_view(source, *box, first, other_order, request));
+  if (second.empty() || equals_ignoring_case(first, second)) return region;
+  for (const AxisOrder either : {order, other_order}) {
+    add_readings(region, place_view(source, *box, second, either, request));
+  }
+  return region;
+}
+
+void add_map_layers(Source& source, XmlNode posted_style, MapRequest& request) {
+  source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
+  // QGIS Server draws these too, though a layer only once.
+  if (source.server_may_be(ServerSoftware::qgis) && source.text("LAYER") != source.text("LAYERS")) {
+    request.every_layer = request.layers.empty() && !source.server_is(ServerSoftware::qgis);
+    source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+  }
+  add_styled_layers(source, posted_style, request);
+}
+
 MapRequest read_get_map(Source& source, XmlNode posted_style) {
   MapRequest request(RequestKind::map);
-  source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
-  add_styled_layers(source, posted_style, request);
+  add_map_layers(source, posted_style, request);
   read_view(source, request);
   add_buffer(source, request);
-  source.require({"WIDTH", "HEIGHT", "BBOX"});
+  if (!asks_for_dxf(source)) {
+    source.require({"WIDTH", "HEIGHT", "BBOX"});
+    return request;
+  }
+  MapRequest exported = request;
+  exported.kind = RequestKind::features;
+  exported.bulk = true;
+  exported.every_layer = exported.every_layer || exported.layers.empty();
+  if (request.width == 0 || source.server_is(ServerSoftware::qgis)) return exported;
+  return combine({std::move(exported), std::move(request)});  // MapServer can draw a DXF too.
+}
+
+MapRequest read_reflected_map(Source& source) {
+  MapRequest request(RequestKind::map);
+  add_map_layers(source, {}, request);
+  read_view(source, request);
+  add_buffer(source, request);
+  add_frames(source, request);
   return request;
 }
 
 MapRequest read_get_legend_graphic(Source& source) {
   constexpr std::int64_t kUsualSide = 20;
-  const auto side = [&](std::string_view name) {
-    return source.has(name) ? source.size(name) : kUsualSide;
+  const auto side = [&](std::string_view name, std::string_view of_map) {
+    return std::max(source.has(name) ? source.size(name) : kUsualSide, source.size(of_map));
   };
-  const std::int64_t width = side("WIDTH");
-  const std::int64_t height = side("HEIGHT");
-  if (tile_scale(width, height) <= 1) return RequestKind::other;
+  const std::int64_t width = side("WIDTH", "SRCWIDTH");
+  const std::int64_t height = side("HEIGHT", "SRCHEIGHT");
+  // Each of these makes a server go through the features.
+  const bool reads_features =
+      equals_ignoring_case(source.text("SHOWFEATURECOUNT"), "true") ||
+      (source.has("BBOX") && (source.has("SRCWIDTH") || source.server_is(ServerSoftware::qgis)));
+  if (tile_scale(width, height) <= 1 && !reads_features) return RequestKind::other;
 
   MapRequest image(RequestKind::map);
   source.add_layers("LAYER", split(source.text("LAYER"), ","), image);
   if (source.text("LAYERS") != source.text("LAYER")) {
     source.add_layers("LAYERS", split(source.text("LAYERS"), ","), image);
   }
-  read_view(source, image);
   image.width = width;
   image.height = height;
+  image.region = read_wms_box(source, "BBOX", image);
   return combine({RequestKind::other, std::move(image)});
 }
 

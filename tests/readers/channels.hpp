@@ -26,6 +26,8 @@ class Channels {
   /// Why it is a `bad_request`; fails the test unless it is one.
   std::string flaw(std::string_view target, std::string_view body = {}) const;
 
+  const http::Filter& filter() const { return filter_; }
+
  private:
   http::Filter filter_;
 };

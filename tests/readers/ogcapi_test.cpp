@@ -78,5 +78,28 @@ TEST(OgcApi, CoveragesShrinkByTheirScaleFactor) {
   EXPECT_EQ(channels.cost(coverage + "scale-size=Lat(256),Lon(512)"), 2);
 }
 
+TEST(OgcApi, AStacSearchCostsWhatItemsDo) {
+  const Channels channels("{max_features: 10000}");
+  EXPECT_EQ(channels.cost("/api/search?limit=1"), 1);
+  EXPECT_EQ(channels.cost("/api/search?limit=5000&collections=a,b"), 100);
+  EXPECT_EQ(channels.cost("/api/search", R"({"limit": 5000, "query": {"limit": 1}})"), 50);
+  EXPECT_EQ(channels.cost("/api/search", R"({"limit": 5000, "bbox": [8, 47, 8.001, 47.001]})"), 1);
+  EXPECT_EQ(channels.cost("/api/search", R"({"collections": ["a", "b"]})"), 2);
+  for (const char* unclear : {R"({"limit": 1, "limit": 9999})", R"({"limit": "9999"})",
+                              R"({"l\u0069mit": 9999})", "\x1f\x8b"}) {
+    EXPECT_EQ(channels.cost("/api/search?limit=1", unclear), 100) << unclear;
+  }
+}
+
+TEST(OgcApi, EdrQueriesGoByTheirBox) {
+  const Channels channels("{max_features: 100000}");
+  EXPECT_EQ(channels.cost(kCollection + "position?coords=POINT(8+0)"), 1);
+  EXPECT_EQ(channels.cost(kCollection + "instances/7/cube?bbox=0,0,0.1,0.1"), 124);
+  EXPECT_EQ(channels.cost(kCollection + "area?coords=POLYGON((0+0,0.1+0,0+0.1,0+0))"), 124);
+  EXPECT_EQ(channels.cost(kCollection + "radius?coords=POINT(8+0)&within=5&within-units=km"), 100);
+  EXPECT_EQ(channels.cost(kCollection + "radius?coords=POINT(8+0)&within=5&within-units=au"), 1000);
+  EXPECT_EQ(channels.cost(kCollection + "position?coords=POINT(8+0)", "{}"), 1000);
+}
+
 }  // namespace
 }  // namespace tilegate::test

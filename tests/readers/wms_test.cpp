@@ -116,7 +116,7 @@ TEST(Ows, PricesOtherOperationsByTheirKind) {
   EXPECT_EQ(channels.cost("/ows", "<wfs:DescribeFeatureType/>"), 2);
   EXPECT_EQ(channels.cost("/ows?REQUEST=GetLegendGraphic&LAYER=a"), 3);
   EXPECT_EQ(channels.cost("/ows?SERVICE=WFS&REQUEST=Transaction", "<wfs:Transaction/>"), 5);
-  EXPECT_EQ(channels.cost("/ows?REQUEST=GetPrint"), 7);
+  EXPECT_EQ(channels.cost("/ows?REQUEST=Execute"), 7);
   EXPECT_EQ(channels.cost("/ows"), 7);
   EXPECT_EQ(channels.cost("/ows?REQUEST=GetFeatureInfo&QUERY_LAYERS=a,b&FEATURE_COUNT=300"), 6);
   EXPECT_EQ(channels.quote("/ows?mode=map", "<Transaction/>").request.kind, RequestKind::write);

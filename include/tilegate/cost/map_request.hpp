@@ -42,6 +42,7 @@ struct Tile {
   /// Metres a pixel at level `z` of the tile's grid: 0 if `z` is a Web Mercator zoom, and NaN,
   /// which takes the dearest weight, if it is not known.
   double resolution = 0;
+  bool rows_from_south = false;  ///< As in TMS.
 };
 
 /// How a coverage is sampled along an axis for which the request gives no number of pixels.
@@ -89,6 +90,13 @@ struct MapRequest {
   /// The queries of a request that holds several. It then costs their sum, and its own members
   /// only describe it.
   std::vector<MapRequest> parts;
+
+  /// How many times the work is done, as for the tiles of an export or the pages of an atlas. It
+  /// multiplies the price. It is 1 or more, and infinite if the request sets no limit.
+  double times = 1;
+  bool atlas = false;  ///< It is done once for each feature, so `max_features` limits `times`.
+  bool bulk =
+      false;  ///< An export of features, to which the server's `max_features` does not apply.
 };
 
 }  // namespace tilegate

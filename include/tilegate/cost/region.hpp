@@ -19,6 +19,9 @@ struct Footprint {
   double width = 0;                   ///< Metres of the map, west to east. Infinite if left open.
   double height = 0;                  ///< Metres of the map, south to north.
   std::optional<GeoBox> bounds = {};  ///< None where the CRS cannot be placed on the globe.
+  /// Its corners as they were written, if only a `CrsResolver` could know the region's CRS. They
+  /// are infinite if it is unclear which CRS they are in.
+  std::optional<Box> box = {};
 };
 
 /// The part of the world that a request asks for. `locate` makes one from a box.
@@ -35,6 +38,8 @@ enum class AxisOrder : std::uint8_t {
 };
 
 namespace detail {
+
+inline constexpr Box kAnywhere = {-HUGE_VAL, -HUGE_VAL, HUGE_VAL, HUGE_VAL};
 
 /// Of a code from `crs_code`.
 inline std::optional<CrsFacts> facts_of(std::string_view code, const CrsResolver* resolver) {
@@ -130,6 +135,7 @@ inline Region locate(const Box& box, std::string_view crs, const CrsResolver* re
       region.footprints = {detail::degree_footprint(east_north)};
     } else {
       region.footprints = {detail::resolved_footprint(east_north, region.crs, *facts, *resolver)};
+      region.footprints.front().box = east_north;
     }
     region.bounds = region.footprints.front().bounds;
     return region;
@@ -137,6 +143,7 @@ inline Region locate(const Box& box, std::string_view crs, const CrsResolver* re
 
   detail::add_guesses(box, region.footprints);
   if (order == AxisOrder::authority) detail::add_guesses(if_north_first, region.footprints);
+  for (Footprint& guess : region.footprints) guess.box = crs.empty() ? detail::kAnywhere : box;
   if (crs.empty() && detail::looks_like_degrees(if_north_first)) {
     region.bounds = detail::degree_footprint(if_north_first).bounds;
   }

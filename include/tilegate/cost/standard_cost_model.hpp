@@ -1,6 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <string_view>
 
 #include "tilegate/cost/cost_model.hpp"
 #include "tilegate/cost/cost_settings.hpp"
@@ -32,12 +35,21 @@ class StandardCostModel final : public CostModel {
   const CostSettings& settings() const { return settings_; }
 
  private:
+  static constexpr std::string_view kUnknownOperation =
+      "the operation is not one that this service can price";
+  static constexpr std::string_view kNeedsFeatures =
+      "the atlas's size is unknown: the request lists no features, and the policy has no "
+      "max_features";
+  static constexpr std::string_view kNeedsLimit =
+      "the request's size is unknown: it sets no limit on how much it asks for";
+
   bool is_plain_tile(const MapRequest& request) const {
     // Where no layer is listed, one layer costs the same under any name.
     const bool is_one_plain_layer =
         request.layers.empty() || (request.layers.size() == 1 && settings_.layers.empty());
     return request.kind == RequestKind::tile && is_one_plain_layer && !request.every_layer &&
-           request.tile.scale == 1 && request.tile.resolution == 0 && request.parts.empty();
+           request.tile.scale == 1 && request.tile.resolution == 0 && request.parts.empty() &&
+           request.times == 1 && !settings_.by_location;
   }
 
   static detail::Amount constant(Units units) {
@@ -52,6 +64,17 @@ class StandardCostModel final : public CostModel {
   }
 
   detail::Amount amount(const MapRequest& request, detail::EstimateState& state) const {
+    const detail::Amount once = amount_once(request, state);
+    if (request.times <= 1) return once;
+    double times = request.times;
+    if (request.atlas && settings_.max_features) {
+      times = std::min(times, static_cast<double>(*settings_.max_features));
+    }
+    if (!std::isfinite(times)) state.refusal = request.atlas ? kNeedsFeatures : kNeedsLimit;
+    return once * times;
+  }
+
+  detail::Amount amount_once(const MapRequest& request, detail::EstimateState& state) const {
     if (!request.parts.empty()) {
       detail::Amount total;
       for (const MapRequest& part : request.parts) total += amount(part, state);
@@ -63,13 +86,15 @@ class StandardCostModel final : public CostModel {
       case RequestKind::write:
         return constant(*settings_.write);
       case RequestKind::other:
+        if (request.unknown && settings_.refuse_unknown) state.refusal = kUnknownOperation;
         return constant(request.unknown ? *settings_.unknown : *settings_.other);
       default:
-        return layers_.cost(request, state);
+        return layers_.cost(request, state) += {fixed_, fixed_};
     }
   }
 
   CostSettings settings_;
+  double fixed_ = settings_.fixed.value_or(0);
   detail::LayerTable layers_;
   std::array<Price, detail::kZoomCount> plain_tiles_;
 };

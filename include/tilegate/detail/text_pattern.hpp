@@ -24,10 +24,15 @@ enum class Placeholder : std::uint8_t {
   z,
   x,
   y,
+  minus_y,  ///< `{-y}`. Its text is captured as `y`.
   quadkey,
   scale,
   layers,
   key,
+  width,  ///< `{width:px}`. Without their units, this name and the next three are `other`.
+  height,
+  size,
+  bbox,
   matrix_set,  ///< What precedes the zoom in `EPSG:3857:12`, with its colon.
   other,       ///< Any name that means nothing to the price.
 };
@@ -95,6 +100,16 @@ class TextPattern {
     if (parts_.size() > kMaxParts) return "one segment or value has too many placeholders";
     outline_ = outline_of(parts_);
     return std::nullopt;
+  }
+
+  /// If it is only a size or a box, lets it match any text or none: a server has a default for
+  /// such a parameter, and a malformed value is for the reader to refuse.
+  void make_measure_optional() {
+    if (parts_.size() != 1) return;
+    Part& part = parts_.front();
+    if (part.placeholder < Placeholder::width || part.placeholder > Placeholder::bbox) return;
+    part.shape = Shape::optional_text;
+    outline_.reset();
   }
 
   /// The one text that it matches, if it has no placeholder.
@@ -185,6 +200,10 @@ class TextPattern {
     if (name == "scale") return {Shape::scale, Placeholder::scale};
     if (name == "layers") return {Shape::text, Placeholder::layers};
     if (name == "key") return {Shape::text, Placeholder::key};
+    if (name == "width:px") return {Shape::decimal, Placeholder::width};
+    if (name == "height:px") return {Shape::decimal, Placeholder::height};
+    if (name == "size:px") return {Shape::decimal, Placeholder::size};
+    if (name == "bbox:degrees") return {Shape::text, Placeholder::bbox};
     return {Shape::text, Placeholder::other};
   }
 
@@ -193,16 +212,21 @@ class TextPattern {
     std::string_view format = written;
     const std::string_view name = take_until(format, ':');
     if (name.empty()) return "a placeholder has no name";
-    Part part = part_named(name);
-    if (format == "hex" && part.shape == Shape::decimal) {
+    const bool is_hex = format == "hex";
+    Part part = part_named(is_hex || format.empty() ? name : written);
+    if (is_hex && part.shape == Shape::decimal) {
       part.shape = Shape::hex;
-    } else if (!format.empty()) {
-      return fmt::format("{{{}}} has a format, and the only one is `hex`, for z, x and y", written);
+    } else if (is_hex || (!format.empty() && part.placeholder == Placeholder::other)) {
+      return fmt::format(
+          "{{{}}} has a format, and the only ones are `hex` for z, x and y, `px` for width, height "
+          "and size, and `degrees` for bbox",
+          written);
     }
     if (part.placeholder != Placeholder::other && used[part.placeholder] != Notation::absent) {
       return fmt::format("{{{}}} stands twice", name);
     }
     used[part.placeholder] = part.shape == Shape::hex ? Notation::hex : Notation::plain;
+    if (name == "-y") used[Placeholder::minus_y] = Notation::plain;
 
     const Shape before = parts_.empty() ? Shape::literal : parts_.back().shape;
     if (before != Shape::literal && part.shape != Shape::scale) {

@@ -156,6 +156,7 @@ class UrlTemplate {
     if (names_parameter(name)) return fmt::format("the parameter `{}` stands twice", name);
     TextPattern pattern;
     if (auto problem = pattern.parse(value, used_)) return problem;
+    pattern.make_measure_optional();
     // Fixed values first: they tell apart the channels of one path without scanning a long value.
     const auto place = pattern.literal() ? parameters_.begin() : parameters_.end();
     parameters_.insert(place, {name, std::move(pattern)});

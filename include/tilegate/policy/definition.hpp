@@ -9,6 +9,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tilegate/cost/cost_model.hpp"
@@ -103,6 +104,12 @@ struct Setting {
 /// How a channel's requests are read.
 enum class Protocol : std::uint8_t { path_template, ows, ogcapi, arcgis };
 
+/// The program behind a channel, where programs read the same request differently.
+enum class ServerSoftware : std::uint8_t { any, mapserver, geoserver, qgis };
+
+inline constexpr std::array<std::string_view, 4> kServerSoftwareNames = {"any", "mapserver",
+                                                                         "geoserver", "qgis"};
+
 struct Channel {
   std::string name;
   std::string url_path;
@@ -115,6 +122,10 @@ struct Channel {
   Entitlement entitlement = {};           ///< Limits that all its callers share.
   Origin origin = {};
   std::optional<Setting> pool = {};  ///< A pool's name or `none`, in place of the domain's.
+  ServerSoftware server = ServerSoftware::any;
+  /// For a channel of files: a request is charged once for each this many bytes that it asks for.
+  std::optional<std::int64_t> bytes_per_unit = {};
+  std::optional<std::int64_t> file_size = {};  ///< Bytes in its largest file.
 };
 
 /// A renderer's workers on one machine.

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/crs_code.hpp"
 #include "tilegate/cost/detail/merge.hpp"
 #include "tilegate/cost/detail/weight_table.hpp"
 
@@ -30,6 +31,22 @@ inline std::string tariff_text(const Tariff& tariff) {
   }
   return text + numbers_text(tariff.features_per_unit, tariff.features_per_km2, tariff.max_features,
                              tariff.default_limit, tariff.join_factor);
+}
+
+/// What a block has beyond its `tariff_text`. `inherited` is the grid that it would have anyway.
+inline std::string location_text(const std::optional<double>& fixed, const Tariff& tariff,
+                                 const LocationWeights* inherited) {
+  std::string text = fixed.value_or(0) != 0 ? fmt::format(" fixed {} ", *fixed) : "";
+  const LocationWeights* const grid = tariff.by_location.get();
+  if (grid == inherited) return text;
+  const auto [west, south, east, north] = grid->extent;
+  text += fmt::format(" in {} {} {} {} {} {}", crs_code(grid->crs), west, south, east, north,
+                      grid->outside);
+  for (const std::vector<double>& row : grid->weights) {
+    for (const double weight : row) text += fmt::format(" {}", weight);
+    text += ';';
+  }
+  return text;
 }
 
 /// With its length, so that no name can pass for other text.
@@ -67,11 +84,14 @@ inline std::string canonical_text(const CostSettings& settings) {
   std::vector<std::string> layers;
   layers.reserve(full.layers.size());
   for (const auto& [name, layer] : full.layers) {
-    layers.push_back(fmt::format("\n{}{}", layer_name_text(name), layer_text(layer, full.layers)));
+    layers.push_back(fmt::format(
+        "\n{}{}{}", layer_name_text(name), layer_text(layer, full.layers),
+        layer.members ? "" : location_text(layer.fixed, layer, full.by_location.get())));
   }
   return tariff_text(full) +
          numbers_text(full.metadata, full.other, full.write, full.unknown, full.max_cost,
                       full.cache_hit) +
+         (full.refuse_unknown ? "refuse " : "") + location_text(full.fixed, full, nullptr) +
          sorted_text(std::move(layers));
 }
 

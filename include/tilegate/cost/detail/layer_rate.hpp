@@ -6,11 +6,13 @@
 #include <array>
 #include <cmath>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
 #include "tilegate/cost/cost_settings.hpp"
+#include "tilegate/cost/detail/location_table.hpp"
 #include "tilegate/cost/detail/weight_table.hpp"
 #include "tilegate/cost/map_request.hpp"
 
@@ -31,9 +33,12 @@ inline constexpr std::string_view kNeedsExtentAndResolution =
 
 class LayerRate {
  public:
-  /// Needs `layer` as `with_defaults` leaves it. Its `factor` is left to the caller.
-  explicit LayerRate(const LayerCost& layer)
+  /// Needs `layer` as `with_defaults` leaves it, and the table of its `by_location` if it has one.
+  /// Its `factor` is left to the caller.
+  LayerRate(const LayerCost& layer, std::shared_ptr<const LocationTable> location)
       : weights_(layer),
+        location_(std::move(location)),
+        fixed_(layer.fixed.value_or(0)),
         features_per_unit_(*layer.features_per_unit),
         features_per_km2_(*layer.features_per_km2),
         max_features_(layer.max_features ? static_cast<double>(*layer.max_features) : HUGE_VAL),
@@ -47,13 +52,16 @@ class LayerRate {
     }
   }
 
-  /// Whether requests of this kind are priced by zoom weights alone.
+  /// Whether requests of this kind are priced without the settings for features and coverages.
   static bool needs_only_weights(RequestKind kind) {
     return kind == RequestKind::tile || kind == RequestKind::map;
   }
 
   /// Two rates that give the same bytes give the same prices: for the kinds above, and for all.
-  std::string weights_key() const { return bytes_of(weights_); }
+  std::string weights_key() const {
+    return bytes_of(weights_) + bytes_of(fixed_) +
+           bytes_of(reinterpret_cast<std::uintptr_t>(location_.get()));
+  }
   std::string key() const {
     return weights_key() +
            bytes_of(std::array{features_per_unit_, features_per_km2_, max_features_, default_limit_,
@@ -63,14 +71,39 @@ class LayerRate {
 
   /// Sets `missing_fact` if the request cannot be estimated.
   Amount cost(const MapRequest& request, std::string_view& missing_fact) const {
-    if (request.kind == RequestKind::tile) return tile(request.tile);
+    Amount total = variable_cost(request, missing_fact);
+    return total += {fixed_, fixed_};
+  }
+
+  /// The most features that a query can get, wherever it looks.
+  double most_features(const MapRequest& request) const {
+    const bool has_count = request.count && *request.count >= 0;
+    double asked = has_count ? static_cast<double>(*request.count) : HUGE_VAL;
+    if (request.paged) asked = has_count ? std::max(asked, default_limit_) : default_limit_;
+    // Without an extent, `max_features` is all that is known of the layer's size.
+    return request.bulk && std::isfinite(whole_.width) ? asked : std::min(asked, max_features_);
+  }
+
+  /// The part of the ground that lies within the layer's extent.
+  double km2(const Footprint& ground) const {
+    const double area =
+        ground.bounds ? shared_km2(*ground.bounds, extent_) : ground.width * ground.height / 1e6;
+    return area >= 0 && area < extent_km2_ ? area : extent_km2_;
+  }
+
+ private:
+  Amount variable_cost(const MapRequest& request, std::string_view& missing_fact) const {
+    if (request.kind == RequestKind::tile) {
+      return tile(request.tile) * (location_ ? location_->weight(Place::of(request.tile)) : 1);
+    }
     if (request.kind == RequestKind::feature_info) {
       return per_feature(static_cast<double>(request.count.value_or(1)));
     }
     const auto over = [&](const Footprint& ground) {
-      if (request.kind == RequestKind::map) return map(request, ground);
-      if (request.kind == RequestKind::features) return features(request, ground);
-      return coverage(request, ground, missing_fact);
+      const double here = location_ ? location_->weight(Place::of(ground, request.region.crs)) : 1;
+      if (request.kind == RequestKind::map) return map(request, ground) * here;
+      if (request.kind == RequestKind::features) return features(request, ground, here);
+      return coverage(request, ground, missing_fact) * here;
     };
     Amount dearest;
     if (request.region.footprints.empty()) dearest = over({HUGE_VAL, HUGE_VAL});
@@ -80,7 +113,6 @@ class LayerRate {
     return dearest;
   }
 
- private:
   /// Rows or columns of an image.
   struct Axis {
     double pixels = 0;
@@ -142,26 +174,20 @@ class LayerRate {
     return image(x, axis(request.height, request.sampling_y, ground.height, whole_.height));
   }
 
-  Amount features(const MapRequest& request, const Footprint& ground) const {
+  Amount features(const MapRequest& request, const Footprint& ground, double density) const {
     const double joined = request.join ? join_factor_ : 1;
     if (request.hits_only) return weights_.dearest() * joined;
-    const bool has_count = request.count && *request.count >= 0;
-    double asked = has_count ? static_cast<double>(*request.count) : HUGE_VAL;
-    if (request.paged) asked = has_count ? std::max(asked, default_limit_) : default_limit_;
-    return per_feature(std::min({asked, max_features_, km2(ground) * features_per_km2_})) * joined;
+    const double in_box = km2(ground) * features_per_km2_ * density;
+    return per_feature(std::min(most_features(request), in_box)) * joined;
   }
 
   Amount per_feature(double count) const {
     return Amount{1, 1} * at_least_one(count / features_per_unit_);
   }
 
-  double km2(const Footprint& ground) const {
-    const double area =
-        ground.bounds ? shared_km2(*ground.bounds, extent_) : ground.width * ground.height / 1e6;
-    return area >= 0 && area < extent_km2_ ? area : extent_km2_;
-  }
-
   WeightTable weights_;
+  std::shared_ptr<const LocationTable> location_;  // May be null.
+  double fixed_;
   double features_per_unit_;
   double features_per_km2_;
   double max_features_;

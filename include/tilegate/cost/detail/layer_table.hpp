@@ -38,7 +38,7 @@ class LayerTable {
   explicit LayerTable(const CostSettings& settings) : meanings_(kFirstName) {
     LayerCost unnamed;
     static_cast<Tariff&>(unnamed) = settings;
-    rates_.emplace_back(unnamed);
+    rates_.push_back(rate_for(unnamed));
     const LayerRates rate_of = add_rates(settings.layers);
     max_extra_formulas_ = kFormulasPerLayer * std::max(rate_of.size(), kFewestLayers);
 
@@ -124,13 +124,20 @@ class LayerTable {
   };
   using LayerRates = std::map<std::string_view, ListedRate>;
 
+  /// Layers that have the same grid share its table.
+  LayerRate rate_for(const LayerCost& layer) {
+    std::shared_ptr<const LocationTable>& table = locations_[layer.by_location];
+    if (layer.by_location && !table) table = std::make_shared<LocationTable>(*layer.by_location);
+    return {layer, table};
+  }
+
   LayerRates add_rates(const LayerCosts& layers) {
     LayerRates rate_of;
     std::map<std::string, std::size_t> by_weights;
     std::map<std::string, std::size_t> by_rate;
     for (const auto& [name, layer] : layers) {
       if (layer.members) continue;
-      const LayerRate rate(layer);
+      const LayerRate rate = rate_for(layer);
       const auto [same, is_new] = by_rate.try_emplace(rate.key(), rates_.size());
       if (is_new) rates_.push_back(rate);
       rate_of[name] = {by_weights.try_emplace(rate.weights_key(), same->second).first->second,
@@ -195,6 +202,7 @@ class LayerTable {
     return most;
   }
 
+  std::map<std::shared_ptr<const LocationWeights>, std::shared_ptr<const LocationTable>> locations_;
   std::vector<LayerRate> rates_;
   std::vector<Meanings> meanings_;
   Names by_name_;

@@ -25,6 +25,7 @@ inline void merge_tariff(Tariff& base, const Tariff& overrides) {
   replace_if_set(base.max_features, overrides.max_features);
   replace_if_set(base.default_limit, overrides.default_limit);
   replace_if_set(base.join_factor, overrides.join_factor);
+  if (overrides.by_location) base.by_location = overrides.by_location;
 }
 
 inline void merge_layer(LayerCost& base, const LayerCost& overrides) {
@@ -33,6 +34,14 @@ inline void merge_layer(LayerCost& base, const LayerCost& overrides) {
   replace_if_set(base.extent, overrides.extent);
   replace_if_set(base.native_resolution, overrides.native_resolution);
   replace_if_set(base.members, overrides.members);
+  replace_if_set(base.fixed, overrides.fixed);
+}
+
+/// Whether an entry has a key that a group cannot have.
+inline bool is_plain_layer(const LayerCost& entry) {
+  return entry.zoom_weights || entry.bucket_weights || entry.features_per_unit ||
+         entry.features_per_km2 || entry.max_features || entry.default_limit || entry.join_factor ||
+         entry.by_location || entry.extent || entry.native_resolution || entry.fixed;
 }
 
 inline CostSettings default_cost_settings() {
@@ -70,6 +79,8 @@ inline CostSettings merge(CostSettings base, const CostSettings& overrides) {
   replace_if_set(base.other, overrides.other);
   replace_if_set(base.write, overrides.write);
   replace_if_set(base.unknown, overrides.unknown);
+  base.refuse_unknown = overrides.refuse_unknown || (base.refuse_unknown && !overrides.unknown);
+  replace_if_set(base.fixed, overrides.fixed);
   replace_if_set(base.max_cost, overrides.max_cost);
   replace_if_set(base.cache_hit, overrides.cache_hit);
 

@@ -12,6 +12,8 @@
 
 #include "tilegate/cost/cost_settings.hpp"
 #include "tilegate/cost/detail/layer_groups.hpp"
+#include "tilegate/cost/detail/location_table.hpp"
+#include "tilegate/cost/detail/merge.hpp"
 #include "tilegate/cost/zoom.hpp"
 
 namespace tilegate::detail {
@@ -51,11 +53,13 @@ class CostChecker {
     positive("max_features", given.max_features);
     positive("default_limit", given.default_limit);
     amount("join_factor", given.join_factor);
+    if (given.by_location) location(*given.by_location);
   }
 
   void layer(const LayerCost& given) {
     tariff(given);
     amount("factor", given.factor);
+    amount("fixed", given.fixed);
     positive("native_resolution", given.native_resolution);
     if (given.extent) extent(*given.extent);
     if (given.members) group(given);
@@ -88,11 +92,34 @@ class CostChecker {
            "give [west, south, east, north] in degrees, with south below north");
   }
 
+  void location(const LocationWeights& grid) {
+    constexpr std::string_view kKey = "by_location";
+    const std::string crs = crs_code(grid.crs);
+    if (crs.empty()) report(kKey, "has a `crs` that is no code", "give one like EPSG:4326");
+    const auto [west, south, east, north] = grid.extent;
+    const bool is_on_globe = west >= -180 && east <= 180 && south >= -90 && north <= 90;
+    if (!std::isnormal(east - west) || !std::isnormal(north - south) || west > east ||
+        south > north || (!is_on_globe && is_one_of(crs, {kLatLon, kLonLat}))) {
+      report(kKey, fmt::format("has the extent [{}, {}, {}, {}]", west, south, east, north),
+             "give [west, south, east, north] in the units of its `crs`, with west below east");
+    }
+    const std::size_t columns = grid.weights.empty() ? 0 : grid.weights[0].size();
+    if (columns == 0 || std::max(columns, grid.weights.size()) > kMaxLocationSide) {
+      return report(kKey, fmt::format("has {} x {} weights", columns, grid.weights.size()),
+                    fmt::format("give from 1 to {} rows and columns", kMaxLocationSide));
+    }
+    for (std::size_t i = 0; i < grid.weights.size(); ++i) {
+      const std::vector<double>& row = grid.weights[i];
+      if (row.size() == columns && std::all_of(row.begin(), row.end(), is_amount)) continue;
+      return report(kKey, fmt::format("has wrong weights in row {}", i + 1),
+                    fmt::format("give each row {} numbers from 0 to 10^15", columns));
+    }
+    amount("outside", std::optional(grid.outside));
+  }
+
   void group(const LayerCost& given) {
     if (given.members->empty()) report("members", "is empty", "list the group's layers");
-    if (given.zoom_weights || given.bucket_weights || given.features_per_unit ||
-        given.features_per_km2 || given.max_features || given.default_limit || given.join_factor ||
-        given.extent || given.native_resolution) {
+    if (is_plain_layer(given)) {
       report("members", "stands beside settings that a group cannot have",
              "a group costs its members, so keep only 'factor' and move the rest to them");
     }
@@ -113,6 +140,7 @@ inline std::vector<CostProblem> find_problems(const CostSettings& settings) {
   top.tariff(settings);
   top.amount("metadata", settings.metadata);
   top.amount("other", settings.other);
+  top.amount("fixed", settings.fixed);
   top.amount("write", settings.write);
   top.amount("unknown", settings.unknown);
   top.amount("max_cost", settings.max_cost);

@@ -228,6 +228,26 @@ class CallerCompiler {
                   "use `webmercator`, `geodetic`, or one that `grids` declares");
   }
 
+  void check_reading(const Channel& channel) {
+    const bool has_protocol = channel.protocol != Protocol::path_template;
+    if (channel.server != ServerSoftware::any && !has_protocol) {
+      report_.error(channel.origin, "`server` stands on a channel that has no `protocol`",
+                    "add `protocol: ows` or `protocol: ogcapi`");
+    }
+    if (channel.bytes_per_unit && has_protocol) {
+      report_.error(channel.origin, "`bytes_per_unit` stands on a channel that has a `protocol`",
+                    "give the files a channel of their own");
+    }
+    if (channel.file_size && !channel.bytes_per_unit) {
+      report_.error(channel.origin, "`file_size` stands without `bytes_per_unit`",
+                    "add one, such as `bytes_per_unit: 65_536`");
+    }
+    if (channel.bytes_per_unit.value_or(1) < 1 || channel.file_size.value_or(1) < 1) {
+      report_.error(channel.origin, "`bytes_per_unit` or `file_size` is below 1",
+                    "give a number of bytes");
+    }
+  }
+
   void add_channels(const std::vector<Channel>& channels, std::string_view domain) {
     for (const Channel& channel : channels) {
       check_name(channel.name, "a channel's name", channel.origin, report_);
@@ -235,6 +255,7 @@ class CallerCompiler {
         duplicate("channels", channel.name, channel.origin);
       }
       check_grid(channel);
+      check_reading(channel);
       if (const auto problem = policy_.routes.add(channel, policy_.channels.size())) {
         report_.error(channel.origin, *problem, "correct the channel's `url_path`");
       }

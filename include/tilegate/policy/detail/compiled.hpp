@@ -107,6 +107,9 @@ struct ResolvedChannel {
   const Plan* plan = nullptr;  ///< Null if it has no limits of its own.
   Key key;
   std::optional<const ResolvedPool*> pool = {};  ///< If it is set, it replaces the domain's.
+
+  /// For a request that is charged to the channel's own domain. May be null.
+  const ResolvedPool* effective_pool() const { return pool.value_or(domain->pool); }
 };
 
 /// Never moves, since its parts point at each other.

@@ -116,6 +116,9 @@ inline void describe(Digest& digest, const ResolvedChannel& resolved) {
   digest.add(channel.name, resolved.domain->name, channel.url_path, channel.protocol, channel.host,
              channel.kind.value_or(RequestKind::other), channel.grid, channel.free);
   digest.add_set(channel.methods);
+  if (channel.server != ServerSoftware::any || channel.bytes_per_unit) {
+    digest.add(channel.server, channel.bytes_per_unit.value_or(0), channel.file_size.value_or(0));
+  }
   describe(digest, resolved.plan);
 }
 
