@@ -1,4 +1,4 @@
-// Reading and settling an admission.
+// Reading, settling and finishing an admission.
 
 #include <array>
 #include <new>
@@ -42,7 +42,7 @@ void copy_headers(tilegate_admission& admission) {
 tilegate_facts facts_of(const Fault& fault) {
   tilegate_facts facts{};
   facts.unenforced = facts.consumer = facts.consumer_id = facts.tier = facts.rule = facts.domain =
-      facts.channel = facts.kind = facts.policy_version = "";
+      facts.channel = facts.kind = facts.policy_version = facts.pool = "";
   facts.outcome = "internal_error";
   facts.reason = fault.reason;
   return facts;
@@ -63,7 +63,8 @@ tilegate_facts facts_of(const http::Admission& admission, std::string& text) {
       {facts.domain, decision.domain()},
       {facts.channel, decision.channel()},
       {facts.kind, to_string(decision.kind())},
-      {facts.policy_version, decision.policy().version()}};
+      {facts.policy_version, decision.policy().version()},
+      {facts.pool, decision.pool()}};
   if (text.empty()) {
     std::size_t size = 0;
     for (const auto& [member, value] : strings) size += value.size() + 1;
@@ -78,6 +79,9 @@ tilegate_facts facts_of(const http::Admission& admission, std::string& text) {
   facts.cost = decision.price().quota;
   facts.bucket_cost = decision.price().bucket;
   facts.retry_after = decision.retry_after().value_or(0);
+  facts.bucket_wait = decision.bucket_wait();
+  facts.pool_wait = decision.pool_wait();
+  facts.unenforced_wait = decision.unenforced_wait();
   facts.flags = decision.degraded() ? TILEGATE_FACTS_DEGRADED : 0;
   if (admission.is_preflight()) facts.flags |= TILEGATE_FACTS_PREFLIGHT;
   return facts;
@@ -141,6 +145,18 @@ bool tilegate_admission_facts(tilegate_admission* admission, tilegate_facts* fac
   return true;
 } catch (const std::bad_alloc&) {
   return false;
+}
+
+bool tilegate_admission_needs_slot(const tilegate_admission* admission) {
+  return admission->core && admission->core->needs_slot();
+}
+
+void tilegate_admission_release_slot(tilegate_admission* admission) {
+  if (admission->core) admission->core->release_slot();
+}
+
+void tilegate_admission_finish(tilegate_admission* admission) {
+  if (admission->core) admission->core->finish();
 }
 
 void tilegate_admission_free(tilegate_admission* admission) {

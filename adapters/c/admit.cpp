@@ -21,6 +21,8 @@ tilegate_admission wrong_size(
     {500, "tilegate_request has a wrong size, or sets a member that this library does not know."});
 tilegate_admission null_pointer({500, "tilegate_request has a null pointer with a size above 0."});
 tilegate_admission wrong_peer({500, "tilegate_request.peer_text is not a bare IP address."});
+tilegate_admission wrong_options(
+    {500, "tilegate_wait_options has a wrong size, or sets what this library does not know."});
 
 std::optional<Address> address_of(const sockaddr& peer) {
   if (peer.sa_family == AF_INET) {
@@ -99,6 +101,82 @@ class RequestView {
   tilegate_admission* fault_ = nullptr;
 };
 
+/// None if they are not filled in as described.
+std::optional<WaitOptions> read_wait_options(const tilegate_wait_options* sized) noexcept {
+  WaitOptions options;
+  if (sized == nullptr) return options;
+  const std::optional<tilegate_wait_options> given = read_sized(sized);
+  if (!given || (given->flags & ~std::uint64_t{TILEGATE_WAIT_DEFER_SLOT}) != 0) return std::nullopt;
+  if (given->max_wait != 0) options.max_wait = std::max<Micros>(given->max_wait, 0);
+  options.defer_slot = (given->flags & TILEGATE_WAIT_DEFER_SLOT) != 0;
+  options.workers = given->workers;
+  if (given->has_client_left != nullptr) {
+    // Two pointers fit into a `std::function`, which therefore does not allocate.
+    options.has_client_left = [ask = given->has_client_left, context = given->client_context] {
+      return ask(context);
+    };
+  }
+  return options;
+}
+
+// Every form allocates before it charges, so that no charge is left without its admission.
+
+/// Returns what `admit(request)` decides.
+template <class Admit>
+tilegate_admission* admit_blocking(const tilegate_request* request, const Admit& admit) noexcept {
+  const RequestView view(request);
+  if (view.fault() != nullptr) return view.fault();
+  auto* const admission = new (std::nothrow) tilegate_admission;
+  if (admission == nullptr) return &no_memory;
+  admission->core.emplace(admit(view.request()));
+  return admission;
+}
+
+using Deliver = std::function<void(http::Admission)>;
+
+/// Puts a decision in `admission`, and hands that to the host. Empty if memory runs out.
+Deliver deliver_in(tilegate_admission* admission, tilegate_admit_callback* done,
+                   void* context) noexcept try {
+  return [admission, done, context](http::Admission decided) {
+    admission->core.emplace(std::move(decided));
+    done(context, admission);
+  };
+} catch (const std::bad_alloc&) {
+  return {};
+}
+
+/// Calls `admit(request, deliver)`, or else `done` with a fault.
+template <class Admit>
+void admit_with_callback(const tilegate_request* request, tilegate_admit_callback* done,
+                         void* context, const Admit& admit) noexcept {
+  const RequestView view(request);
+  if (view.fault() != nullptr) return done(context, view.fault());
+  auto* const admission = new (std::nothrow) tilegate_admission;
+  Deliver deliver = admission != nullptr ? deliver_in(admission, done, context) : nullptr;
+  if (deliver) return admit(view.request(), std::move(deliver));
+  delete admission;
+  done(context, &no_memory);
+}
+
+/// Takes the decision out of an admission that is about to get a new one.
+http::Admission take_decision(tilegate_admission& admission) noexcept {
+  admission.headers.clear();
+  admission.fact_text.clear();
+  return *std::move(admission.core);
+}
+
+/// Refunds and frees an admission that cannot wait for its slot, and returns `fault` in its place.
+tilegate_admission* replace_with(tilegate_admission& fault,
+                                 tilegate_admission* admission) noexcept {
+  Result result;
+  result.status = fault.fault.status;
+  result.failed = true;
+  result.work_began = false;
+  admission->core->settle(result);
+  delete admission;
+  return &fault;
+}
+
 }  // namespace
 }  // namespace tilegate::c
 
@@ -108,32 +186,75 @@ size_t tilegate_needs_body(tilegate_filter* filter, const tilegate_request* requ
   return std::min(filter->max_body_size, SIZE_MAX - 1) + 1;
 }
 
-// Both forms allocate before they charge, so that no charge is left without its admission.
-
 tilegate_admission* tilegate_admit(tilegate_filter* filter, const tilegate_request* request) {
-  const tilegate::c::RequestView view(request);
-  if (view.fault() != nullptr) return view.fault();
-  auto* const admission = new (std::nothrow) tilegate_admission;
-  if (admission == nullptr) return &tilegate::c::no_memory;
-  admission->core.emplace(filter->filter.admit(view.request()));
-  return admission;
+  return tilegate::c::admit_blocking(request,
+                                     [&](const auto& view) { return filter->filter.admit(view); });
 }
 
 void tilegate_admit_async(tilegate_filter* filter, const tilegate_request* request,
                           tilegate_admit_callback* done, void* context) {
-  const tilegate::c::RequestView view(request);
-  if (view.fault() != nullptr) return done(context, view.fault());
-  std::function<void(tilegate::http::Admission)> deliver;
-  tilegate_admission* admission = nullptr;
-  try {
-    admission = new tilegate_admission;
-    deliver = [admission, done, context](tilegate::http::Admission decided) {
-      admission->core.emplace(std::move(decided));
-      done(context, admission);
-    };
-  } catch (const std::bad_alloc&) {
-    delete admission;
-    return done(context, &tilegate::c::no_memory);
-  }
-  filter->filter.admit(view.request(), std::move(deliver));
+  tilegate::c::admit_with_callback(request, done, context, [&](const auto& view, auto deliver) {
+    filter->filter.admit(view, std::move(deliver));
+  });
 }
+
+tilegate_admission* tilegate_admit_or_wait(tilegate_filter* filter, const tilegate_request* request,
+                                           const tilegate_wait_options* options) {
+  const auto given = tilegate::c::read_wait_options(options);
+  if (!given) return &tilegate::c::wrong_options;
+  return tilegate::c::admit_blocking(
+      request, [&](const auto& view) { return filter->filter.admit_or_wait(view, *given); });
+}
+
+tilegate_wait* tilegate_admit_or_wait_async(tilegate_filter* filter,
+                                            const tilegate_request* request,
+                                            const tilegate_wait_options* options,
+                                            tilegate_admit_callback* done, void* context) {
+  const auto given = tilegate::c::read_wait_options(options);
+  auto* const wait = given ? new (std::nothrow) tilegate_wait : nullptr;
+  if (wait == nullptr) {
+    done(context, given ? &tilegate::c::no_memory : &tilegate::c::wrong_options);
+    return nullptr;
+  }
+  tilegate::c::admit_with_callback(request, done, context, [&](const auto& view, auto deliver) {
+    wait->handle = filter->filter.admit_or_wait(view, *given, std::move(deliver));
+  });
+  return wait;
+}
+
+tilegate_admission* tilegate_wait_for_slot(tilegate_admission* admission,
+                                           const tilegate_wait_options* options) {
+  if (!tilegate_admission_needs_slot(admission)) return admission;
+  const auto given = tilegate::c::read_wait_options(options);
+  if (!given) return tilegate::c::replace_with(tilegate::c::wrong_options, admission);
+  admission->core.emplace(
+      tilegate::http::Filter::wait_for_slot(tilegate::c::take_decision(*admission), *given));
+  return admission;
+}
+
+tilegate_wait* tilegate_wait_for_slot_async(tilegate_admission* admission,
+                                            const tilegate_wait_options* options,
+                                            tilegate_admit_callback* done, void* context) {
+  if (!tilegate_admission_needs_slot(admission)) {
+    done(context, admission);
+    return nullptr;
+  }
+  const auto given = tilegate::c::read_wait_options(options);
+  tilegate::c::Deliver deliver = tilegate::c::deliver_in(admission, done, context);
+  auto* const wait = given && deliver ? new (std::nothrow) tilegate_wait : nullptr;
+  if (wait == nullptr) {
+    tilegate_admission& fault = given ? tilegate::c::no_memory : tilegate::c::wrong_options;
+    done(context, tilegate::c::replace_with(fault, admission));
+    return nullptr;
+  }
+  wait->handle = tilegate::http::Filter::wait_for_slot(tilegate::c::take_decision(*admission),
+                                                       *given, std::move(deliver));
+  return wait;
+}
+
+void tilegate_wait_cancel(tilegate_wait* wait) {
+  // It keeps the waiter alive by itself, so the callback may free `wait`.
+  if (wait != nullptr) wait->handle.cancel();
+}
+
+void tilegate_wait_free(tilegate_wait* wait) { delete wait; }

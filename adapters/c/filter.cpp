@@ -18,9 +18,9 @@ namespace {
 
 static_assert(kMetricsContentType == TILEGATE_METRICS_CONTENT_TYPE);
 
-constexpr std::uint64_t kOpenFlags = TILEGATE_OPEN_METRICS | TILEGATE_OPEN_WATCH_POLICY |
-                                     TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY |
-                                     TILEGATE_OPEN_NO_THREADS | TILEGATE_OPEN_FORWARD_PREFLIGHTS;
+constexpr std::uint64_t kOpenFlags =
+    TILEGATE_OPEN_METRICS | TILEGATE_OPEN_WATCH_POLICY | TILEGATE_OPEN_FALL_BACK_TO_LAST_POLICY |
+    TILEGATE_OPEN_NO_THREADS | TILEGATE_OPEN_FORWARD_PREFLIGHTS | TILEGATE_OPEN_SEVERAL_PROCESSES;
 
 /// The one message that needs no memory.
 char no_memory_message[] = "out of memory";
@@ -66,6 +66,9 @@ host::Settings host_settings(const tilegate_options& given) {
   if (given.metrics_file != nullptr) settings.metrics_file = given.metrics_file;
   settings.metrics = (given.flags & TILEGATE_OPEN_METRICS) != 0;
   settings.watch_policy = (given.flags & TILEGATE_OPEN_WATCH_POLICY) != 0;
+  if ((given.flags & TILEGATE_OPEN_SEVERAL_PROCESSES) != 0) {
+    settings.processes = host::Processes::several;
+  }
   return settings;
 }
 

@@ -27,6 +27,10 @@ struct tilegate_filter {
   std::size_t max_body_size;
 };
 
+struct tilegate_wait {
+  tilegate::WaitHandle handle;
+};
+
 /// Without `core` it stands for a fault. Those are static, shared by all threads and never written.
 struct tilegate_admission {
   tilegate_admission() noexcept {}  // `= default` would zero the inline room for each request.

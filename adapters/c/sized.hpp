@@ -11,10 +11,11 @@
 
 namespace tilegate::c {
 
-/// Where each struct ended in the first release. These lines never change.
+/// Where each struct ended in its first release. These lines never change.
 ///
 /// A member that is added must leave no padding before or after it, on any platform: callers do not
-/// zero padding, and `size` would not tell it from a member.
+/// zero padding, and `size` would not tell it from a member. Only `tilegate_facts`, which is never
+/// read, may end in padding; no later member may lie there.
 template <class Struct>
 inline constexpr std::size_t kFirstSize = Struct::is_not_sized;
 template <>
@@ -29,6 +30,9 @@ inline constexpr std::size_t kFirstSize<tilegate_result> =
 template <>
 inline constexpr std::size_t kFirstSize<tilegate_facts> =
     offsetof(tilegate_facts, flags) + sizeof(uint64_t);
+template <>
+inline constexpr std::size_t kFirstSize<tilegate_wait_options> =
+    offsetof(tilegate_wait_options, flags) + sizeof(uint64_t);
 
 /// No struct will ever be this large, so a larger `size` must be uninitialised.
 inline constexpr std::size_t kLargestSize = 4096;

@@ -2,6 +2,7 @@
 #include <pthread.h>
 
 #include <CLI/CLI.hpp>
+#include <atomic>
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -24,6 +25,21 @@ struct Settings {
   std::string metrics_listen;
 };
 
+/// Warns whenever a policy with pools comes into force in place of one without.
+class PoolWarning final : public Observer {
+ public:
+  void on_policy(const Policy& policy) noexcept override {
+    const bool has_pools = !policy.definition().pools.empty();
+    if (had_pools_.exchange(has_pools) || !has_pools) return;
+    host::print_line(stderr,
+                     "The policy has `pools`, but tilegate-rls cannot hold slots, since Envoy does "
+                     "not tell it when a request ends; requests wait for their buckets only");
+  }
+
+ private:
+  std::atomic<bool> had_pools_{false};
+};
+
 sigset_t signal_set(std::initializer_list<int> numbers) {
   sigset_t set;
   sigemptyset(&set);
@@ -36,7 +52,10 @@ absl::Status serve(const Settings& settings) {
   const sigset_t awaited = signal_set({SIGHUP, SIGINT, SIGTERM});
   pthread_sigmask(SIG_BLOCK, &awaited, nullptr);
 
-  absl::StatusOr<http::Filter> filter = host::start_filter(settings.filter);
+  absl::StatusOr<http::Filter> filter =
+      host::start_filter(settings.filter, [](http::FilterOptions& options) {
+        options.gate.observers.push_back(std::make_shared<PoolWarning>());
+      });
   if (!filter.ok()) return filter.status();
   std::unique_ptr<MetricsServer> metrics;
   if (!settings.metrics_listen.empty()) {

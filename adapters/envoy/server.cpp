@@ -6,9 +6,11 @@
 #include <grpcpp/server.h>
 #include <grpcpp/server_builder.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <cstdio>
+#include <future>
 #include <string>
 #include <utility>
 
@@ -25,6 +27,48 @@ constexpr int kMaxMessageSize = 256 * 1024;
 constexpr int kMaxCallsPerConnection = 1024;
 // A health watcher never hangs up by itself.
 constexpr std::chrono::seconds kShutdownGrace{5};
+// Envoy takes a call that is cut off for a failure, so those that still wait are refused first.
+constexpr std::chrono::seconds kShutdownGraceForWaits{4};
+// What a call's deadline must leave after a wait, for the verdict to reach Envoy.
+constexpr std::chrono::milliseconds kDeadlineMargin{100};
+
+/// A call that is being decided. It deletes itself once gRPC is done with it.
+class Call final : public grpc::ServerUnaryReactor {
+ public:
+  explicit Call(const grpc::CallbackServerContext& context)
+      : wait_ends_by_(context.deadline() - kDeadlineMargin) {}
+
+  /// gRPC keeps the verdict until `Finish`, even if Envoy has stopped waiting.
+  void decide(const http::Filter& filter, const http::Request& request, int descriptor_count,
+              Verdict& verdict) {
+    WaitOptions options;
+    options.max_wait = std::clamp<Micros>(time_to_wait(), 0, kLongestWait);
+    options.defer_slot = true;  // For good, since nothing would free it.
+    wait_ = filter.admit_or_wait(request, options,
+                                 [this, descriptor_count, &verdict](http::Admission admission) {
+                                   admission.finish();
+                                   write_verdict(admission, descriptor_count, verdict);
+                                   Finish(grpc::Status::OK);
+                                 });
+  }
+
+ private:
+  Micros time_to_wait() const {
+    const auto left = wait_ends_by_ - std::chrono::system_clock::now();
+    return std::chrono::duration_cast<std::chrono::microseconds>(left).count();
+  }
+
+  /// An early cancellation means that Envoy's client has left. A late one is Envoy's timeout, after
+  /// which it may serve the request, so that stays charged.
+  void OnCancel() override {
+    if (time_to_wait() > 0) wait_.cancel();
+  }
+
+  void OnDone() override { delete this; }
+
+  std::chrono::system_clock::time_point wait_ends_by_;
+  WaitHandle wait_;  // gRPC calls neither function above until `decide` has returned.
+};
 
 class Service final : public RateLimitService::CallbackService {
  public:
@@ -32,18 +76,14 @@ class Service final : public RateLimitService::CallbackService {
 
   grpc::ServerUnaryReactor* ShouldRateLimit(grpc::CallbackServerContext* context,
                                             const Question* question, Verdict* verdict) override {
-    grpc::ServerUnaryReactor* const call = context->DefaultReactor();
+    auto* const call = new Call(*context);
     const auto policy = filter_.gate().policy();
     const DescribedRequest described(*question, policy->definition().identity.header);
     if (!described.status().ok()) {
       reject(*call, std::string(described.status().message()));
       return call;
     }
-    // gRPC keeps both messages until `Finish`, even if Envoy has stopped waiting.
-    filter_.admit(described.request(), [call, question, verdict](const http::Admission& admission) {
-      write_verdict(admission, question->descriptors_size(), *verdict);
-      call->Finish(grpc::Status::OK);
-    });
+    call->decide(filter_, described.request(), question->descriptors_size(), *verdict);
     return call;
   }
 
@@ -72,9 +112,10 @@ void set_bounds(grpc::ServerBuilder& builder) {
 
 struct Server::State {
   State(const http::Filter& filter, host::Endpoint wanted)
-      : service(filter), endpoint(std::move(wanted)) {}
+      : service(filter), queue(filter.queue()), endpoint(std::move(wanted)) {}
 
   Service service;
+  std::shared_ptr<Queue> queue;
   host::Endpoint endpoint;
   std::unique_ptr<grpc::Server> server;
 };
@@ -103,7 +144,10 @@ Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
 
 Server::~Server() {
   state_->server->GetHealthCheckService()->Shutdown();
-  state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  const std::future<void> stopped = std::async(std::launch::async, [this] {
+    state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+  });
+  if (stopped.wait_for(kShutdownGraceForWaits) != std::future_status::ready) state_->queue->close();
 }
 
 const host::Endpoint& Server::endpoint() const { return state_->endpoint; }

@@ -16,7 +16,8 @@ class Server {
   static absl::StatusOr<std::unique_ptr<Server>> start(const http::Filter& filter,
                                                        const host::Endpoint& endpoint);
 
-  /// Takes no more calls, and blocks until those under way are answered: they are paid for.
+  /// Takes no more calls, and blocks until those under way are answered: they are paid for. It
+  /// closes the filter's queue if some would wait for more than a few seconds.
   ~Server();
 
   /// With the port that was taken.

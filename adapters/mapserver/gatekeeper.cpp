@@ -51,6 +51,25 @@ struct Gatekeeper::State {
         has_threads(options.filter.start_threads),
         maps(filter, its_config, std::move(options), policy_path) {}
 
+  /// Calls `admit` with the filter of the request's mapfile, and the request as MapServer reads it.
+  template <class Admit>
+  http::Admission admit_parsed(const cgiRequestObj& parsed, http::Request request, Admit admit) {
+    if (has_threads) filter.upkeep();  // Starts them; the maps' filters have none.
+    const std::string api_path = api_path_of(parsed);
+    request.api_path = api_path;
+    std::vector<http::Field> parameters;
+    // MapServer parses only a GET or a POST. The query of any other may still hold an API key.
+    if (parsed.NumParams >= 0) request.parameters = parameters = parameters_of(parsed);
+    request.body = parsed.postrequest != nullptr ? parsed.postrequest : "";
+
+    // The body has been read, and is no form if it is still there, whatever the client called it.
+    std::vector<http::Field> headers = {{"Content-Type", "application/octet-stream"},
+                                        {"Content-Length", "0"}};
+    headers.insert(headers.end(), request.headers.begin(), request.headers.end());
+    request.headers = headers;
+    return admit(maps.of(parsed), request);
+  }
+
   http::Filter filter;
   configObj& config;
   std::size_t max_body_size;
@@ -75,11 +94,13 @@ Gatekeeper::~Gatekeeper() = default;
 
 http::Filter& Gatekeeper::filter() { return state_->filter; }
 
-void Gatekeeper::serve(const char* const* variables) {
+void Gatekeeper::serve(const char* const* variables, const WaitOptions& options) {
   msResetErrorList();
   CgiRequest cgi(variables, state_->max_body_size);
+  WaitOptions waiting = options;
+  waiting.defer_slot = !cgi.is_fit_to_parse();  // Nothing is rendered for such a request.
   if (!cgi.is_fit_to_parse()) {
-    http::Admission admission = state_->filter.admit(cgi.http());
+    http::Admission admission = state_->filter.admit_or_wait(cgi.http(), waiting);
     // A channel that reads no body allows any, but MapServer would obey what was not priced.
     return respond(admission, [] {
       write_output("Status: 413\r\nContent-Type: text/plain\r\n\r\nThe request is too large.\n");
@@ -89,7 +110,7 @@ void Gatekeeper::serve(const char* const* variables) {
   const OwnedMapserv mapserv = make_mapserv();
   cgi.parse(*mapserv);
   const errorObj parse_error = *msGetErrorObj();
-  http::Admission admission = admit(*mapserv->request, cgi.http());
+  http::Admission admission = admit_or_wait(*mapserv->request, cgi.http(), waiting);
   if (msGetErrorObj()->code != parse_error.code) {
     msSetError(parse_error.code, "%s", parse_error.routine, parse_error.message);
   }
@@ -101,20 +122,16 @@ void Gatekeeper::serve(const char* const* variables) {
 }
 
 http::Admission Gatekeeper::admit(const cgiRequestObj& parsed, http::Request request) {
-  if (state_->has_threads) state_->filter.upkeep();  // Starts them; the maps' filters have none.
-  const std::string api_path = api_path_of(parsed);
-  request.api_path = api_path;
-  std::vector<http::Field> parameters;
-  // MapServer parses only a GET or a POST. The query of any other may still hold an API key.
-  if (parsed.NumParams >= 0) request.parameters = parameters = parameters_of(parsed);
-  request.body = parsed.postrequest != nullptr ? parsed.postrequest : "";
+  return state_->admit_parsed(parsed, request, [](const http::Filter& filter, const auto& read) {
+    return filter.admit(read);
+  });
+}
 
-  // The body has been read, and is no form if it is still there, whatever the client called it.
-  std::vector<http::Field> headers = {{"Content-Type", "application/octet-stream"},
-                                      {"Content-Length", "0"}};
-  headers.insert(headers.end(), request.headers.begin(), request.headers.end());
-  request.headers = headers;
-  return state_->maps.of(parsed).admit(request);
+http::Admission Gatekeeper::admit_or_wait(const cgiRequestObj& parsed, http::Request request,
+                                          const WaitOptions& options) {
+  return state_->admit_parsed(parsed, request, [&](const http::Filter& filter, const auto& read) {
+    return filter.admit_or_wait(read, options);
+  });
 }
 
 Served Gatekeeper::dispatch(mapservObj& mapserv) const {

@@ -22,6 +22,7 @@ Units cap_for(const cgiRequestObj& request, const MapFacts& facts) {
 MapFilters::MapFilters(http::Filter& main, configObj& config, Options options,
                        const std::string& policy_path)
     : main_(main), config_(config), options_(std::move(options)) {
+  options_.filter.queue = main.queue();
   if (options_.cache_folder.empty()) return;
   auto cache = MapfileCache::open(options_.cache_folder, policy_path);
   if (cache.ok()) {

@@ -11,8 +11,8 @@
 namespace tilegate::mapserver {
 
 /// A filter for each mapfile. Its policy is the main filter's with what the mapfile adds, and it
-/// shares the main filter's store and observers. So an admission can be settled for as long as the
-/// main filter lives, even if the filter that made it is gone. Not thread-safe.
+/// shares the main filter's store, queue and observers. So an admission can be settled for as long
+/// as the main filter lives, even if the filter that made it is gone. Not thread-safe.
 class MapFilters {
  public:
   /// `main` and `config` must outlive it.

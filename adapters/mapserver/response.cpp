@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <chrono>
 #include <string>
 
 #include "tilegate/detail/text.hpp"
@@ -27,26 +28,68 @@ bool has_server_error() {
   return false;
 }
 
+/// The way to the client. It can hold output back, so that a renderer need not wait for the client.
+class ClientOutput {
+ public:
+  ClientOutput(const msIOContext& client, bool holds_back)
+      : client_(client), holds_back_(holds_back) {}
+
+  const msIOContext& context() const { return client_; }
+  bool has_hung_up() const { return hung_up_; }
+
+  void send(std::string_view text) {
+    if (!holds_back_) return write(text);
+    if (held_.size() + text.size() > kMaxHeldSize) flush();
+    if (text.size() > kMaxHeldSize) return write(text);
+    held_.append(text);
+    if (Clock::now() - flushed_at_ > kMaxHeldTime) flush();
+  }
+
+  void flush() {
+    write(held_);
+    held_.clear();
+    flushed_at_ = Clock::now();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  static constexpr std::size_t kMaxHeldSize = 16 << 20;
+  /// A web server gives up on a backend that stays silent; nginx does after a minute.
+  static constexpr std::chrono::seconds kMaxHeldTime{10};
+
+  void write(std::string_view text) {
+    const int size = static_cast<int>(text.size());
+    if (size > 0 && !hung_up_) hung_up_ = msIO_contextWrite(&client_, text.data(), size) != size;
+  }
+
+  msIOContext client_;
+  bool holds_back_;
+  std::string held_;
+  Clock::time_point flushed_at_ = Clock::now();
+  bool hung_up_ = false;
+};
+
 /// Stands in for MapServer's standard output while it lives. It holds back the head of the response
-/// to add the admission's headers, and passes the body on as it comes.
+/// to add the admission's headers, and passes the body on.
 class Tap {
  public:
-  explicit Tap(const http::Admission& admission)
-      : admission_(admission), client_(*msIO_getHandler(stdout)) {
-    install({client_.label, MS_TRUE, &Tap::on_write, this});
+  Tap(const http::Admission& admission, ClientOutput& client)
+      : admission_(admission), client_(client) {
+    install({client_.context().label, MS_TRUE, &Tap::on_write, this});
   }
   Tap(const Tap&) = delete;
   Tap& operator=(const Tap&) = delete;
-  ~Tap() { install(client_); }
+  ~Tap() { install(client_.context()); }
 
   Result finish(Served served) {
     if (in_head_) {
       saw_server_error_ = has_server_error();
-      send(head_);
+      client_.send(head_);
     }
     const bool is_error = served != Served::ok || status_ >= 400;
     // A client that hangs up causes write errors, but gets no refund for them.
-    const bool is_servers = saw_server_error_ || (!hung_up_ && has_server_error());
+    const bool is_servers = saw_server_error_ || (!client_.has_hung_up() && has_server_error());
     return {status_, served == Served::no_map || (is_error && is_servers)};
   }
 
@@ -63,22 +106,22 @@ class Tap {
   static int on_write(void* tap, void* data, int size) noexcept try {
     Tap& self = *static_cast<Tap*>(tap);
     self.write({static_cast<const char*>(data), static_cast<std::size_t>(size)});
-    return self.hung_up_ ? 0 : size;
+    return self.client_.has_hung_up() ? 0 : size;
   } catch (const std::bad_alloc&) {
     return 0;
   }
 
   void write(std::string_view text) {
-    if (!in_head_) return send(text);
+    if (!in_head_) return client_.send(text);
     head_.append(text);
     const std::size_t end = std::min(head_.find("\n\r\n"), head_.find("\n\n"));
     if (end == head_.npos && head_.size() < kMaxHeadSize) return;
     in_head_ = false;
     // MapServer clears its errors once it has reported them.
     saw_server_error_ = has_server_error();
-    if (end == head_.npos) return send(head_);
-    send(amended(std::string_view(head_).substr(0, end)));
-    send(std::string_view(head_).substr(end + 1));
+    if (end == head_.npos) return client_.send(head_);
+    client_.send(amended(std::string_view(head_).substr(0, end)));
+    client_.send(std::string_view(head_).substr(end + 1));
   }
 
   std::string amended(std::string_view head) {
@@ -108,18 +151,12 @@ class Tap {
     return caching.empty() ? lines : fmt::format("{}Cache-Control: {}\r\n", lines, caching);
   }
 
-  void send(std::string_view text) {
-    const int size = static_cast<int>(text.size());
-    if (size > 0 && !hung_up_) hung_up_ = msIO_contextWrite(&client_, text.data(), size) != size;
-  }
-
   const http::Admission& admission_;
-  msIOContext client_;
+  ClientOutput& client_;
   std::string head_;
   int status_ = 200;
   bool in_head_ = true;
   bool saw_server_error_ = false;
-  bool hung_up_ = false;
 };
 
 }  // namespace
@@ -128,8 +165,11 @@ void write_output(std::string_view text) { msIO_fwrite(text.data(), 1, text.size
 
 void respond(http::Admission& admission, absl::FunctionRef<Served()> render) {
   if (!admission.answered()) {
-    Tap tap(admission);
-    return admission.settle(tap.finish(render()));
+    ClientOutput client(*msIO_getHandler(stdout), !admission.decision().pool().empty());
+    Tap tap(admission, client);
+    admission.settle(tap.finish(render()));
+    admission.release_slot();
+    return client.flush();
   }
   std::string head = fmt::format("Status: {}\r\n", admission.status());
   admission.for_each_header([&](std::string_view name, std::string_view value) {

@@ -5,6 +5,7 @@
 
 #define _POSIX_C_SOURCE 200809L
 
+#include <errno.h>
 #include <inttypes.h>
 #include <microhttpd.h>
 #include <netinet/in.h>
@@ -12,9 +13,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <tilegate.h>
 
 #define MAX_HEADERS 100
+#define MAX_CONNECTIONS 512u
 
 /// One request, while it arrives.
 struct Exchange {
@@ -63,12 +66,25 @@ static struct MHD_Response* render(void) {
 static void log_access(tilegate_admission* admission, int status) {
   tilegate_facts facts = {.size = sizeof facts};
   if (!tilegate_admission_facts(admission, &facts)) return;
-  printf("%d %s consumer=%s cost=%" PRId64 "\n", status, facts.outcome, facts.consumer, facts.cost);
+  printf("%d %s consumer=%s cost=%" PRId64 " waited=%" PRId64 "ms\n", status, facts.outcome,
+         facts.consumer, facts.cost, (facts.bucket_wait + facts.pool_wait) / 1000);
+}
+
+static bool has_client_left(void* connection) {
+  const int client =
+      MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+  char next;
+  const ssize_t count = recv(client, &next, 1, MSG_PEEK | MSG_DONTWAIT);
+  return count == 0 || (count < 0 && errno == ECONNRESET);
 }
 
 static enum MHD_Result admit_and_render(tilegate_filter* filter, const tilegate_request* request,
                                         struct MHD_Connection* connection) {
-  tilegate_admission* admission = tilegate_admit(filter, request);
+  const tilegate_wait_options waiting = {.size = sizeof waiting,
+                                         .workers = MAX_CONNECTIONS,
+                                         .has_client_left = has_client_left,
+                                         .client_context = connection};
+  tilegate_admission* admission = tilegate_admit_or_wait(filter, request, &waiting);
   tilegate_result result = {.size = sizeof result, .status = tilegate_admission_status(admission)};
   struct MHD_Response* response;
   if (tilegate_admission_answered(admission)) {
@@ -81,6 +97,7 @@ static enum MHD_Result admit_and_render(tilegate_filter* filter, const tilegate_
 
   // Settling comes first, so that the headers and the log show what was charged in the end.
   tilegate_admission_settle(admission, &result);
+  tilegate_admission_finish(admission);  // The next request may have the slot.
   size_t count;
   const tilegate_field* headers = tilegate_admission_headers(admission, &count);
   for (size_t i = 0; response && i < count; ++i) {
@@ -194,15 +211,15 @@ static enum MHD_Result receive(void* filter, struct MHD_Connection* connection, 
   return admit_and_render(filter, &exchange->request, connection);
 }
 
-/// A connection has a thread of its own, so `tilegate_admit` may block.
+/// A connection has a thread of its own, so `tilegate_admit_or_wait` may block.
 static struct MHD_Daemon* listen_on(uint16_t port, tilegate_filter* filter) {
   struct sockaddr_in address = {
       .sin_family = AF_INET, .sin_port = htons(port), .sin_addr = {htonl(INADDR_LOOPBACK)}};
   return MHD_start_daemon(
       MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_THREAD_PER_CONNECTION | MHD_USE_ERROR_LOG, port, NULL,
       NULL, receive, filter, MHD_OPTION_SOCK_ADDR, &address, MHD_OPTION_CONNECTION_TIMEOUT, 30u,
-      MHD_OPTION_URI_LOG_CALLBACK, begin_exchange, NULL, MHD_OPTION_NOTIFY_COMPLETED, end_exchange,
-      NULL, MHD_OPTION_END);
+      MHD_OPTION_CONNECTION_LIMIT, MAX_CONNECTIONS, MHD_OPTION_URI_LOG_CALLBACK, begin_exchange,
+      NULL, MHD_OPTION_NOTIFY_COMPLETED, end_exchange, NULL, MHD_OPTION_END);
 }
 
 int main(int argc, char** argv) {

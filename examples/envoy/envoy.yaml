@@ -58,7 +58,7 @@ static_resources:
               typed_config:
                 "@type": type.googleapis.com/envoy.extensions.filters.http.ratelimit.v3.RateLimit
                 domain: tilegate          # Envoy requires one; tilegate does not read it.
-                timeout: 0.5s             # Above the store's deadline. The default is 0.02s.
+                timeout: 11s              # Above the policy's max_wait. The default is 0.02s.
                 failure_mode_deny: false  # Serves, uncharged, while tilegate-rls is down.
                 disable_x_envoy_ratelimited_header: true
                 rate_limit_service:

@@ -1,6 +1,7 @@
 # The API key of `demo` is its name, so this policy is for trying things out on your own machine.
 
 cors: ["*"]
+max_wait: 10s   # Keep Envoy's `timeout` above this.
 
 quota_tier:
   - {name: Public, rate: 300, burst: 8000, overdraft: 12000, limit: 100_000, limit_unit: day}

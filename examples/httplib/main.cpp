@@ -7,6 +7,7 @@
 
 #include <chrono>
 #include <csignal>
+#include <cstddef>
 #include <exception>
 #include <future>
 #include <iostream>
@@ -14,6 +15,9 @@
 #include <tilegate/httplib.hpp>
 
 namespace {
+
+/// A request that waits occupies a thread, so there are far more of them than the pool has slots.
+constexpr std::size_t kThreads = 64;
 
 /// Stands for your renderer.
 void render(const httplib::Request& /*request*/, httplib::Response& response) {
@@ -42,6 +46,7 @@ bool listen_until_signal(httplib::Server& server, const sigset_t& signals) {
 
 int serve(const tilegate::http::Filter& filter, int port, const sigset_t& signals) {
   httplib::Server server;
+  server.new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
   server.set_tcp_nodelay(true);
   server.set_payload_max_length(1 << 20);  // httplib reads a body before any handler runs.
 
@@ -51,8 +56,10 @@ int serve(const tilegate::http::Filter& filter, int port, const sigset_t& signal
     response.set_content(text.value_or(text.status().ToString()),
                          std::string(tilegate::kMetricsContentType));
   });
+  tilegate::WaitOptions waiting;
+  waiting.workers = kThreads;
   // On every path, so that the filter also gets preflights and requests for the prices.
-  const httplib::Server::Handler guarded = tilegate::httplib::guard(filter, render);
+  const httplib::Server::Handler guarded = tilegate::httplib::guard(filter, render, {}, waiting);
   server.Get(".*", guarded).Post(".*", guarded).Options(".*", guarded);
 
   if (port == 0) {

@@ -11,8 +11,13 @@ security:
     quota_tier: Pro
     api_key_sha256: [2a97516c354b68848cdbd8f54a226a0a55b21ed138e207ad6c5cbb9c00aa5aea]
 
+pools:
+  - {name: renderer, slots: 3}    # The other processes hold the requests that wait.
+
 domains:
   - name: world
+    max_wait: 20s
+    pool: renderer
     cost: {zoom_weights: area}    # The mapfile adds its layers.
     channels:
       - {name: ows, url_path: "/ows/**", protocol: ows}

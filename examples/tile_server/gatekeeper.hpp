@@ -1,6 +1,7 @@
 #pragma once
 
-// How a server uses tilegate: admit before the work, settle after it, and serve the metrics.
+// How a server uses tilegate: admit or wait before the work, settle and finish after it, and serve
+// the metrics.
 
 #include <memory>
 #include <string>
@@ -16,6 +17,13 @@ namespace tile_server {
 using tilegate::http::Admission;
 using tilegate::http::Filter;
 
+/// The pool that stands for this server's threads has as many slots as there are of them.
+inline void size_pool(tilegate::PolicyDefinition& policy, unsigned threads) {
+  for (tilegate::Pool& pool : policy.pools) {
+    if (pool.name == "renderer") pool.slots = threads;
+  }
+}
+
 /// Blocks on the store.
 inline Reply metrics_reply(const Filter& filter) {
   absl::StatusOr<std::string> text = filter.metrics();
@@ -30,6 +38,7 @@ inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply
   result.failed = !work_began;
   result.work_began = work_began;
   admission.settle(result);
+  admission.finish();  // The next request gets the slot, however slowly this client reads.
 
   Response response = to_response(std::move(reply));
   allow_origin(admission.decision(), exchange.request(), response);
@@ -40,8 +49,9 @@ inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply
 inline void admit_and_render(const Filter& filter, RenderPool& pool,
                              const std::shared_ptr<Exchange>& exchange) {
   const tilegate::beast::Request request(exchange->request(), exchange->peer());
-  tilegate::beast::async_admit(
-      filter, request, exchange->executor(), [&pool, exchange](Admission admission) {
+  tilegate::WaitHandle wait;
+  tilegate::beast::async_admit_or_wait(
+      filter, request, {}, wait, exchange->executor(), [&pool, exchange](Admission admission) {
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
         }
@@ -57,6 +67,7 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
           settle_and_send(*exchange, std::move(admission), std::move(reply), /*work_began=*/true);
         });
       });
+  if (filter.has_waits()) exchange->cancel_on_hang_up(wait);
 }
 
 }  // namespace tile_server

@@ -24,13 +24,16 @@ inline void print_line(std::FILE* stream, std::string_view line) {
   std::fflush(stream);
 }
 
-/// Opens a filter that logs to the standard streams, and starts its thread.
-inline absl::StatusOr<http::Filter> start_filter(Settings settings) {
+/// Opens a filter that logs to the standard streams, and starts its thread. `adjust` is as for
+/// `open_filter`.
+inline absl::StatusOr<http::Filter> start_filter(
+    Settings settings, absl::FunctionRef<void(http::FilterOptions&)> adjust) {
   std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more must not end the server.
   settings.processes = Processes::one;
-  auto filter = open_filter(settings, [](LogLevel /*level*/, std::string_view line) {
+  const auto log = [](LogLevel /*level*/, std::string_view line) {
     print_line(line == kReloadedLine ? stdout : stderr, line);
-  });
+  };
+  auto filter = open_filter(settings, log, adjust);
   if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
   return filter;
 }

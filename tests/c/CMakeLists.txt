@@ -5,7 +5,8 @@ if(NOT TILEGATE_BUILDS_C_TESTS)
 endif()
 
 tilegate_test(c_test LIBRARIES tilegate::c PkgConfig::tilegate_hiredis
-  SOURCES admission_test.cpp compatibility_test.cpp filter_test.cpp no_memory_test.cpp)
+  SOURCES admission_test.cpp compatibility_test.cpp filter_test.cpp no_memory_test.cpp
+          waiting_test.cpp)
 
 tilegate_python_tests(C ENVIRONMENT
   REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}

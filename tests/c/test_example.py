@@ -16,8 +16,8 @@ class ThroughC(example_server.ExampleScenario):
         self.ask("roomy", pixels=1024)
         self.assertEqual(self.server.stop(), 0)
         self.assertEqual(self.server.output.splitlines()[-2:],
-                         ["200 allowed consumer=roomy cost=4",
-                          "422 too_expensive consumer=roomy cost=16"])
+                         ["200 allowed consumer=roomy cost=4 waited=0ms",
+                          "422 too_expensive consumer=roomy cost=16 waited=0ms"])
 
     def test_a_body_past_the_limit_is_refused_with_or_without_a_length(self):
         self.start()

@@ -46,8 +46,10 @@ class Installed(scenario.HostCase):
         exported = run("nm", "--dynamic", "--defined-only", "--format=just-symbols", self.library)
         self.assertIn("tilegate_admit", declared)
         # Some linkers list the name of the version too.
-        self.assertEqual({name for name in exported.split() if not name.startswith("TILEGATE_1")},
-                         {f"{name}@@TILEGATE_1" for name in declared})
+        self.assertCountEqual([re.fullmatch(r"(\w+)@@TILEGATE_1(\.\d+)?", name)[1]
+                               for name in exported.split() if not name.startswith("TILEGATE_1")],
+                              declared)
+        self.assertIn("tilegate_admit@@TILEGATE_1", exported.split())
 
     def test_its_soname_is_the_first(self):
         self.assertRegex(run("objdump", "-p", self.library), r"SONAME +libtilegate\.so\.1\n")

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "cost/requests.hpp"
+#include "pool/waiting_world.hpp"
 #include "tilegate/gdal.hpp"
 
 namespace tilegate::gdal {
@@ -90,6 +91,21 @@ TEST_F(GdalRequests, AVectorFilterFollowsTheLayersAxisOrder) {
   OSRSetAxisMappingStrategy(OGR_L_GetSpatialRef(roads), OAMS_AUTHORITY_COMPLIANT);
   OGR_L_SetSpatialFilterRect(roads, 50, 10, 51, 12);
   EXPECT_DOUBLE_EQ(vector_request(roads, {}, resolver()).region.bounds.value().east, 12);
+}
+
+TEST_F(GdalRequests, AReadWaitsForASlot) {
+  test::WaitingWorld world(test::pooled(1));
+  const MapRequest read = raster_request(raster("EPSG:3857", 0, 0, 0.5), {0, 0, 256, 256, 256, 256},
+                                         *make_crs_resolver());
+  Admission holder = world.queue.admit_or_wait(world.gate, {"acme"}, "maps", read);
+  test::Asked next;
+  world.queue.admit_or_wait(world.gate, {"acme"}, "maps", read, {},
+                            test::WaitingWorld::keep_in(next));
+  world.pass(kSecond);
+  EXPECT_EQ(next.outcome(), std::nullopt);
+  holder.finish();
+  world.pass(1);
+  EXPECT_EQ(next.outcome(), Outcome::allowed);
 }
 
 }  // namespace

@@ -79,6 +79,22 @@ TEST_F(HttplibGuard, AHandlerMaySettleFirst) {
   EXPECT_EQ(used(), "1");
 }
 
+TEST_F(HttplibGuard, AContentProviderKeepsTheSlotUntilItIsReleased) {
+  const std::string pooled = "pool: one\npools: [{name: one, slots: 1, max_wait: 0s}]";
+  filter = tilegate::http::Filter::open(folder.write("policy.yaml", kGuardPolicy + pooled)).value();
+  {
+    httplib::Response streamed;
+    guard(filter, [](const auto&, httplib::Response& drawn) {
+      drawn.set_content_provider(3, "image/png", [](auto, auto, auto&) { return true; });
+    })(request, streamed);
+    guard(filter, draw)(request, response);
+    EXPECT_EQ(response.status, 429);
+  }
+  response = {};
+  guard(filter, draw)(request, response);
+  EXPECT_EQ(response.body, "map");
+}
+
 TEST_F(HttplibGuard, TheHostMayNameTheConsumer) {
   request.set_header("X-User", "acme");
   guard(filter, draw, [](const httplib::Request& message, tilegate::http::Request& resolved) {

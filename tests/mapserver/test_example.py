@@ -26,7 +26,7 @@ class Example(unittest.TestCase):
             text = (EXAMPLES / "mapserver" / name).read_text()
             (folder / name).write_text(text.replace(":8080", f":{port}"))
 
-        subprocess.run([program("SPAWN_FCGI"), "-s", "mapserv.socket", "-M", "0666", "-F", "3",
+        subprocess.run([program("SPAWN_FCGI"), "-s", "mapserv.socket", "-M", "0666", "-F", "12",
                         "-P", "pids", "--", program("TILEGATE_MAPSERV"), "-conf", "mapserver.conf"],
                        cwd=folder, check=True, stdout=subprocess.DEVNULL)
         for pid in (folder / "pids").read_text().split():

@@ -42,7 +42,7 @@ class BrowserCase(ServerCase):
         return "".join(element.text for element in self.find(selector))
 
     def number(self, selector):
-        return int(self.text(selector).replace(",", ""))
+        return int(self.text(selector).replace(",", "").removesuffix(" ms"))
 
     def click(self, selector):
         self.find(selector)[0].click()
@@ -113,12 +113,12 @@ class Page(BrowserCase):
         server = self.open_demo()
         self.assertEqual([label.text for label in self.find("#keys span")],
                          ["Pro", "Basic", "Trial", "No key"])
-        while (refused := server.get(TILE, "demo-trial")).status == 200:
+        while server.get(TILE, "demo-trial").status == 200:
             pass
         self.click("[value=demo-trial]")
         self.wait_for_tiles("refused")
-        self.assertEqual(self.text("#refusal-title"), "429 quota_exhausted")
-        self.assertEqual(self.text("#refusal-detail"), refused.json()["detail"])
+        self.assertEqual(self.text("#refusal-title"), "Quota used up (429)")
+        self.assertIn("The tiles will load when it resets", self.text("#refusal-detail"))
         self.click("[value=demo-pro]")
         self.wait_for_tiles("served")
         self.assertEqual(self.text("#refusal"), "")
@@ -145,6 +145,22 @@ class Page(BrowserCase):
         self.click("#crawl")
         self.assertEqual(self.text("#crawl"), "Start crawler")
 
+    def test_the_map_is_quicker_beside_the_crawler_when_the_server_is_shared_fairly(self):
+        self.open_demo()
+        self.wait_for_text("#time-alone", " ms")
+        self.click("#crawl")
+        self.wait_for_text("#time-fair", " ms")
+        self.click("#fair")
+        self.wait_for_text("#time-unfair", " ms")
+        self.assertEqual(self.number("#crawler-refused"), 0)
+        self.assertLess(self.number("#time-fair"), self.number("#time-unfair"))
+
+    def test_refused_tiles_return_when_the_quota_resets(self):
+        set_viewport(self.browser, 600, 500)
+        self.browser.get(self.serve(policy(consumer("demo-pro", limit=2, limit_unit="second"))).url)
+        self.assertGreater(self.wait_for_tiles("served"), 2)
+        self.assertEqual(self.text("#refusal"), "")
+
     def test_an_operators_own_policy_and_data(self):
         tier = "<b>Gold</b> & <i>more"
         acme = {**consumer("acme"), "rate_limiting": None, "quota_tier": tier}
@@ -155,7 +171,7 @@ class Page(BrowserCase):
         self.browser.get(server.url)
         self.wait_for_tiles("refused")
         self.assertEqual(self.text("#keys"), "No key")
-        self.assertEqual(self.text("#refusal-title"), "401 unauthenticated")
+        self.assertEqual(self.text("#refusal-title"), "A valid key is needed (401)")
         self.assertIn("zoom 12", self.text("#view-note"))
         self.assertFalse(self.find("#crawl")[0].is_enabled())
 

@@ -3,8 +3,8 @@
 
 // tilegate's HTTP filter for C99 and later. Build with `pkg-config --cflags --libs tilegate`.
 //
-//   tilegate_admission* admission = tilegate_admit(filter, &request);
-//   ...if it is not answered, render and call tilegate_admission_settle...
+//   tilegate_admission* admission = tilegate_admit_or_wait(filter, &request, NULL);
+//   ...if it is not answered, render, and call tilegate_admission_settle and _finish...
 //   ...send the response with tilegate_admission_headers...
 //   tilegate_admission_free(admission);
 //
@@ -32,7 +32,7 @@ struct sockaddr;
 typedef struct tilegate_filter tilegate_filter;
 
 /// What the host is to do with one request. It keeps no pointer into the request, and may outlive
-/// its filter. For one thread at a time; no call on it waits for the network.
+/// its filter. For one thread at a time; no `tilegate_admission_` call waits for the network.
 typedef struct tilegate_admission tilegate_admission;
 
 /// Bytes that need not end in a NUL. `data` may be null if `size` is 0. Never grows.
@@ -66,6 +66,9 @@ void tilegate_string_free(char* string);
 /// Leaves CORS preflights to the host where the policy has no `cors`. They are free and need no
 /// key, so pass on neither the query nor the body of one, and send no body in reply.
 #define TILEGATE_OPEN_FORWARD_PREFLIGHTS 0x10u
+/// Several processes serve requests. A policy with pools is then refused unless the store names a
+/// file through which they can share those, and a store that they cannot share draws a warning.
+#define TILEGATE_OPEN_SEVERAL_PROCESSES 0x20u
 
 #define TILEGATE_LOG_ERROR 1    ///< A reload or the store has failed, or units are lost.
 #define TILEGATE_LOG_WARNING 2  ///< The policy is valid, but may not do what was meant.
@@ -95,9 +98,9 @@ typedef struct tilegate_options {
 /// so the host may fork afterwards. Returns null on failure, with a line for each error.
 tilegate_filter* tilegate_open(const tilegate_options* options, char** error);
 
-/// Sends the store what has yet to be billed, which takes a few seconds at most, writes the rest of
-/// the audit trail, and frees the filter. No other call on it may be running, but callbacks may be
-/// outstanding: each is still called. Takes null.
+/// Refuses the requests that still wait, sends the store what has yet to be billed, which takes a
+/// few seconds at most, writes the rest of the audit trail, and frees the filter. No other call on
+/// it may be running, but callbacks may be outstanding: each is still called. Takes null.
 void tilegate_close(tilegate_filter* filter);
 
 /// Whether the store can be reached and used. To requests, a wrong password looks like an outage;
@@ -151,6 +154,7 @@ typedef struct tilegate_request {
 size_t tilegate_needs_body(tilegate_filter* filter, const tilegate_request* request);
 
 /// Routes, identifies, prices and charges. Blocks on a remote store, until its deadline at most.
+/// It never waits for a bucket or takes a slot; `tilegate_admit_or_wait` does.
 ///
 /// Never returns null. If `request` is not filled in as described, or memory runs out, nothing is
 /// charged and the admission is answered with 500 or 503, and the outcome `internal_error`.
@@ -163,6 +167,72 @@ typedef void tilegate_admit_callback(void* context, tilegate_admission* admissio
 /// on the store's thread.
 void tilegate_admit_async(tilegate_filter* filter, const tilegate_request* request,
                           tilegate_admit_callback* done, void* context);
+
+// ---- Waiting ----
+
+/// Waits for the buckets alone. A host with a cache looks there next, and calls
+/// `tilegate_wait_for_slot` on a miss.
+#define TILEGATE_WAIT_DEFER_SLOT 0x1u
+
+/// Returns true to cancel the wait.
+typedef bool tilegate_client_left_callback(void* context);
+
+/// What the host adds to the policy's rules for one request. It need only last for the call.
+typedef struct tilegate_wait_options {
+  size_t size;
+  /// For a host in which a waiting request occupies a thread or a process: how many of those it
+  /// has. One caller may then occupy about three quarters of what the others leave, and is refused
+  /// beyond that. 0 for an event loop.
+  size_t workers;
+  /// May be null. The blocking calls ask it ten times a second, on the thread that waits.
+  tilegate_client_left_callback* has_client_left;
+  void* client_context;
+  /// Microseconds, for bucket and slot together. It only shortens the policy's limits: 0 leaves
+  /// them as they are, and a negative number allows no wait.
+  int64_t max_wait;
+  uint64_t flags;  ///< `TILEGATE_WAIT_*`
+} tilegate_wait_options;
+
+/// Refers to a wait. It may outlive the wait and the filter.
+typedef struct tilegate_wait tilegate_wait;
+
+/// `tilegate_admit`, but a request waits for its buckets and for a slot as the policy says. Blocks
+/// for that long. An admission that the host is to serve holds its slot until it is finished or
+/// freed. `options` may be null; wrong ones are answered as a wrong request is.
+tilegate_admission* tilegate_admit_or_wait(tilegate_filter* filter, const tilegate_request* request,
+                                           const tilegate_wait_options* options);
+
+/// The same without blocking. `done` is called exactly once: before this returns, on the store's or
+/// the queue's thread, or by `tilegate_wait_cancel`. Pass the result to `tilegate_wait_free`. It is
+/// null only if `done` has been called.
+tilegate_wait* tilegate_admit_or_wait_async(tilegate_filter* filter,
+                                            const tilegate_request* request,
+                                            const tilegate_wait_options* options,
+                                            tilegate_admit_callback* done, void* context);
+
+/// True if the request has a pool and holds no slot of it, because of `TILEGATE_WAIT_DEFER_SLOT` or
+/// `tilegate_admission_release_slot`. Pass it to `tilegate_wait_for_slot` before rendering.
+bool tilegate_admission_needs_slot(const tilegate_admission* admission);
+
+/// Gets a slot for an admission that needs one, and hands any other back at once. One that gets
+/// none comes back answered and is not billed. Blocks as `tilegate_admit_or_wait` does.
+///
+/// It takes `admission` over, with its headers and facts: use the result in its place.
+tilegate_admission* tilegate_wait_for_slot(tilegate_admission* admission,
+                                           const tilegate_wait_options* options);
+
+/// The same without blocking, in the way of `tilegate_admit_or_wait_async`.
+tilegate_wait* tilegate_wait_for_slot_async(tilegate_admission* admission,
+                                            const tilegate_wait_options* options,
+                                            tilegate_admit_callback* done, void* context);
+
+/// Ends the wait with the outcome `cancelled`, and gives back its charge. Its callback runs before
+/// this returns, unless a remote store has yet to answer. If the wait has just ended, the callback
+/// gets its admission as usual. Thread-safe, and never blocks. Takes null.
+void tilegate_wait_cancel(tilegate_wait* wait);
+
+/// It does not cancel, and may be called before the wait ends or by its callback. Takes null.
+void tilegate_wait_free(tilegate_wait* wait);
 
 // ---- Responding ----
 
@@ -227,13 +297,26 @@ typedef struct tilegate_facts {
   int64_t bucket_cost;  ///< The price to the bucket.
   int64_t retry_after;  ///< Seconds; 0 where no wait helps.
   uint64_t flags;       ///< `TILEGATE_FACTS_*`. More may come.
+
+  int64_t bucket_wait;      ///< Microseconds for which it has waited for its buckets.
+  int64_t pool_wait;        ///< Microseconds for which it has waited for a slot.
+  int64_t unenforced_wait;  ///< Microseconds of waiting that `enforce_percent` spared it.
+  const char* pool;         ///< The name of its channel's or domain's pool.
 } tilegate_facts;
 
 /// Fills in `facts`, whose `size` the caller sets, and zeroes the members that this library does
 /// not know. Returns false, and writes nothing, if `size` is wrong or memory runs out.
 bool tilegate_admission_facts(tilegate_admission* admission, tilegate_facts* facts);
 
-/// It does not settle. Takes null.
+/// Gives back the request's slot, if it holds one, and leaves the admission open. It is for a host
+/// that settles long after its renderer has finished. Waits only for the pool's lock.
+void tilegate_admission_release_slot(tilegate_admission* admission);
+
+/// Says that the host has ended its work on the request, which frees its slot. Headers and facts
+/// can still be read, but settling does nothing afterwards. Waits only for the pool's lock.
+void tilegate_admission_finish(tilegate_admission* admission);
+
+/// It finishes the admission, but does not settle. Takes null.
 void tilegate_admission_free(tilegate_admission* admission);
 
 // NOLINTEND(modernize-use-using, readability-identifier-naming)

@@ -43,7 +43,7 @@ void lend_streams(const FCGX_Request& request) {
 
 bool is_fastcgi() { return FCGX_IsCGI() == 0; }
 
-void serve_fastcgi(absl::FunctionRef<void(const char* const*)> serve) {
+void serve_fastcgi(absl::FunctionRef<void(const char* const*, int)> serve) {
   struct sigaction action = {};
   action.sa_handler = stop_accepting;
   action.sa_flags = SA_RESTART;
@@ -56,7 +56,7 @@ void serve_fastcgi(absl::FunctionRef<void(const char* const*)> serve) {
   while (FCGX_Accept_r(&request) >= 0) {
     request_variables = request.envp;
     lend_streams(request);
-    serve(request.envp);
+    serve(request.envp, request.ipcFd);
     if (const std::string lines = take_logged(); !lines.empty()) {
       FCGX_PutS(lines.c_str(), request.err);
     }

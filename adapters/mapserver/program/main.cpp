@@ -14,6 +14,7 @@
 #include "fastcgi.hpp"
 #include "log.hpp"
 #include "service.hpp"
+#include "tilegate/detail/hang_up.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::mapserv {
@@ -30,6 +31,7 @@ MapServer's mapserv with rate limits and quotas. A web server runs it under CGI 
   TILEGATE_STORE          Where processes count together: file:PATH or a Redis URL
   TILEGATE_AUDIT          The folder of the audit trail
   TILEGATE_METRICS_FILE   The file of the metrics
+  TILEGATE_WORKERS        How many processes serve requests, so that no caller's waits fill them
 )";
 
 bool is_set(const char* variable) {
@@ -56,7 +58,9 @@ int run(const char* config_file) {
     log(detail::from_absl(started.message()));
     return 1;
   }
-  serve_fastcgi([&](const char* const* variables) { service.serve(variables); });
+  serve_fastcgi([&](const char* const* variables, int socket) {
+    service.serve(variables, [socket] { return detail::has_hung_up(socket); });
+  });
   return 0;
 }
 

@@ -1,5 +1,6 @@
 #include "service.hpp"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
@@ -29,18 +30,32 @@ void answer_failure(std::string_view cause) {
 }
 
 absl::Status Service::start() {
-  return setting("TILEGATE_POLICY").empty() ? absl::OkStatus() : gatekeeper().status();
+  const absl::StatusOr<std::size_t> count = workers();
+  if (!count.ok() || setting("TILEGATE_POLICY").empty()) return count.status();
+  const absl::StatusOr<mapserver::Gatekeeper*> opened = gatekeeper();
+  if (opened.ok()) warn_of_few_workers((*opened)->filter(), *count);
+  return opened.status();
 }
 
-void Service::serve(const char* const* variables) {
+void Service::serve(const char* const* variables, std::function<bool()> has_client_left) {
   const absl::StatusOr<mapserver::Gatekeeper*> opened = gatekeeper();
   if (!opened.ok()) return answer_failure(detail::from_absl(opened.status().message()));
-  if (setting("TILEGATE_SERVE_METRICS") != "on") return (*opened)->serve(variables);
+  if (setting("TILEGATE_SERVE_METRICS") == "on") return serve_metrics((*opened)->filter());
 
+  const absl::StatusOr<std::size_t> count = workers();
+  if (!count.ok()) return answer_failure(detail::from_absl(count.status().message()));
+  warn_of_few_workers((*opened)->filter(), *count);  // A reload may have added waits.
+  WaitOptions waiting;
+  waiting.workers = *count;
+  waiting.has_client_left = std::move(has_client_left);
+  (*opened)->serve(variables, waiting);
+}
+
+void Service::serve_metrics(const http::Filter& filter) const {
   if (setting("TILEGATE_METRICS_FILE").empty()) {
     return answer_failure("metrics need TILEGATE_METRICS_FILE, in which all processes count");
   }
-  const absl::StatusOr<std::string> text = (*opened)->filter().metrics();
+  const absl::StatusOr<std::string> text = filter.metrics();
   if (!text.ok()) return answer_failure(detail::from_absl(text.status().message()));
   answer(200, kMetricsContentType, *text);
 }
@@ -49,6 +64,34 @@ std::string Service::setting(const char* name) const {
   const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): nothing sets any.
   if (value == nullptr) value = msConfigGetEnv(&config_, name);
   return value != nullptr ? value : "";
+}
+
+absl::StatusOr<std::size_t> Service::workers() const {
+  const std::string text = setting("TILEGATE_WORKERS");
+  std::size_t count = 0;
+  if (text.empty() || (absl::SimpleAtoi(text, &count) && count > 0)) return count;
+  return absl::InvalidArgumentError(fmt::format(
+      "TILEGATE_WORKERS is {}; give the number of processes that serve requests, such as 16",
+      detail::quote(text)));
+}
+
+/// Only under FastCGI, where a request that waits occupies one of a fixed number of processes.
+void Service::warn_of_few_workers(const http::Filter& filter, std::size_t count) {
+  if (!persistent_ || has_warned_of_workers_ || !filter.has_waits()) return;
+  const std::shared_ptr<const Policy> policy = filter.gate().policy();
+  std::size_t slots = 0;
+  for (const Pool& pool : policy->definition().pools) slots += static_cast<std::size_t>(pool.slots);
+  if (count > slots) return;
+  has_warned_of_workers_ = true;
+  if (count == 0) {
+    return log(
+        "The policy lets requests wait, and each that does occupies a process; set "
+        "TILEGATE_WORKERS to the number of FastCGI processes, or one caller can occupy them all");
+  }
+  log(fmt::format(
+      "TILEGATE_WORKERS is {}, and the policy's pools have {} slots, so requests queue at the "
+      "socket and are not shared fairly; start several processes for each slot",
+      count, slots));
 }
 
 absl::StatusOr<mapserver::Gatekeeper*> Service::gatekeeper() {

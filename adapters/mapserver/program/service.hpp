@@ -3,6 +3,8 @@
 #include <absl/status/statusor.h>
 
 #include <array>
+#include <cstddef>
+#include <functional>
 #include <map>
 #include <string>
 
@@ -19,15 +21,20 @@ class Service {
   /// Opens the policy if the process's own environment names one, and fails if that does.
   absl::Status start();
 
-  /// Writes the response to MapServer's standard output.
-  void serve(const char* const* variables);
+  /// Writes the response to MapServer's standard output. `has_client_left` cancels a wait.
+  void serve(const char* const* variables, std::function<bool()> has_client_left = {});
 
  private:
+  void serve_metrics(const http::Filter& filter) const;
   std::string setting(const char* name) const;
   absl::StatusOr<mapserver::Gatekeeper*> gatekeeper();
+  /// 0 if the setting is absent.
+  absl::StatusOr<std::size_t> workers() const;
+  void warn_of_few_workers(const http::Filter& filter, std::size_t count);
 
   configObj& config_;
   bool persistent_;
+  bool has_warned_of_workers_ = false;
   /// By their settings, which a web server may vary by location. Clients cannot.
   std::map<std::array<std::string, 4>, mapserver::Gatekeeper> gatekeepers_;
 };

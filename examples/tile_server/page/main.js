@@ -2,17 +2,20 @@ import {Client} from './client.js';
 import {Crawler} from './crawler.js';
 import * as panel from './panel.js';
 import {NO_ACCOUNT, readAccount} from './prices.js';
+import {Stopwatch} from './stopwatch.js';
 import {MeteredTiles} from './tiles.js';
 
 const {byId} = panel;
 const DEMO_KEYS = ['demo-pro', 'demo-basic', 'demo-trial'];
 const CRAWLER_KEY = 'demo-crawler';
 const POLL_MS = 1000;
+const SAMPLE_MAX_ZOOM = 8;
 
 /** The map and the panel, under the chosen key. */
 class Viewer {
   constructor(settings, map) {
-    Object.assign(this, {settings, map, account: NO_ACCOUNT});
+    Object.assign(this, {settings, map, account: NO_ACCOUNT, load: 'alone', outage: null});
+    this.stopwatch = new Stopwatch(panel.showScreenTime);
     this.tiles = new MeteredTiles(map, {
       onChange: () => this.showView(),
       onAnswer: answer => answer.refusal || panel.showLastCost(answer.cost),
@@ -34,7 +37,8 @@ class Viewer {
     const {published, refusal} = await client.prices();
     if (client !== this.client) return;
     this.account = published ? readAccount(published, this.settings.domain) : NO_ACCOUNT;
-    panel.showBalance(this.account, refusal ? refusal.detail : this.account.note);
+    this.outage = refusal && refusal.status === 0 ? refusal : null;
+    panel.showBalance(this.account, refusal ? panel.explain(refusal) : this.account.note);
     this.showView();
   }
 
@@ -43,11 +47,22 @@ class Viewer {
     setTimeout(() => this.poll(), POLL_MS);
   }
 
+  /** Times a screen as soon as the crawler has begun, or changed, its work. */
+  setLoad(load) {
+    if (load === this.load) return;
+    this.load = load;
+    panel.showLoad(load);
+    if (load === 'fair' || load === 'unfair') this.tiles.reload();
+    this.showView();
+  }
+
   showView() {
-    const zoom = this.map.getZoom();
+    const {zoom} = this.tiles;
     const tiles = this.tiles.inView();
     panel.showView(tiles, zoom, this.account.tilePrice(zoom), this.tiles.askFirst);
-    panel.showRefusal(tiles.map(tile => tile.refusal).find(Boolean));
+    byId('sample-note').hidden = Boolean(this.settings.extent) || zoom <= SAMPLE_MAX_ZOOM;
+    panel.showRefusal(this.outage || tiles.map(tile => tile.refusal).find(Boolean));
+    this.stopwatch.observe(tiles, this.load);
   }
 }
 
@@ -87,25 +102,25 @@ async function offerKeys(viewer) {
   return radios[0];
 }
 
-async function offerCrawler(settings) {
-  const tier = await tierOf(settings, CRAWLER_KEY);
+function offerCrawler(viewer, tier) {
   panel.setText(byId('crawler-note'), tier === null ?
     `It needs the key ${CRAWLER_KEY}, which this policy does not have.` :
-    `It has its own ${tier} key and ignores refusals. Your map keeps loading.`);
-  const counts = {served: 0, refused: 0};
-  const crawler = new Crawler(new Client(settings, CRAWLER_KEY), ({refusal}) => {
-    counts[refusal ? 'refused' : 'served']++;
-    panel.showCrawl(counts, refusal);
+    `It has its own ${tier} key, and asks for all that the server can draw.`);
+  const crawler = new Crawler(new Client(viewer.settings, CRAWLER_KEY), {
+    onAnswer: ({statuses}) => panel.showCrawl(statuses || []),
+    onChange: () => viewer.setLoad(crawler.load),
   });
   const button = byId('crawl');
   button.disabled = tier === null;
   button.addEventListener('click', () => {
-    if (crawler.running) {
-      crawler.stop();
-    } else {
-      crawler.start();
-    }
+    crawler.set({running: !crawler.running});
     panel.setText(button, crawler.running ? 'Stop crawler' : 'Start crawler');
+  });
+
+  panel.showFairnessSwitch(Boolean(viewer.settings.unpooled_prefix));
+  byId('fair').addEventListener('change', ({target: {checked}}) => {
+    viewer.tiles.isFair = checked;
+    crawler.set({isFair: checked});
   });
 }
 
@@ -120,9 +135,13 @@ async function main() {
   byId('load').addEventListener('click', () => viewer.tiles.loadHeld());
   followAskFirst();
 
-  const [firstKey] = await Promise.all([offerKeys(viewer), offerCrawler(settings)]);
+  const [firstKey, crawlerTier] =
+      await Promise.all([offerKeys(viewer), tierOf(settings, CRAWLER_KEY)]);
   firstKey.checked = true;
   await viewer.useKey(firstKey.value);
+  offerCrawler(viewer, crawlerTier);
+  byId('reload').addEventListener('click', () => viewer.tiles.reload());
+  setInterval(() => viewer.tiles.retryDue(), POLL_MS);
   viewer.poll();
 }
 

@@ -2,23 +2,38 @@
 
 const TRACE_LENGTH = 78;
 const LOW_SHARE = 0.15;
+const ARROW_PAUSE_MS = 700;
+const TITLES = {
+  rate_limited: 'Too fast',
+  quota_exhausted: 'Quota used up',
+  overloaded: 'The server is busy',
+  unauthenticated: 'A valid key is needed',
+  too_expensive: 'Too expensive',
+};
 
 export const byId = id => document.getElementById(id);
 const copyOf = id => byId(id).content.firstElementChild.cloneNode(true);
 const NUMBERS = new Intl.NumberFormat('en', {maximumFractionDigits: 2});
 const number = value => value === null ? '–' : NUMBERS.format(value);
+const localTime = date => date.toLocaleString('en', {dateStyle: 'medium', timeStyle: 'short'});
+const crawled = {served: 0, refused: 0};
+let pendingChoice;
 
 /** Leaves equal text alone, or screen readers would announce it again. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
 }
 
-/** Returns the choice's radio button. */
+/** Returns the choice's radio button. A key that the arrow keys only pass over is not used. */
 export function addKeyChoice(label, value, onChosen) {
   const choice = copyOf('key-template');
   const radio = choice.querySelector('input');
   radio.value = value;
-  radio.addEventListener('change', onChosen);
+  radio.addEventListener('change', () => {
+    clearTimeout(pendingChoice);
+    const pause = radio.matches(':focus-visible') ? ARROW_PAUSE_MS : 0;
+    pendingChoice = setTimeout(() => radio.checked && onChosen(), pause);
+  });
   setText(choice.querySelector('span'), label);
   byId('keys').append(choice);
   return radio;
@@ -28,8 +43,7 @@ function describeLimit(limit) {
   if (limit.kind === 'bucket') {
     return {name: 'Bucket', note: `Refills ${number(limit.perSecond)} a second`};
   }
-  const reset = limit.resetsAt.toLocaleString('en', {dateStyle: 'medium', timeStyle: 'short'});
-  return {name: `Quota for the ${limit.unit}`, note: `Resets ${reset}`};
+  return {name: `Quota for the ${limit.unit}`, note: `Resets ${localTime(limit.resetsAt)}`};
 }
 
 export function showBalance({tier, limits}, note) {
@@ -45,7 +59,7 @@ export function showBalance({tier, limits}, note) {
     gauge.classList.toggle('low', share < LOW_SHARE);
     setText(gauge.querySelector('.gauge-name'), name);
     setText(gauge.querySelector('.gauge-value'),
-            `${number(limit.remaining)} of ${number(limit.size)}`);
+            `${number(limit.remaining)} of ${number(limit.size)} left`);
     setText(gauge.querySelector('.note'), detail);
     const meter = gauge.querySelector('[role=meter]');
     meter.setAttribute('aria-label', `${name}, units left`);
@@ -76,18 +90,50 @@ export function showLastCost(cost) {
   setText(byId('last-cost'), number(cost));
 }
 
+/** The server's reason is written for programmers, so the usual ones are put in other words. */
+export function explain({error, detail, resetsAt}) {
+  if (error === 'quota_exhausted' && resetsAt) {
+    return `The tiles will load when it resets, on ${localTime(resetsAt)}.`;
+  }
+  if (error === 'rate_limited') return 'The tiles will load as the bucket refills.';
+  return detail.replace(/`/g, '');
+}
+
 /** Hides it if there is none. */
 export function showRefusal(refusal) {
   byId('refusal').hidden = !refusal;
   if (!refusal) return;
-  setText(byId('refusal-title'), `${refusal.status || 'Offline'} ${refusal.error || ''}`);
-  setText(byId('refusal-detail'), refusal.detail);
+  const title = `${TITLES[refusal.error] || 'Not served'} (${refusal.status})`;
+  setText(byId('refusal-title'), refusal.status ? title : 'Offline');
+  setText(byId('refusal-detail'), explain(refusal));
 }
 
-export function showCrawl(counts, refusal) {
-  setText(byId('crawler-served'), number(counts.served));
-  setText(byId('crawler-refused'), number(counts.refused));
+/** Adds the status of each tile of a batch. */
+export function showCrawl(statuses) {
   const trace = byId('crawler-trace');
-  trace.appendChild(document.createElement('i')).classList.toggle('refused', Boolean(refusal));
-  if (trace.children.length > TRACE_LENGTH) trace.firstElementChild.remove();
+  for (const status of statuses) {
+    crawled[status === 200 ? 'served' : 'refused']++;
+    trace.appendChild(document.createElement('i')).classList.toggle('refused', status !== 200);
+    if (trace.children.length > TRACE_LENGTH) trace.firstElementChild.remove();
+  }
+  setText(byId('crawler-served'), number(crawled.served));
+  setText(byId('crawler-refused'), number(crawled.refused));
+}
+
+/** Without the switch there is one figure for the crawler, under whatever the policy says. */
+export function showFairnessSwitch(isOffered) {
+  byId('fair').parentElement.hidden = !isOffered;
+  byId('time-unfair').parentElement.hidden = !isOffered;
+  if (!isOffered) setText(byId('time-fair').previousElementSibling, 'With the crawler');
+}
+
+/** Marks the figure that the next screen will replace. */
+export function showLoad(load) {
+  for (const figure of byId('times').querySelectorAll('dd')) {
+    figure.parentElement.classList.toggle('current', figure.id === `time-${load}`);
+  }
+}
+
+export function showScreenTime(load, milliseconds) {
+  setText(byId(`time-${load}`), `${number(Math.round(milliseconds))} ms`);
 }

@@ -1,13 +1,13 @@
 // A tile layer that prices its tiles before it asks for them, and shows which were refused.
 
 const TILE_SIZE = 256;
-const LONGEST_WAIT_SECONDS = 120;
 
 /** A tile's state is `held`, `loading`, `served` or `refused`. */
 export class MeteredTiles {
   /** Calls `onChange()` when the view or a tile changes, and `onAnswer(answer)` for each answer. */
   constructor(map, {onChange, onAnswer}) {
-    Object.assign(this, {map, onChange, onAnswer, tiles: new Map(), askFirst: false});
+    Object.assign(this, {map, onChange, onAnswer, tiles: new Map(), askFirst: false,
+                         isFair: true});
     const Layer = L.GridLayer.extend({createTile: (coords, done) => this.create(coords, done)});
     // Only where the map comes to rest: tiles that fly by would be paid for too.
     this.layer = new Layer({maxZoom: 30, noWrap: true, bounds: [[-85, -180], [85, 180]],
@@ -19,21 +19,39 @@ export class MeteredTiles {
   /** Starts afresh with another key. `priceOf(zoom)` may give null. */
   use(client, priceOf) {
     Object.assign(this, {client, priceOf});
+    this.reload();
+  }
+
+  reload() {
     this.layer.remove().addTo(this.map);
     this.update();
   }
 
+  /** The zoom of the tiles. That of the map has a fraction during a pinch. */
+  get zoom() {
+    return Math.round(this.map.getZoom());
+  }
+
   inView() {
     const {min, max} = this.map.getPixelBounds();
-    const shows = (index, from, to) => index * TILE_SIZE < to && (index + 1) * TILE_SIZE > from;
+    const size = TILE_SIZE * this.map.getZoomScale(this.map.getZoom(), this.zoom);
+    const shows = (index, from, to) => index * size < to && (index + 1) * size > from;
     return [...this.tiles.values()].filter(({coords: {z, x, y}}) =>
-      z === this.map.getZoom() && shows(x, min.x, max.x) && shows(y, min.y, max.y));
+      z === this.zoom && shows(x, min.x, max.x) && shows(y, min.y, max.y));
   }
 
   update() {
     for (const tile of this.inView()) this.show(tile);
     this.onChange();
     if (!this.askFirst) this.loadHeld();
+  }
+
+  /** Call it every second or so. A timer would stand still while the computer sleeps. */
+  retryDue() {
+    const due = [...this.tiles.values()].filter(
+      tile => tile.state === 'refused' && tile.retryAt <= Date.now());
+    for (const tile of due) tile.state = 'held';
+    if (due.length > 0) this.update();
   }
 
   loadHeld() {
@@ -52,15 +70,18 @@ export class MeteredTiles {
     return element;
   }
 
+  /** A tile that still waits is not billed once the browser has hung up. */
   forget(element) {
-    clearTimeout(this.tiles.get(element).retry);
+    const {state, request} = this.tiles.get(element);
+    if (state === 'loading') request.abort();
     this.tiles.delete(element);
   }
 
   async load(tile) {
     const {client} = this;
-    tile.state = 'loading';
-    const answer = await client.tile(tile.coords);
+    const request = new AbortController();
+    Object.assign(tile, {state: 'loading', request, askedAt: performance.now()});
+    const answer = await client.tile(tile.coords, this.isFair, request);
     if (client === this.client) this.onAnswer(answer);
     if (this.tiles.has(tile.element)) this.receive(tile, answer);
   }
@@ -69,7 +90,7 @@ export class MeteredTiles {
     tile.refusal = answer.refusal;
     if (answer.refusal) {
       tile.state = 'refused';
-      this.retryLater(tile);
+      tile.retryAt = Date.now() + 1000 * (answer.refusal.retryAfter || Infinity);
     } else {
       Object.assign(tile, {state: 'served', cost: answer.cost});
       const image = new Image();
@@ -80,15 +101,6 @@ export class MeteredTiles {
     }
     this.show(tile);
     this.onChange();
-  }
-
-  retryLater(tile) {
-    const seconds = tile.refusal.retryAfter;
-    if (!seconds || seconds > LONGEST_WAIT_SECONDS) return;
-    tile.retry = setTimeout(() => {
-      tile.state = 'held';
-      this.update();
-    }, seconds * 1000);
   }
 
   show(tile) {

@@ -13,6 +13,7 @@
 #include <utility>
 
 #include "server/exchange.hpp"
+#include "tilegate/beast.hpp"
 
 namespace tile_server {
 
@@ -40,6 +41,10 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   const Request& request() const override { return parser_->get(); }
   asio::ip::address peer() const override { return peer_; }
   asio::any_io_executor executor() override { return stream_.get_executor(); }
+
+  void cancel_on_hang_up(tilegate::WaitHandle wait) override {
+    tilegate::beast::cancel_on_hang_up(stream_.socket(), weak_from_this(), std::move(wait));
+  }
 
   void send(Response response) override {
     response_ = std::move(response);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "service/reply.hpp"
+#include "tilegate/queue.hpp"
 
 namespace tile_server {
 
@@ -28,6 +29,9 @@ class Exchange {
   virtual const Request& request() const = 0;
   virtual asio::ip::address peer() const = 0;
   virtual asio::any_io_executor executor() = 0;
+
+  /// Cancels the wait if the client leaves before it has its response.
+  virtual void cancel_on_hang_up(tilegate::WaitHandle wait) = 0;
 
   /// Call it once. `request` is gone afterwards.
   virtual void send(Response response) = 0;

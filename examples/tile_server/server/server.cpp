@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -15,9 +16,11 @@
 #include "host/endpoint.hpp"
 #include "host/standalone.hpp"
 #include "server/connection.hpp"
+#include "server/crawl.hpp"
 #include "server/page_settings.hpp"
 #include "server/render_pool.hpp"
 #include "service/assets.hpp"
+#include "service/map_service.hpp"
 
 namespace tile_server {
 namespace {
@@ -28,6 +31,7 @@ using tilegate::host::Endpoint;
 
 constexpr std::size_t kMaxConnections = 4096;
 constexpr std::chrono::milliseconds kAcceptPause{100};
+constexpr unsigned kCrawledTilesForEachWorker = 32;
 
 class Server {
  public:
@@ -111,7 +115,16 @@ class Server {
       return exchange->send(to_response(page_settings(filter_, host, extent_)));
     }
     if (path == "/metrics") return scrape(exchange);
+    if (without_unpooled_prefix(path) == kCrawlPath) return crawl(exchange);
     admit_and_render(filter_, pool_, exchange);
+  }
+
+  /// The page asks for two batches at a time, and those must leave room in the queue.
+  void crawl(const std::shared_ptr<Exchange>& page) {
+    const unsigned size =
+        std::max(std::min(kCrawledTilesForEachWorker * settings_.workers, settings_.queue / 3), 1U);
+    const auto batch = std::make_shared<Crawl>(page, size);
+    for (unsigned i = 0; i < size; ++i) admit_and_render(filter_, pool_, batch->tile(crawled_++));
   }
 
   void scrape(const std::shared_ptr<Exchange>& exchange) {
@@ -132,7 +145,8 @@ class Server {
     });
   }
 
-  /// Admitted requests are paid for, so they are still answered. A second signal is fatal.
+  /// Admitted requests are paid for, so they are still answered. Those that still wait are
+  /// refused. A second signal is fatal.
   void stop() {
     signals_.remove(SIGINT);
     signals_.remove(SIGTERM);
@@ -140,6 +154,7 @@ class Server {
     for (const std::weak_ptr<Connection>& known : connections_) {
       if (const auto connection = known.lock()) connection->stop();
     }
+    filter_.queue()->close();
   }
 
   const Settings& settings_;
@@ -147,6 +162,7 @@ class Server {
   std::optional<Box> extent_;
   std::list<std::weak_ptr<Connection>> connections_;
   RenderPool pool_;
+  std::size_t crawled_ = 0;
   asio::thread_pool reloader_{1};
   asio::thread_pool scraper_{1};
   tcp::acceptor acceptor_;
@@ -160,7 +176,12 @@ class Server {
 absl::Status run_server(const Settings& settings, const Map& map) {
   // First, so that it outlives every thread that posts to it, the store's included.
   asio::io_context io(1);
-  absl::StatusOr<Filter> filter = tilegate::host::start_filter(settings.filter);
+  absl::StatusOr<Filter> filter =
+      tilegate::host::start_filter(settings.filter, [&](tilegate::http::FilterOptions& options) {
+        options.load.amend = [threads = settings.workers](tilegate::PolicyDefinition& policy) {
+          size_pool(policy, threads);
+        };
+      });
   if (!filter.ok()) return filter.status();
   Server server(io, settings, map, *filter);
   absl::Status started = server.start();

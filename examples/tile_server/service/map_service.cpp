@@ -50,7 +50,7 @@ absl::StatusOr<Reply> route(const Map& map, std::string_view origin, std::string
     return serve_wms(map, fmt::format("{}{}", origin, path),
                      target.substr(std::min(path.size() + 1, target.size())));
   }
-  const std::optional<View> tile = read_tile(path);
+  const std::optional<View> tile = read_tile(without_unpooled_prefix(path));
   if (!tile) {
     return Reply::text(404,
                        "Not found. Tiles are at /tiles/{z}/{x}/{y}.png, with z up to 30 and x and "
@@ -64,6 +64,11 @@ absl::StatusOr<Reply> route(const Map& map, std::string_view origin, std::string
 }
 
 }  // namespace
+
+std::string_view without_unpooled_prefix(std::string_view path) {
+  take(path, kUnpooledPrefix);
+  return path;
+}
 
 Reply serve_map(const Map& map, std::string_view origin, std::string_view target) {
   std::string cause;

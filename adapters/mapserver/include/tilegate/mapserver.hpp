@@ -2,7 +2,7 @@
 
 // For services that link libmapserver 8. Needs `tilegate::mapserver`; see docs/guides/mapserver.md.
 //
-//   http::Admission admission = gatekeeper.admit(*mapserv->request, request);
+//   http::Admission admission = gatekeeper.admit_or_wait(*mapserv->request, request);
 //   mapserver::respond(admission, [&] { return gatekeeper.dispatch(*mapserv); });
 
 #include <absl/functional/function_ref.h>
@@ -51,15 +51,21 @@ class Gatekeeper {
 
   /// Does all that `mapserv` does for one request, if the policy allows it, through MapServer's
   /// standard input and output. `variables` is the request's CGI environment in the form of
-  /// `environ`; MapServer reads it with `getenv` as well. Blocks as `admit` and `dispatch` do.
-  void serve(const char* const* variables);
+  /// `environ`; MapServer reads it with `getenv` as well. Blocks as `admit_or_wait` and `dispatch`
+  /// do. It ignores `defer_slot`.
+  void serve(const char* const* variables, const WaitOptions& options = {});
 
   /// Prices and charges what `loadParams` and `msCGIIsAPIRequest` have put in `parsed`. `request`
   /// gives the method, target, headers, peer and any resolved identity. Blocks on a remote store,
   /// and on a mapfile that is new, has changed, or was last read a minute ago. Clears MapServer's
   /// error list if it reads one. The admission can be settled for as long as the gatekeeper lives,
-  /// whatever is admitted or reloaded meanwhile.
+  /// whatever is admitted or reloaded meanwhile. It never waits for a bucket or takes a slot.
   [[nodiscard]] http::Admission admit(const cgiRequestObj& parsed, http::Request request);
+
+  /// `admit`, but a request waits for its buckets and for a slot as the policy says. Blocks for
+  /// that long. The slot is held until `respond` has rendered, or the admission finishes.
+  [[nodiscard]] http::Admission admit_or_wait(const cgiRequestObj& parsed, http::Request request,
+                                              const WaitOptions& options = {});
 
   /// Loads the request's map into `mapserv`, and writes MapServer's response or error page.
   Served dispatch(mapservObj& mapserv) const;
@@ -77,6 +83,9 @@ class Gatekeeper {
 /// Writes a CGI response to MapServer's standard output. If the filter has answered the request,
 /// that is the response. Otherwise it is what `render` writes there, with the admission's headers
 /// added, and the admission is then settled. Blocks while the client reads.
+///
+/// For a request that has a pool, output is held back for up to 16 MiB or 10 seconds at a time, and
+/// the slot is released before the rest is sent. So a slow client seldom keeps a slot.
 void respond(http::Admission& admission, absl::FunctionRef<Served()> render);
 
 }  // namespace tilegate::mapserver
