@@ -52,6 +52,20 @@ std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed
   return parts;
 }
 
+std::vector<std::string> queueing_lines(const Queueing& queueing) {
+  std::vector<std::string> lines;
+  if (const std::optional<Micros> longest = queueing.max_wait) {
+    lines.push_back(*longest == 0 ? "never waits for its bucket"
+                                  : fmt::format("waits up to {} for its bucket",
+                                                policy_file::duration_text(*longest)));
+  }
+  if (queueing.share) lines.push_back(fmt::format("has a share of {} in a pool", *queueing.share));
+  if (const auto most = queueing.max_concurrent) {
+    lines.push_back("holds at most " + counted(static_cast<std::uint64_t>(*most), "slot"));
+  }
+  return lines;
+}
+
 std::string source_text(const Decision& decision) {
   using detail::PlanSource;
   const Decision::Internals inner = decision.internals();

@@ -19,6 +19,9 @@ std::string hours_text(const std::optional<Hours>& hours);
 /// A line for each limit, such as `500000 per day`, or else `unlimited` or `disallowed`.
 std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed);
 
+/// A line for each that is set, such as `waits up to 20s`.
+std::vector<std::string> queueing_lines(const Queueing& queueing);
+
 /// `Gold: its own quota_tier`: the caller's tier, and which step of the precedence gave it.
 std::string source_text(const Decision& decision);
 /// `the caller's quota of 1000 a day`

@@ -105,10 +105,13 @@ class RecordedStore final : public CounterStore {
   std::vector<RecordedBalance> balances_;
 };
 
-bool depends_on_url_or_credential(const Json& record) {
+/// Empty if it can be decided again.
+std::string_view why_undecidable(const Json& record) {
   const Json& outcome = record.at("outcome");
-  return outcome == "no_route" || outcome == "bad_request" ||
-         (outcome == "unauthenticated" && !record.contains("consumer"));
+  if (outcome == "overloaded") return "it depends on the other requests in its pool";
+  const bool needs_url = outcome == "no_route" || outcome == "bad_request" ||
+                         (outcome == "unauthenticated" && !record.contains("consumer"));
+  return needs_url ? "it rests on the URL or a credential, and neither is kept" : "";
 }
 
 Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Policy>& policy) {
@@ -243,7 +246,9 @@ std::shared_ptr<const Policy> Replayer::with_recorded_facts(const Policy& policy
 Replay Replayer::replay(const FoundRefusal& found) try {
   const Json& record = found.record;
   Replay result;
-  if (found.is_summary() || depends_on_url_or_credential(record)) {
+  result.not_decided_because = found.is_summary() ? "neither the requests nor the balances are kept"
+                                                  : why_undecidable(record);
+  if (!result.not_decided_because.empty()) {
     result.explanation = {found.is_summary() ? summary_text(record) : record.value("reason", "")};
     return result;
   }

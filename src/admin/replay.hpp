@@ -13,10 +13,9 @@
 namespace tilegate::admin {
 
 struct Replay {
-  /// None for a summary, and for a refusal that depends on a URL or a credential, since the audit
-  /// trail keeps neither.
   std::optional<Decision> decision;
-  bool priced_again = false;  ///< If not, the record's price was taken as it is.
+  std::string_view not_decided_because;  ///< Why there is no decision: the trail lacks something.
+  bool priced_again = false;             ///< If not, the record's price was taken as it is.
   /// Whether the outcome, the rule, the price and `Retry-After` are those of the record.
   bool agrees = true;
   std::vector<std::string> explanation;  ///< Why it was refused, with a sentence for each cause.

@@ -10,9 +10,9 @@
 
 namespace tilegate::admin {
 
-std::optional<Micros> parse_time(std::string_view text, const char* format) {
+std::optional<Micros> parse_time(std::string_view text, const char* format, absl::TimeZone zone) {
   absl::Time time;
-  if (!absl::ParseTime(format, std::string(text), &time, nullptr)) return std::nullopt;
+  if (!absl::ParseTime(format, std::string(text), zone, &time, nullptr)) return std::nullopt;
   const Micros micros = absl::ToUnixMicros(time);
   if (micros < 0 || micros >= kEndOfTime) return std::nullopt;
   return micros;

@@ -2,6 +2,8 @@
 
 // Numbers, times and lists, to and from the text that people read and write.
 
+#include <absl/time/time.h>
+
 #include <charconv>
 #include <cstdint>
 #include <optional>
@@ -28,8 +30,9 @@ std::optional<Number> parse_number(std::string_view text) {
 
 /// Reads an RFC 3339 time with its offset, from 1970 to 2100.
 std::optional<Micros> parse_time(std::string_view text);
-/// The same in a format of `absl::ParseTime`.
-std::optional<Micros> parse_time(std::string_view text, const char* format);
+/// The same in a format of `absl::ParseTime`. `zone` is that of a time which names none.
+std::optional<Micros> parse_time(std::string_view text, const char* format,
+                                 absl::TimeZone zone = absl::UTCTimeZone());
 /// Reads a month from 1970 to 2100, like `2026-11`.
 std::optional<Month> parse_month(const std::string& text);
 std::string month_text(Month month);

@@ -31,7 +31,9 @@ Json cost_block_json(const CostSettings& cost) {
 Json assessment_json(const Assessment& assessment) {
   Json json = {{"requests", assessment.requests}};
   for (const Accuracy& each : assessment.pricings) {
-    json[each.pricing] = {{"error", each.error}, {"r2", each.r2 ? Json(*each.r2) : Json()}};
+    json[each.pricing] = {{"error", each.error},
+                          {"r2", each.r2 ? Json(*each.r2) : Json()},
+                          {"within_2x", each.within_2x}};
   }
   return json;
 }
@@ -39,7 +41,7 @@ Json assessment_json(const Assessment& assessment) {
 Json layer_fits_json(const analysis::LayerFits& fits, std::uint64_t enough) {
   Json list = Json::array();
   for (const auto& [name, fit] : fits) {
-    Json zooms;
+    Json zooms = Json::object();
     for (const auto& [zoom, level] : fit.levels) {
       zooms[std::to_string(zoom)] = {{"requests", level.requests}, {"ms", level.seconds * 1000}};
     }
@@ -56,6 +58,8 @@ Json calibration_json(const Calibration& calibration, std::uint64_t enough) {
                {"unit_ms", calibration.unit_seconds * 1000},
                {"cost", cost_block_json(calibration.cost)},
                {"fit", assessment_json(calibration.fit)}};
+  json["too_thin"] = calibration.is_thin;
+  if (calibration.held_out) json["held_out"] = assessment_json(*calibration.held_out);
   if (calibration.validation) json["validation"] = assessment_json(*calibration.validation);
   json["layers"] = layer_fits_json(calibration.layers, enough);
   for (const auto& [channel, fits] : calibration.channels) {
@@ -84,23 +88,26 @@ std::string yaml_flow(const Json& value) {
                            : fmt::format("[{}]", fmt::join(items, ", "));
 }
 
-void print_cost_block(const Json& cost) {
-  print("cost:");
-  for (const auto& setting : cost.items()) {
-    if (setting.key() != "layers") {
-      print(fmt::format("  {}: {}", setting.key(), yaml_flow(setting.value())));
-      continue;
-    }
-    print("  layers:");
-    for (const auto& layer : setting.value().items()) {
-      print(fmt::format("    {}: {}", yaml_key(layer.key()), yaml_flow(layer.value())));
-    }
+/// On one line, unless it is a table of layers or holds a grid.
+void print_setting(const std::string& key, const Json& value, std::size_t depth) {
+  const std::string start = std::string(2 * depth, ' ') + yaml_key(key) + ':';
+  if (key == "weights" && value.is_array()) {
+    print(start);
+    for (const Json& row : value)
+      print(fmt::format("{:{}}- {}", "", 2 * depth + 2, yaml_flow(row)));
+  } else if (!value.empty() && value.is_object() &&
+             (depth == 0 || (depth == 1 && key == "layers") || value.contains("by_location") ||
+              value.contains("weights"))) {
+    print(start);
+    for (const auto& member : value.items()) print_setting(member.key(), member.value(), depth + 1);
+  } else {
+    print(start + ' ' + yaml_flow(value));
   }
 }
 
 void print_accuracy(const Calibration& calibration) {
   Table table(2);
-  std::vector<std::string> heading = {"#", "ERROR (R2)", "REQUESTS"};
+  std::vector<std::string> heading = {"#", "WITHIN 2X (ERROR)", "REQUESTS"};
   for (const Accuracy& each : calibration.fit.pricings) {
     heading.push_back(absl::AsciiStrToUpper(each.pricing));
   }
@@ -108,14 +115,12 @@ void print_accuracy(const Calibration& calibration) {
   const auto add = [&](const char* name, const Assessment& assessment) {
     std::vector<std::string> row = {"#", name, std::to_string(assessment.requests)};
     for (const Accuracy& each : assessment.pricings) {
-      // Adding 0 turns -0 into 0.
-      const std::string r2 =
-          each.r2 ? fmt::format("{:.2f}", std::round(*each.r2 * 100) / 100 + 0.0) : "-";
-      row.push_back(fmt::format("{:.0f}% ({})", 100 * each.error, r2));
+      row.push_back(fmt::format("{:.0f}% ({:.0f}%)", 100 * each.within_2x, 100 * each.error));
     }
     table.add(row);
   };
-  add("on these logs", calibration.fit);
+  add("fitted to", calibration.fit);
+  if (calibration.held_out) add("held out", *calibration.held_out);
   if (calibration.validation) add("on --validate", *calibration.validation);
   table.print();
 }
@@ -126,9 +131,11 @@ void print_measurements(const Calibration& calibration, std::uint64_t enough) {
   int first = kMaxZoom;
   int last = 0;
   for (const auto& entry : calibration.layers) {
+    if (entry.second.levels.empty()) continue;
     first = std::min(first, entry.second.levels.begin()->first);
     last = std::max(last, entry.second.levels.rbegin()->first);
   }
+  if (first > last) return;
   Table table(3);
   std::vector<std::string> heading = {"#", "CHANNEL", "LAYER"};
   for (int zoom = first; zoom <= last; ++zoom) heading.push_back(fmt::format("z{}", zoom));
@@ -154,7 +161,7 @@ void print_caveats(const Calibration& calibration, std::uint64_t enough) {
   for (const auto& [layer, fit] : calibration.layers) {
     const std::string name = printable(layer_label(layer));
     const std::vector<int> sparse = fit.sparse_zooms(enough);
-    if (fit.table(enough).empty()) {
+    if (fit.table(enough).empty() && fit.feature.requests < enough) {
       print(fmt::format("# {}: too few samples at every zoom, so it is not fitted.", name));
       continue;
     }
@@ -165,6 +172,14 @@ void print_caveats(const Calibration& calibration, std::uint64_t enough) {
     if (!fit.seen_alone)
       print(fmt::format("# {}: never drawn alone, so its share is inferred.", name));
   }
+  if (!calibration.cost.layers.empty() && calibration.cost.layers.count("*") == 0) {
+    print("# A name that is not listed costs as much as all layers, as a root layer should.");
+  }
+  if (calibration.is_thin) {
+    print(fmt::format(
+        "# The logs are too thin to rely on: they have {}, and a fit needs {} or more.",
+        counted(calibration.fit.requests, "usable request"), analysis::kFewestReliable));
+  }
   if (calibration.rounds_up) {
     print("# Some tiles take under half a unit, yet cost 1. A smaller --unit-ms would fit better.");
   }
@@ -173,7 +188,7 @@ void print_caveats(const Calibration& calibration, std::uint64_t enough) {
 void print_calibration(const Calibration& calibration, std::uint64_t enough) {
   print(fmt::format("# The domain {}, where a unit is {:.3g} ms.", printable(calibration.domain),
                     calibration.unit_seconds * 1000));
-  print_cost_block(cost_block_json(calibration.cost));
+  print_setting("cost", cost_block_json(calibration.cost), 0);
   print("#");
   print_accuracy(calibration);
   print("#");
@@ -183,7 +198,8 @@ void print_calibration(const Calibration& calibration, std::uint64_t enough) {
 
 TimeSamples read_samples(const CalibrateCommand& command, const analysis::Sandbox& sandbox,
                          const std::vector<std::string>& logs, std::string_view which) {
-  ReportedTraffic traffic(logs, {command.log_format}, /*prints_lines=*/false);
+  ReportedTraffic traffic(logs, {command.log_format, true, sandbox.policy().calendar().zone()},
+                          /*prints_lines=*/false);
   TimeSamples samples(sandbox, command.channel);
   traffic.each([&](const auto& request) { samples.add(request); });
 
@@ -197,10 +213,12 @@ TimeSamples read_samples(const CalibrateCommand& command, const analysis::Sandbo
     tell(fmt::format("tilegate: left out of {}: {} {}", which, counted(count, "request"), reason));
   }
   if (!traffic.is_valid() || (!logs.empty() && samples.by_domain().empty())) {
-    throw Failure(fmt::format(
-        "each of {} must be an access log, and one must have response times of tiles or maps; end "
-        "nginx's log_format with $request_time, or Apache's LogFormat with %D",
-        which));
+    throw Failure(
+        fmt::format("each of {} must be an access log, and one must have response times of tiles, "
+                    "maps or features; log "
+                    "nginx's $request_time or Apache's %D, and if other numbers stand beside it, "
+                    "name it with --log-format",
+                    which));
   }
   return samples;
 }
@@ -226,7 +244,7 @@ Exit run(const CalibrateCommand& command) {
   for (const auto& [domain, times] : samples.by_domain()) {
     const auto validation = unseen.by_domain().find(domain);
     const std::optional<Calibration> calibration = analysis::calibrate_domain(
-        {command.unit_ms, command.min_samples}, sandbox.policy(), domain, times,
+        {command.unit_ms, command.min_samples, command.grid_size}, sandbox.policy(), domain, times,
         validation != unseen.by_domain().end() ? &validation->second : nullptr);
     if (!calibration) {
       tell(

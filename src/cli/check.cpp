@@ -74,6 +74,40 @@ void add_rows(const Tier& tier, const std::string& used_by, Table& table) {
     std::for_each(schedule.timed().begin(), schedule.timed().end(), add_grant);
     add_grant(schedule.all_day());
   }
+  for (const std::string& line : admin::queueing_lines(tier.queueing)) add("", "", line);
+}
+
+std::vector<std::string> channels_in(const Policy& policy, const detail::ResolvedPool& pool) {
+  std::vector<std::string> names;
+  for (const detail::ResolvedChannel& channel : policy.compiled().channels) {
+    if (channel.effective_pool() == &pool) names.push_back(channel.definition->name);
+  }
+  return names;
+}
+
+void print_pools(const Policy& policy) {
+  if (policy.compiled().pools.empty()) return;
+  Table table;
+  table.add({"POOL", "SLOTS", "RESERVE", "MAX_WAIT", "MAX_QUEUE", "CHANNELS"});
+  for (const detail::ResolvedPool& pool : policy.compiled().pools) {
+    const Pool& defined = *pool.definition;
+    table.add({defined.name, std::to_string(defined.slots), std::to_string(pool.reserve),
+               policy_file::duration_text(defined.max_wait), std::to_string(defined.max_queue),
+               admin::some_of(channels_in(policy, pool))});
+  }
+  table.print();
+  print("");
+}
+
+Json pools_json(const Policy& policy) {
+  Json pools = Json::array();
+  for (const detail::ResolvedPool& pool : policy.compiled().pools) {
+    pools.push_back({{"name", pool.definition->name},
+                     {"slots", pool.definition->slots},
+                     {"reserve", pool.reserve},
+                     {"channels", channels_in(policy, pool)}});
+  }
+  return pools;
 }
 
 void print_tiers(const PolicyDefinition& policy) {
@@ -134,6 +168,7 @@ void print_report(const CheckCommand& command, const Policy* policy,
   }
   const PolicyDefinition& definition = policy->definition();
   print_tiers(definition);
+  print_pools(*policy);
   print(fmt::format("Valid: {}, {}, {}, {}. Version {}.", counted(definition.tiers.size(), "tier"),
                     counted(definition.consumers.size(), "consumer"),
                     counted(policy->compiled().channels.size(), "channel"),
@@ -152,7 +187,8 @@ Exit run(const CheckCommand& command) {
                 {"version", policy ? Json(policy->version()) : Json()},
                 {"errors", diagnostics_json(diagnostics, Severity::error)},
                 {"warnings", diagnostics_json(diagnostics, Severity::warning)},
-                {"tiers", policy ? tiers_json(policy->definition()) : Json::array()}});
+                {"tiers", policy ? tiers_json(policy->definition()) : Json::array()},
+                {"pools", policy ? pools_json(*policy) : Json::array()}});
   } else {
     print_report(command, policy.get(), diagnostics);
   }

@@ -51,13 +51,15 @@ struct SimulateCommand {
   std::string policy;
   std::string baseline;            ///< A policy to compare with; optional.
   std::vector<std::string> files;  ///< Traces and access logs.
-  std::string log_format;          ///< Empty is the combined format.
+  std::string log_format;          ///< Empty is any known layout.
   std::vector<std::string> loads;
   std::uint64_t seed = 1;
   double duration = 300;  ///< Of the loads, in seconds.
   std::string start;      ///< Of the loads. Empty is the files' first time.
   std::vector<std::string> expectations;
-  std::string html;  ///< Where to write a report; optional.
+  double unit_ms = 2;        ///< The render time of a unit, where no log gives it.
+  double serve_percent = 0;  ///< The share of callers for whom to advise; 0 asks for no advice.
+  std::string html;          ///< Where to write a report; optional.
   bool callers = false;
   bool decisions = false;
   bool json = false;
@@ -67,10 +69,11 @@ struct CalibrateCommand {
   std::string policy;
   std::vector<std::string> logs;
   std::vector<std::string> validation_logs;
-  std::string log_format;  ///< Empty is the combined format.
+  std::string log_format;  ///< Empty is any known layout.
   std::string channel;     ///< Empty is each.
   double unit_ms = 0;      ///< 0 keeps the logs' total cost as it is.
   std::uint64_t min_samples = 10;
+  std::size_t grid_size = 32;
   bool json = false;
 };
 

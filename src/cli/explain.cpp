@@ -12,6 +12,7 @@
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"
 #include "policy/write.hpp"
+#include "pool/queueing.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -60,6 +61,7 @@ class Explainer {
       table_.add({"channel", channel->definition->name + channel_note(*channel)});
       if (reached_rules) add_plan(channel->plan, decision.domain(), entry["channel"]);
     }
+    if (reached_rules) add_waiting(decision, entry);
     entry["outcome"] = to_string(decision.outcome());
     if (!decision.allowed()) entry["reason"] = decision.reason();
     table_.add({"outcome",
@@ -74,6 +76,22 @@ class Explainer {
   static std::string channel_note(const detail::ResolvedChannel& channel) {
     if (channel.definition->free) return ", which is free";
     return channel.plan != nullptr ? ", whose callers share these limits too" : "";
+  }
+
+  void add_waiting(const Decision& decision, Json& entry) {
+    if (!policy_.compiled().has_waits) return;
+    const detail::DecisionState& state = decision.internals().state;
+    Queueing in_force = {pool::max_wait_of(state)};
+    entry["max_wait"] = static_cast<double>(*in_force.max_wait) / kSecond;
+    if (!decision.pool().empty()) {
+      in_force.share = pool::queueing_of(state).share.value_or(1);
+      in_force.max_concurrent = pool::queueing_of(state).max_concurrent;
+      entry["pool"] = decision.pool();
+      entry["share"] = *in_force.share;
+      if (in_force.max_concurrent) entry["max_concurrent"] = *in_force.max_concurrent;
+      table_.add({"  pool", std::string(decision.pool())});
+    }
+    for (const std::string& line : admin::queueing_lines(in_force)) table_.add({"  waiting", line});
   }
 
   std::string verdict(const Rule& rule, bool chosen, std::string_view domain) const {

@@ -69,7 +69,7 @@ class CommandLine {
         "A line of a trace, in which only `target` is required:\n"
         R"(  {"at": "2026-06-01T12:00:00Z", "ip": "192.0.2.10", "target": "/tiles/3/1/2.png"})",
         &declare_simulate);
-    add("calibrate", "Fit zoom weights to the response times in access logs",
+    add("calibrate", "Fit prices to the response times in access logs",
         "tilegate calibrate --policy policy.yaml monday.log --validate tuesday.log",
         &declare_calibrate);
     add("usage", "Show who has used what, and when it runs out",
@@ -193,7 +193,7 @@ class CommandLine {
 
   static void add_log_format(CLI::App& app, std::string& format) {
     add_text(app, "--log-format", "FORMAT", format,
-             "nginx's log_format or Apache's LogFormat; combined if left out");
+             "nginx's log_format or Apache's LogFormat, for a layout that is not known");
   }
 
   static void declare_simulate(CLI::App& app, SimulateCommand& command) {
@@ -212,7 +212,11 @@ class CommandLine {
         ->needs(load);
     add_repeated(app, "--expect", "'[WHO.]WHAT OP N[%]'", command.expectations,
                  "Exit with 1 unless this holds");
-    add_text(app, "--html", "FILE", command.html, "Write a report with plots");
+    add_number(app, "--unit-ms", command.unit_ms, 0.0, 1e6,
+               "Milliseconds for which a unit holds a slot, where no log gives the time; 2");
+    add_number(app, "--serve-percent", command.serve_percent, 0.001, 100.0,
+               "Say which limits would never refuse this share of each tier's callers");
+    add_text(app, "--html", "FILE", command.html, "Write a report with plots and advice");
     app.add_flag("--callers", command.callers, "List callers with their peak demand");
     app.add_flag("--decisions", command.decisions,
                  "Print a JSON line for each request, and no summary")
@@ -233,6 +237,8 @@ class CommandLine {
                "Milliseconds a unit; if left out, the logs' total cost stays as it is");
     add_number<std::uint64_t>(app, "--min-samples", command.min_samples, 1, 1'000'000,
                               "The fewest requests that give a layer a weight at a zoom; 10");
+    add_number<std::size_t>(app, "--grid-size", command.grid_size, 1, 256,
+                            "The most cells along a side of `by_location`, or 1 for no grid; 32");
     add_json(app, command.json);
   }
 

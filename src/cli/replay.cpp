@@ -38,7 +38,7 @@ std::string outcome_text(std::string_view outcome, bool enforced, std::int64_t r
 }
 
 std::string replay_text(const Replay& replay) {
-  if (!replay.decision) return "no: it rests on the URL or a credential, and neither is kept";
+  if (!replay.decision) return fmt::format("no: {}", replay.not_decided_because);
   const Decision& decision = *replay.decision;
   return fmt::format("{}, cost {}{}: {}",
                      outcome_text(to_string(decision.unenforced().value_or(decision.outcome())),
@@ -64,7 +64,8 @@ void print_replay(const FoundRefusal& found, const Replay& replay, const std::st
   const Json& record = found.record;
   Table table;
   table.add({"record", found.place});
-  for (const char* key : {"time", "traceparent", "consumer", "address", "domain", "channel"}) {
+  for (const char* key :
+       {"time", "traceparent", "consumer", "address", "domain", "channel", "pool"}) {
     if (record.contains(key)) table.add({key, record[key]});
   }
   if (record.value("count", 1L) > 1) {
@@ -116,7 +117,7 @@ void print_flood_summary(const FoundRefusal& found, const Replay& replay) {
   for (const char* key : {"time", "consumer"}) table.add({key, record.at(key)});
   table.add(
       {"recorded", outcome_text(record.value("outcome", ""), record.value("enforced", true), 0)});
-  table.add({"decided again", "no: neither the requests nor the balances are kept"});
+  table.add({"decided again", replay_text(replay)});
   table.add({"why", replay.explanation.front()});
   table.print();
 }

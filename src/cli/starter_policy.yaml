@@ -36,6 +36,13 @@ quota_tier:
       - {limit: 100_000_000, limit_unit: day}
       - {limit: 1_000_000_000, limit_unit: month, on_exceed: allow}
 
+# A request that its bucket can pay for within this time is delayed, and not refused.
+max_wait: 20s
+
+# To share your renderer fairly when it is busy, give the number of its workers:
+# pools: [{name: renderer, slots: 8}]
+# pool: renderer
+
 # Remove this to refuse callers who have no key.
 anonymous: {quota_tier: Public}
 
@@ -68,4 +75,4 @@ domains:
       - {name: layer.tiles, url_path: "/tiles/{layers}/{z}/{x}/{y}{scale}.{format}"}
       - {name: ows, url_path: /ows, protocol: ows}                 # WMS, WMTS, WFS and WCS.
       - {name: ogcapi, url_path: "/ogcapi/**", protocol: ogcapi}
-      - {name: health, url_path: /healthz, free: true}
+      - {name: health, url_path: /healthz, free: true, pool: none}

@@ -3,6 +3,7 @@
 
 #include "admin/error.hpp"
 #include "analysis/traffic/access_log.hpp"
+#include "analysis/traffic/json_log.hpp"
 #include "analysis/traffic/trace.hpp"
 #include "fuzz/targets.hpp"
 #include "tilegate/detail/text.hpp"
@@ -29,9 +30,11 @@ void try_log(std::string_view input) {
   while (!input.empty()) {
     const std::string_view line = detail::take_until(input, '\n');
     try {
-      require_sensible(line.substr(0, 1) == "{"
-                           ? analysis::parse_trace_line(line, true, analysis::kDefaultStart)
-                           : log->parse(line));
+      const bool is_trace = detail::starts_with(line, "{") && !analysis::is_json_log(line);
+      const std::optional<analysis::RecordedRequest> request =
+          is_trace ? analysis::parse_trace_line(line, true, analysis::kDefaultStart)
+                   : log->parse(line);
+      if (request) require_sensible(*request);
     } catch (const analysis::BadLine& bad) {
       require(*bad.what() != '\0', "a bad line has a message");
     }

@@ -62,6 +62,18 @@ class ReplayTest : public Operated {
   }
 };
 
+TEST_F(ReplayTest, ExplainsARequestThatGotNoSlot) {
+  open("security: [{name: acme}]\npool: one\npools: [{name: one, slots: 1, max_wait: 0s}]");
+  {
+    const http::Request request = {"GET", "/14/1/2.png", {}, {}, {}, "acme"};
+    const http::Admission holder = filter->admit_or_wait(request);
+    EXPECT_EQ(filter->admit_or_wait(request).status(), 429);
+  }
+  const Printed printed = search("acme", "");
+  EXPECT_TRUE(printed.succeeded);
+  EXPECT_THAT(printed.text, testing::ContainsRegex("pool +one.*overloaded.*other requests"));
+}
+
 TEST_F(ReplayTest, TakesThePriceOfAHostsOwnModelFromTheRecord) {
   options.load.amend = [](PolicyDefinition& policy) {
     policy.domains[0].settings.cost_model = std::make_shared<SevenEach>();

@@ -21,11 +21,9 @@ struct PricedTime {
 std::vector<PricedTime> priced_times(const DomainTimes& times, const CostModel& model) {
   std::vector<PricedTime> priced;
   for (const auto& [kind, measured] : times) {
-    // A map costs what a tile of as many pixels does.
-    MapRequest request(Tile{kind.zoom});
-    request.layers.assign(kind.layers.begin(), kind.layers.end());
     for (const RenderTimes::Sample& sample : measured.samples) {
-      request.tile.scale = std::sqrt(sample.tiles);
+      MapRequest request = sample.request;
+      request.layers.assign(kind.layers.begin(), kind.layers.end());
       const Units price = model.estimate(request).price.quota;
       priced.push_back({measured.weight(), static_cast<double>(price), sample.seconds});
     }
@@ -50,20 +48,23 @@ Accuracy accuracy_of(const char* name, const CostModel& model, const DomainTimes
   double misses = 0;
   double squared_misses = 0;
   double variance = 0;
+  double close = 0;
   for (const PricedTime& each : priced) {
     const double miss = each.seconds - each.price * unit;
     misses += each.requests * std::abs(miss);
+    if (miss <= each.seconds / 2 && -miss <= each.seconds) close += each.requests;
     squared_misses += each.requests * miss * miss;
     variance += each.requests * std::pow(each.seconds - total.seconds / total.requests, 2);
   }
-  Accuracy accuracy = {name, total.seconds > 0 ? misses / total.seconds : 0, std::nullopt};
+  Accuracy accuracy = {name, total.seconds > 0 ? misses / total.seconds : 0, std::nullopt,
+                       close / total.requests};
   if (variance > 1e-15 * total.requests) accuracy.r2 = 1 - squared_misses / variance;
   return accuracy;
 }
 
 Assessment assess(const DomainTimes& times, const CostModel& fitted, const CostModel& present) {
   Assessment assessment;
-  for (const auto& entry : times) assessment.requests += entry.second.requests;
+  assessment.requests = requests_in(times);
   assessment.pricings = {accuracy_of("fitted", fitted, times),
                          accuracy_of("policy", present, times),
                          accuracy_of("default", StandardCostModel(), times),
@@ -71,15 +72,37 @@ Assessment assess(const DomainTimes& times, const CostModel& fitted, const CostM
   return assessment;
 }
 
+double to_digits(double exact, int digits) {
+  return *admin::parse_number<double>(
+      fmt::format("{:.{}g}", std::min(exact, static_cast<double>(kMaxUnits)), digits));
+}
+
 /// To three digits, and without the entries that repeat the one before.
 ZoomWeights weights_of(const std::map<int, double>& seconds, double unit_seconds) {
   ZoomWeights weights;
   for (const auto& [zoom, time] : seconds) {
-    const double exact = std::min(time / unit_seconds, static_cast<double>(kMaxUnits));
-    const double weight = *admin::parse_number<double>(fmt::format("{:.3g}", exact));
+    const double weight = to_digits(time / unit_seconds, 3);
     if (weights.empty() || weights.rbegin()->second != weight) weights[zoom] = weight;
   }
   return weights;
+}
+
+/// What was not fitted must still replace what the policy has.
+std::shared_ptr<const LocationWeights> grid_of(std::optional<LocationWeights> grid,
+                                               bool replaces_one) {
+  if (!grid && !replaces_one) return nullptr;
+  if (!grid) grid = LocationWeights{std::string(detail::kLatLon), {-180, -90, 180, 90}, {{1}}};
+  grid->outside = to_digits(grid->outside, 2);
+  for (std::vector<double>& row : grid->weights) {
+    for (double& weight : row) weight = to_digits(weight, 2);
+  }
+  return std::make_shared<LocationWeights>(*std::move(grid));
+}
+
+std::optional<double> fixed_of(double units, bool replaces_one) {
+  constexpr double kLeastThatMatters = 0.05;
+  if (units >= kLeastThatMatters) return to_digits(units, 3);
+  return replaces_one ? std::optional(0.0) : std::nullopt;
 }
 
 CostSettings own_cost_block(const PolicyDefinition& policy, const std::string& name) {
@@ -89,34 +112,62 @@ CostSettings own_cost_block(const PolicyDefinition& policy, const std::string& n
   return policy.defaults.cost.value_or(CostSettings{});
 }
 
+/// Returns whether the layer has enough samples for any of it.
+bool set_tariff(const LayerFit& fit, double unit_seconds, std::uint64_t enough, Tariff& tariff) {
+  const std::map<int, double> seconds = fit.table(enough);
+  if (!seconds.empty()) tariff.zoom_weights = weights_of(seconds, unit_seconds);
+  const bool has_features = fit.feature.requests >= enough && fit.feature.seconds > 0;
+  if (has_features) {
+    tariff.features_per_unit = to_digits(unit_seconds / fit.feature.seconds, 3);
+    tariff.features_per_km2 = to_digits(fit.features_per_km2, 2);
+  }
+  return has_features || !seconds.empty();
+}
+
 /// The keys to lay over `present`, a domain's settings with an entry for each member of a group.
-CostSettings fitted_settings(Calibration& calibration, const CostSettings& present,
-                             std::uint64_t enough) {
-  const std::string unlisted(detail::kUnlistedLayers);
+/// None if nothing has enough samples.
+std::optional<CostSettings> fitted_settings(const DomainFit& fit, const CostSettings& present,
+                                            double unit_seconds, std::uint64_t enough) {
+  const auto unlisted = present.layers.find(std::string(detail::kUnlistedLayers));
   CostSettings fitted;
-  for (const auto& [name, fit] : calibration.layers) {
-    const std::map<int, double> seconds = fit.table(enough);
-    for (const auto& entry : seconds)
-      calibration.rounds_up |= entry.second < calibration.unit_seconds / 2;
-    if (seconds.empty()) continue;
+  fitted.fixed = fixed_of(fit.fixed_seconds / unit_seconds, present.fixed.has_value());
+  fitted.by_location = grid_of(fit.by_location, present.by_location != nullptr);
+  bool has_any = false;
+  for (const auto& [name, own] : fit.layers) {
     if (name.empty()) {
-      fitted.zoom_weights = weights_of(seconds, calibration.unit_seconds);
+      has_any |= set_tariff(own, unit_seconds, enough, fitted);
+      if (own.by_location) fitted.by_location = grid_of(own.by_location, true);
       continue;
     }
-    // A layer keeps its other keys, since they price its features too.
-    LayerCost& layer = fitted.layers[name];
+    // A layer keeps its other keys. It is listed even if it is too rare to be fitted, or it would
+    // cost as much as all the others.
+    LayerCost layer;
     const auto listed = present.layers.find(name);
-    const auto model = present.layers.find(unlisted);
-    if (listed == present.layers.end() && model != present.layers.end() && !model->second.members) {
-      layer = model->second;
+    if (listed == present.layers.end() && unlisted != present.layers.end() &&
+        !unlisted->second.members) {
+      layer = unlisted->second;
     }
-    const double factor =
-        (listed != present.layers.end() ? listed->second : layer).factor.value_or(1);
-    layer.zoom_weights = weights_of(seconds, calibration.unit_seconds * (factor > 0 ? factor : 1));
+    const LayerCost& before = listed != present.layers.end() ? listed->second : layer;
+    const double unit = unit_seconds * (before.factor > 0.0 ? *before.factor : 1);
+    if (set_tariff(own, unit, enough, layer)) {
+      has_any = true;
+      layer.fixed = fixed_of(own.fixed_seconds / unit, before.fixed.has_value());
+      const bool replaces_grid = before.by_location != nullptr;
+      layer.by_location = grid_of(
+          replaces_grid && !own.by_location ? fit.by_location : own.by_location, replaces_grid);
+    }
+    fitted.layers[name] = std::move(layer);
   }
-  // Listing the first layers would otherwise make every other cost all of them.
-  if (present.layers.empty() && !fitted.layers.empty()) fitted.layers[unlisted].factor = 1;
-  return fitted;
+  return has_any ? std::optional(std::move(fitted)) : std::nullopt;
+}
+
+bool rounds_up(const DomainFit& fit, double unit_seconds, std::uint64_t enough) {
+  return std::any_of(fit.layers.begin(), fit.layers.end(), [&](const auto& layer) {
+    const std::map<int, double> seconds = layer.second.table(enough);
+    return std::any_of(seconds.begin(), seconds.end(), [&](const auto& level) {
+      return fit.fixed_seconds + layer.second.fixed_seconds + level.second < unit_seconds / 2;
+    });
+  });
 }
 
 }  // namespace
@@ -125,28 +176,43 @@ std::optional<Calibration> calibrate_domain(const CalibrationOptions& options, c
                                             const std::string& domain, const DomainTimes& times,
                                             const DomainTimes* validation) {
   const detail::Pricing& pricing = admin::find_domain(policy, domain)->pricing(nullptr);
-  const double seconds = fitted_seconds(times);
-  if (seconds <= 0) return std::nullopt;
-  const double units = std::max(sum_of(priced_times(times, *pricing.model)).price, 1.0);
-
+  const PricedTime total = sum_of(priced_times(times, *pricing.model));
+  if (total.seconds <= 0) return std::nullopt;
   CostSettings present = pricing.settings;
   detail::list_members(present.layers);
+
+  const DomainFit fit = fit_domain(times, present, options.grid_size);
   Calibration calibration;
   calibration.domain = domain;
-  calibration.layers = fit_layers(times, present.layers);
-  calibration.unit_seconds = options.unit_ms > 0 ? options.unit_ms / 1000 : seconds / units;
-  const CostSettings fitted = fitted_settings(calibration, present, options.min_samples);
-  if (!fitted.zoom_weights && fitted.layers.empty()) return std::nullopt;
-  calibration.cost = detail::merge(own_cost_block(policy.definition(), domain), fitted);
+  calibration.layers = fit.layers;
+  const double unit = calibration.unit_seconds =
+      options.unit_ms > 0 ? options.unit_ms / 1000 : fit.total_seconds / std::max(total.price, 1.0);
+  const std::optional<CostSettings> fitted =
+      fitted_settings(fit, present, unit, options.min_samples);
+  if (!fitted) return std::nullopt;
+  calibration.cost = detail::merge(own_cost_block(policy.definition(), domain), *fitted);
+  calibration.rounds_up = rounds_up(fit, unit, options.min_samples);
+  calibration.is_thin = requests_in(times) < kFewestReliable;
 
   std::map<std::string, DomainTimes> by_channel;
   for (const auto& entry : times) by_channel[entry.first.channel].insert(entry);
-  for (const auto& [channel, own] : by_channel) {
-    calibration.channels[channel] = fit_layers(own, present.layers);
+  for (const auto& [channel, own] : by_channel)
+    calibration.channels[channel] = fit_domain(own, present).layers;
+
+  const auto assess_on = [&](const DomainTimes& requests, const CostSettings& settings) {
+    return assess(requests, StandardCostModel(detail::merge(pricing.settings, settings)),
+                  *pricing.model);
+  };
+  calibration.fit = assess_on(times, *fitted);
+  if (validation != nullptr) calibration.validation = assess_on(*validation, *fitted);
+  constexpr std::uint64_t kFewestHeldOut = 20;
+  const SplitTimes parts = split(times);
+  if (requests_in(parts.held_out) < kFewestHeldOut) return calibration;
+  if (const auto without =
+          fitted_settings(fit_domain(parts.kept, present, options.grid_size), present, unit,
+                          std::max<std::uint64_t>(options.min_samples * 4 / 5, 1))) {
+    calibration.held_out = assess_on(parts.held_out, *without);
   }
-  const StandardCostModel model(detail::merge(pricing.settings, fitted));
-  calibration.fit = assess(times, model, *pricing.model);
-  if (validation != nullptr) calibration.validation = assess(*validation, model, *pricing.model);
   return calibration;
 }
 

@@ -2,77 +2,85 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstddef>
+
+#include "analysis/calibrate/time_model.hpp"
 
 namespace tilegate::analysis {
 namespace {
 
-/// That the times of some layers at one zoom add up to `seconds` a tile, as seen over `tiles`.
-struct Observation {
-  std::vector<std::size_t> unknowns;
-  double tiles = 0;
-  double seconds = 0;
+constexpr int kStepsForPaces = 300;
+constexpr int kStepsForFixedTimes = 60;
+constexpr int kStepsForEachGrid = 20;
+constexpr std::size_t kFewestForGrids = 200;
+constexpr std::size_t kMostOwnGrids = 12;
+
+/// How much there is to a model. Each part includes those before it.
+struct Detail {
+  bool has_fixed_times = false;
+  std::size_t grids = 0;
+  std::size_t side = 0;
 };
 
-/// A mean, since it is the sum of work that a server must carry. But the slowest twentieth counts
-/// as no slower than the rest, or one stall would set the price.
-Observation observe_times(const RenderTimes& times) {
-  std::vector<double> paces;
-  paces.reserve(times.samples.size());
-  for (const auto& sample : times.samples) paces.push_back(sample.seconds / sample.tiles);
-  std::sort(paces.begin(), paces.end());
-  const double slowest = paces[paces.size() - 1 - (paces.size() + 15) / 20];
-
-  double tiles = 0;
-  double seconds = 0;
-  for (const auto& sample : times.samples) {
-    tiles += sample.tiles;
-    seconds += std::min(sample.seconds, slowest * sample.tiles);
+/// Fits ever finer grids, up to `detail.side`, for as long as `goes_on(model)`.
+template <typename GoesOn>
+void fit_finer_grids(TimeModel& model, const Observations& seen, const Detail& detail,
+                     GoesOn goes_on) {
+  const std::optional<LocationFit> coarse = LocationFit::around(seen);
+  if (!coarse || coarse->side() > detail.side) return;
+  model.grids.assign(detail.grids, *coarse);
+  while (true) {
+    model.fit(seen, kStepsForEachGrid);
+    if (!goes_on(model) || 2 * model.grids[0].side() > detail.side) return;
+    for (LocationFit& grid : model.grids) grid.refine();
   }
-  return {{}, tiles * times.weight(), seconds / tiles};
 }
 
-/// Shares each observed time among its layers in proportion to their estimates, and estimates again
-/// from the shares, until that settles. No time goes negative, their sum is kept, and layers that
-/// are never apart get equal parts.
-std::vector<double> share_out(const std::vector<Observation>& observations, std::size_t unknowns) {
-  constexpr int kRounds = 300;
-  std::vector<double> estimates(unknowns, 1);
-  for (int round = 0; round < kRounds; ++round) {
-    std::vector<double> seconds(unknowns, 0);
-    std::vector<double> tiles(unknowns, 0);
-    for (const Observation& seen : observations) {
-      double sum = 0;
-      for (const std::size_t i : seen.unknowns) sum += estimates[i];
-      for (const std::size_t i : seen.unknowns) {
-        tiles[i] += seen.tiles;
-        if (sum > 0) seconds[i] += seen.tiles * seen.seconds * estimates[i] / sum;
-      }
-    }
-    for (std::size_t i = 0; i < unknowns; ++i) estimates[i] = seconds[i] / tiles[i];
-  }
-  return estimates;
+TimeModel fitted_model(const Observations& seen, const Detail& detail) {
+  TimeModel model(seen);
+  if (detail.has_fixed_times) model.add_fixed_times(seen);
+  model.fit(seen, detail.has_fixed_times ? kStepsForFixedTimes : kStepsForPaces);
+  if (detail.grids > 0) fit_finer_grids(model, seen, detail, [](const TimeModel&) { return true; });
+  return model;
 }
 
-std::vector<std::string> drawn_layers(const RenderKind& kind,
-                                      const std::map<std::string, detail::LayerShares>& groups) {
-  if (kind.layers.empty()) return {""};
-  std::vector<std::string> drawn;
-  for (const std::string& name : kind.layers) {
-    const auto group = groups.find(name);
-    if (group == groups.end()) {
-      drawn.push_back(name);
-    } else {
-      for (const auto& member : group->second) drawn.push_back(member.first);
-    }
+/// A part is added only if it clearly helps to predict observations that it was not fitted to.
+Detail worthwhile_detail(const Observations& seen, std::size_t grid_size) {
+  const Observations kept = seen.part(false);
+  const Observations held_out = seen.part(true);
+  Detail best;
+  if (held_out.rows.size() < 10) return best;
+  double least = fitted_model(kept, best).error(held_out);
+  const auto consider = [&](const TimeModel& model, const Detail& detail) {
+    const double error = model.error(held_out);
+    if (error > 0.98 * least - 0.002) return false;
+    least = error;
+    best = detail;
+    return true;
+  };
+  const TimeModel without_grids = fitted_model(kept, {true});
+  consider(without_grids, {true});
+  if (kept.rows.size() < kFewestForGrids) return best;
+
+  const std::size_t layers = seen.layers.size();
+  for (const std::size_t grids :
+       {std::size_t{1}, layers > 1 && layers <= kMostOwnGrids ? layers : 0}) {
+    if (grids == 0) continue;
+    TimeModel model = without_grids;
+    double before = HUGE_VAL;
+    fit_finer_grids(model, kept, {true, grids, grid_size}, [&](const TimeModel& finer) {
+      consider(finer, {true, grids, finer.grids[0].side()});
+      const double error = finer.error(held_out);
+      return error < 1.02 * std::exchange(before, error);
+    });
   }
-  return drawn;
+  return best;
 }
 
 }  // namespace
 
 std::vector<int> LayerFit::sparse_zooms(std::uint64_t enough) const {
   std::vector<int> thin;
+  if (levels.empty()) return thin;
   for (int zoom = levels.begin()->first; zoom <= levels.rbegin()->first; ++zoom) {
     const auto level = levels.find(zoom);
     if (level == levels.end() || level->second.requests < enough) thin.push_back(zoom);
@@ -98,34 +106,29 @@ std::map<int, double> LayerFit::table(std::uint64_t enough) const {
   return seconds;
 }
 
-LayerFits fit_layers(const DomainTimes& times, const detail::LayerCosts& listed) {
-  const auto groups = detail::open_groups(listed);
-  LayerFits fits;
-  std::map<LayerFit::Level*, std::size_t> unknowns;
-  std::vector<Observation> observations;
-  for (const auto& [kind, measured] : times) {
-    Observation& seen = observations.emplace_back(observe_times(measured));
-    const std::vector<std::string> layers = drawn_layers(kind, groups);
-    for (const std::string& layer : layers) {
-      LayerFit& fit = fits[layer];
-      fit.seen_alone = fit.seen_alone || layers.size() == 1;
-      LayerFit::Level& level = fit.levels[kind.zoom];
-      level.requests += measured.requests;
-      seen.unknowns.push_back(unknowns.emplace(&level, unknowns.size()).first->second);
-    }
+DomainFit fit_domain(const DomainTimes& times, const CostSettings& present,
+                     std::optional<std::size_t> grid_size) {
+  const Observations seen(times, present);
+  const TimeModel model =
+      fitted_model(seen, grid_size ? worthwhile_detail(seen, *grid_size) : Detail{});
+  DomainFit fit;
+  fit.fixed_seconds = model.fixed;
+  if (model.grids.size() == 1) fit.by_location = model.grids[0].grid();
+  for (const Observation& row : seen.rows) fit.total_seconds += row.requests * model.predict(row);
+  for (std::size_t i = 0; i < seen.layers.size(); ++i) {
+    LayerFit& layer = fit.layers[seen.layers[i].name];
+    layer.seen_alone = seen.layers[i].seen_alone;
+    layer.fixed_seconds = model.layer_fixed[i];
+    layer.features_per_km2 = model.features_per_km2[i];
+    if (model.grids.size() > 1) layer.by_location = model.grids[i].grid();
   }
-  const std::vector<double> seconds = share_out(observations, unknowns.size());
-  for (const auto& [level, index] : unknowns) level->seconds = seconds[index];
-  return fits;
-}
-
-double fitted_seconds(const DomainTimes& times) {
-  double seconds = 0;
-  for (const auto& entry : times) {
-    const Observation seen = observe_times(entry.second);
-    seconds += seen.tiles * seen.seconds;
+  for (std::size_t i = 0; i < seen.paces.size(); ++i) {
+    const Observations::Pace& pace = seen.paces[i];
+    LayerFit& layer = fit.layers[seen.layers[pace.layer].name];
+    (pace.zoom == kFeatureQuery ? layer.feature : layer.levels[pace.zoom]) = {pace.requests,
+                                                                              model.paces[i]};
   }
-  return seconds;
+  return fit;
 }
 
 }  // namespace tilegate::analysis

@@ -1,6 +1,6 @@
 #pragma once
 
-// From response times to the time that a tile of each layer takes at each zoom.
+// From response times to the time that each layer takes, by zoom and by place.
 
 #include <cstdint>
 #include <map>
@@ -14,11 +14,15 @@ namespace tilegate::analysis {
 struct LayerFit {
   struct Level {
     std::uint64_t requests = 0;
-    double seconds = 0;  ///< For a tile of 256 pixels.
+    double seconds = 0;  ///< For a tile of 256 pixels, or for one feature.
   };
 
   std::map<int, Level> levels;  ///< By zoom; only those that were asked for.
   bool seen_alone = false;      ///< If not, its part of a time is inferred from other layers'.
+  Level feature;
+  double features_per_km2 = 0;
+  double fixed_seconds = 0;
+  std::optional<LocationWeights> by_location;  ///< If it has one of its own.
 
   /// The zooms from the first to the last one seen that have fewer than `enough` requests.
   std::vector<int> sparse_zooms(std::uint64_t enough) const;
@@ -31,10 +35,17 @@ struct LayerFit {
 /// By layer. The empty name is a tile whose address names none.
 using LayerFits = std::map<std::string, LayerFit>;
 
-/// Groups in `listed`, the policy's layers, are opened into their members.
-LayerFits fit_layers(const DomainTimes& times, const detail::LayerCosts& listed);
+struct DomainFit {
+  LayerFits layers;
+  double fixed_seconds = 0;
+  std::optional<LocationWeights> by_location;  ///< If the layers share one.
+  double total_seconds =
+      0;  ///< Of all the requests as the fit counts them, which is without stalls.
+};
 
-/// The time of all the requests as a fit counts it, which is without stalls.
-double fitted_seconds(const DomainTimes& times);
+/// `present` is the domain's `cost`. With a `grid_size`, it also fits fixed times, and grids of up
+/// to that many cells a side, where those help.
+DomainFit fit_domain(const DomainTimes& times, const CostSettings& present,
+                     std::optional<std::size_t> grid_size = {});
 
 }  // namespace tilegate::analysis

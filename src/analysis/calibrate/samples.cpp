@@ -5,14 +5,14 @@
 #include <algorithm>
 #include <utility>
 
-#include "analysis/simulate/zoom_profile.hpp"
 #include "policy/yaml_text.hpp"
 #include "tilegate/cost/detail/merge.hpp"
+#include "tilegate/cost/detail/request_zoom.hpp"
 
 namespace tilegate::analysis {
 namespace {
 
-constexpr std::size_t kMostSamplesOfKind = 1000;
+constexpr std::size_t kMostSamples = 40'000;
 // Clients choose the names of layers, and a WMS answers an unknown one with status 200.
 constexpr std::size_t kMostRenderKinds = 20'000;
 constexpr std::size_t kMostLayersOfKind = 100;
@@ -62,10 +62,12 @@ std::string_view TimeSamples::take(const RecordedRequest& request) {
   if (quote.outcome == Outcome::no_route) return "on no channel";
   if (!channel_.empty() && quote.channel != channel_) return "on another channel";
   const std::optional<std::uint8_t> zoom = detail::zoom_of(quote.request);
-  if (!zoom || !quote.price) return "for neither a tile nor a map";
+  const MapRequest& asked = quote.request;
+  const bool is_query = asked.kind == RequestKind::features && !asked.hits_only && !asked.join;
+  if (!(zoom || is_query) || !quote.price || asked.times > 1) return "for no tile, map or features";
   if (!names_its_layers(quote.request)) return "that do not name their layers one by one";
 
-  RenderKind kind = {quote.channel, {}, *zoom};
+  RenderKind kind = {quote.channel, {}, is_query ? kFeatureQuery : *zoom};
   for (const std::string_view layer : quote.request.layers) {
     kind.layers.push_back(spelling(quote.domain, layer));
   }
@@ -77,14 +79,54 @@ std::string_view TimeSamples::take(const RecordedRequest& request) {
   RenderTimes& times = domains_[quote.domain][std::move(kind)];
   if (++times.requests == 1) ++kinds_;
 
-  const RenderTimes::Sample sample = {std::max(size_in_tiles(quote.request), 1.0),
-                                      *response->seconds};
-  if (times.samples.size() < kMostSamplesOfKind) {
-    times.samples.push_back(sample);
-  } else if (const std::uint64_t place = engine_() % times.requests; place < kMostSamplesOfKind) {
-    times.samples[place] = sample;
-  }
+  RenderTimes::Sample sample = {asked, *response->seconds};
+  sample.request.layers.clear();
+  keep(times, std::move(sample));
   return {};
+}
+
+void TimeSamples::keep(RenderTimes& times, RenderTimes::Sample sample) {
+  if (times.samples.size() >= most_of_kind_) {
+    const std::uint64_t place = engine_() % times.requests;
+    if (place < times.samples.size()) times.samples[place] = std::move(sample);
+    return;
+  }
+  // In a random place, so that any part of the samples is a uniform sample too.
+  times.samples.push_back(std::move(sample));
+  std::swap(times.samples.back(), times.samples[engine_() % times.samples.size()]);
+  if (++samples_ < kMostSamples) return;
+  most_of_kind_ = std::max<std::size_t>(most_of_kind_ / 2, 1);
+  samples_ = 0;
+  for (auto& domain : domains_) {
+    for (auto& kind : domain.second) {
+      std::vector<RenderTimes::Sample>& samples = kind.second.samples;
+      samples.resize(std::min(samples.size(), most_of_kind_));
+      samples.shrink_to_fit();
+      samples_ += samples.size();
+    }
+  }
+}
+
+SplitTimes split(const DomainTimes& times) {
+  SplitTimes parts;
+  std::size_t number = 0;
+  for (const auto& [kind, all] : times) {
+    for (const RenderTimes::Sample& sample : all.samples) {
+      (++number % 5 == 0 ? parts.held_out : parts.kept)[kind].samples.push_back(sample);
+    }
+    for (DomainTimes* part : {&parts.kept, &parts.held_out}) {
+      const auto own = part->find(kind);
+      if (own == part->end()) continue;
+      own->second.requests = all.requests * own->second.samples.size() / all.samples.size();
+    }
+  }
+  return parts;
+}
+
+std::uint64_t requests_in(const DomainTimes& times) {
+  std::uint64_t requests = 0;
+  for (const auto& entry : times) requests += entry.second.requests;
+  return requests;
 }
 
 }  // namespace tilegate::analysis

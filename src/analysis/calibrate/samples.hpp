@@ -16,11 +16,13 @@
 
 namespace tilegate::analysis {
 
-/// Requests that the formulas tell apart by their size alone.
+inline constexpr int kFeatureQuery = -1;
+
+/// Requests that the formulas tell apart by their size and place alone.
 struct RenderKind {
   std::string channel;
   std::vector<std::string> layers;  ///< Sorted, and as the policy spells those that it lists.
-  int zoom = 0;
+  int zoom = 0;                     ///< `kFeatureQuery` for features.
 
   friend bool operator<(const RenderKind& a, const RenderKind& b) {
     return std::tie(a.channel, a.layers, a.zoom) < std::tie(b.channel, b.layers, b.zoom);
@@ -29,7 +31,7 @@ struct RenderKind {
 
 struct RenderTimes {
   struct Sample {
-    double tiles = 1;  ///< Its size in tiles of 256 pixels; at least 1.
+    MapRequest request;  ///< Without its layers.
     double seconds = 0;
   };
 
@@ -43,6 +45,16 @@ struct RenderTimes {
 };
 
 using DomainTimes = std::map<RenderKind, RenderTimes>;
+
+struct SplitTimes {
+  DomainTimes kept;
+  DomainTimes held_out;
+};
+
+/// Holds out every fifth sample.
+SplitTimes split(const DomainTimes& times);
+
+std::uint64_t requests_in(const DomainTimes& times);
 
 class TimeSamples {
  public:
@@ -58,6 +70,7 @@ class TimeSamples {
  private:
   /// Returns why the request is of no use, or nothing.
   std::string_view take(const RecordedRequest& request);
+  void keep(RenderTimes& times, RenderTimes::Sample sample);
   std::string spelling(const std::string& domain, std::string_view layer) const;
 
   const Sandbox& sandbox_;
@@ -66,6 +79,8 @@ class TimeSamples {
   std::map<std::string, DomainTimes> domains_;
   std::map<std::string_view, std::uint64_t> left_out_;
   std::size_t kinds_ = 0;
+  std::size_t samples_ = 0;
+  std::size_t most_of_kind_ = 1000;
   std::vector<http::Field> fields_;
   std::mt19937_64 engine_;  // Seeded alike in every run.
 };

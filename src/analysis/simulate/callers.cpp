@@ -5,10 +5,36 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "admin/describe.hpp"
 #include "http/message.hpp"
 
 namespace tilegate::analysis {
 namespace {
+
+/// Whose limit delayed or refused the request, and which.
+std::pair<std::string, std::string> limit_in_the_way(const Decision& decision) {
+  const OutcomeGroup group = group_of(decision);
+  if (group == OutcomeGroup::overloaded || decision.pool_wait() > decision.bucket_wait()) {
+    return {fmt::format("pool {}", decision.pool()),
+            admin::counted(
+                static_cast<std::uint64_t>(decision.internals().state.pool()->definition->slots),
+                "slot")};
+  }
+  const LimitKind kind =
+      group == OutcomeGroup::quota_exhausted ? LimitKind::quota : LimitKind::bucket;
+  for (const Balance& balance : decision.balances()) {
+    const bool is_short =
+        group == OutcomeGroup::waited ? balance.used > balance.limit : balance.wait > 0;
+    if (group == OutcomeGroup::other || balance.kind != kind || !is_short) continue;
+    const Allowance alone =
+        kind == LimitKind::bucket ? Allowance{*balance.bucket} : Allowance{{}, {*balance.quota}};
+    return {balance.scope == Scope::channel ? fmt::format("channel {}", decision.channel())
+                                            : owner_of_limits(decision),
+            admin::limit_lines(alone, false).front()};
+  }
+  return {decision.internals().grant != nullptr ? owner_of_limits(decision) : "",
+          std::string(decision.reason())};
+}
 
 bool demands_more(const CallerRecord* a, const CallerRecord* b) {
   return std::tie(b->demand, a->name, a->load, a->is_consumer) <
@@ -54,17 +80,27 @@ void Callers::add(const RecordedRequest& recorded, const http::Request& request,
   caller.minute.add(time / 60, comparison.asked.bucket);
   caller.day.add(sandbox_.policy().calendar().period(PeriodUnit::day, time).start,
                  comparison.asked.quota);
+  if (decision.internals().grant != nullptr) caller.tier = owner_of_limits(decision);
+  if (detail_.needs) caller.needs.add(comparison);
+  const OutcomeGroup group = group_of(decision);
   if (detail_.zooms) {
     const http::Quote quote = sandbox_.filter().quote(request);
     if (quote.price) caller.zooms.add(quote.request);
+    if (const auto zoom = detail::zoom_of(quote.request); zoom && quote.price)
+      ++zooms_[*zoom][group];
   }
-  if (detail_.times) {
-    const double refused = decision.allowed() ? 0 : 1;
-    const auto cost = static_cast<double>(decision.price().quota);
-    const Timeline::Bin event = {time, 1, refused, (1 - refused) * cost, refused * cost};
-    caller.timeline.add(event);
-    timeline_.add(event);
-  }
+  if (!detail_.times) return;
+  Timeline::Bin event = {time};
+  event.requests[group] = 1;
+  event.cost[group] = static_cast<double>(decision.price().quota);
+  caller.timeline.add(event);
+  timeline_.add(event);
+  if (group == OutcomeGroup::served) return;
+  LimitRecord& limit = limits_[limit_in_the_way(decision)];
+  if (limit.callers.empty()) limit.first = decision.time();
+  limit.last = decision.time();
+  limit.callers.insert(&caller);
+  ++limit.requests[group];
 }
 
 std::vector<const CallerRecord*> Callers::by_demand() const {
@@ -73,6 +109,12 @@ std::vector<const CallerRecord*> Callers::by_demand() const {
   for (const auto& entry : records_) callers.push_back(&entry.second);
   std::sort(callers.begin(), callers.end(), demands_more);
   return callers;
+}
+
+std::vector<Advice> Callers::advice(double percent) const {
+  std::vector<const Needs*> needs;
+  for (const CallerRecord* caller : by_demand()) needs.push_back(&caller->needs);
+  return advise(needs, percent);
 }
 
 std::vector<const CallerRecord*> Callers::by_change() const {

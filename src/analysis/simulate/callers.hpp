@@ -5,34 +5,21 @@
 #include <absl/container/node_hash_map.h>
 
 #include <cstdint>
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <tuple>
 #include <vector>
 
 #include "analysis/sandbox.hpp"
+#include "analysis/simulate/advice.hpp"
 #include "analysis/simulate/tally.hpp"
 #include "analysis/simulate/timeline.hpp"
 #include "analysis/simulate/zoom_profile.hpp"
 #include "analysis/traffic/request.hpp"
 
 namespace tilegate::analysis {
-
-/// The most that was asked for in any one of a series of periods.
-class Peak {
- public:
-  void add(std::int64_t period, Units units) {
-    sum_ = add_to_total(period == period_ ? sum_ : 0, units);
-    period_ = period;
-    most_ = std::max(most_, sum_);
-  }
-  Units most() const { return most_; }
-
- private:
-  std::int64_t period_ = 0;
-  Units sum_ = 0;
-  Units most_ = 0;
-};
 
 struct CallerRecord {
   std::string name;  ///< A consumer's, or else an address, a network or a session's digest.
@@ -45,6 +32,8 @@ struct CallerRecord {
   Peak day;          ///< In the quotas' units.
   ZoomProfile zooms;
   Timeline timeline;
+  Needs needs;
+  std::string tier;  ///< As `owner_of_limits`; empty if it got to no limits.
 
   /// `198.18.0.1 (viewer)`
   std::string label() const { return load.empty() ? name : name + " (" + load + ')'; }
@@ -52,12 +41,21 @@ struct CallerRecord {
   std::string sweep_text() const;
 };
 
+/// The requests that one limit delayed or refused.
+struct LimitRecord {
+  ByOutcome requests;
+  std::set<const CallerRecord*> callers;
+  Micros first = 0;
+  Micros last = 0;
+};
+
 class Callers {
  public:
   /// What to keep beyond counts and peaks.
   struct Detail {
     bool zooms = false;
-    bool times = false;
+    bool times = false;  ///< Also what each limit did.
+    bool needs = false;
   };
 
   Callers(const Sandbox& sandbox, Detail detail) : sandbox_(sandbox), detail_(detail) {}
@@ -70,8 +68,16 @@ class Callers {
   /// The callers whose results differ from the baseline: newly refused first, then by change of
   /// cost.
   std::vector<const CallerRecord*> by_change() const;
+  /// Needs `Detail::needs`.
+  std::vector<Advice> advice(double percent) const;
   /// Of all callers together.
   const Timeline& timeline() const { return timeline_; }
+  /// Requests by their zoom.
+  const std::map<int, ByOutcome>& zooms() const { return zooms_; }
+  /// By whose limit it is, and by its description.
+  const std::map<std::pair<std::string, std::string>, LimitRecord>& limits() const {
+    return limits_;
+  }
 
  private:
   std::string anonymous_name(const http::Request& request) const;
@@ -80,6 +86,8 @@ class Callers {
   Detail detail_;
   absl::node_hash_map<std::tuple<std::string, std::string, bool>, CallerRecord> records_;
   Timeline timeline_;
+  std::map<int, ByOutcome> zooms_;
+  std::map<std::pair<std::string, std::string>, LimitRecord> limits_;
 };
 
 }  // namespace tilegate::analysis

@@ -5,15 +5,60 @@
 namespace tilegate::analysis {
 namespace {
 
-void settle_as_logged(http::Admission& admission, const RecordedRequest& request) {
-  if (!request.logged) return;
-  Result result;
-  result.status = request.logged->status;
-  result.cache_hit = request.logged->cache_hit;
-  admission.settle(result);
+constexpr std::size_t kMostSpread = 100'000;
+
+void count_in_pool(const Served& served, std::map<std::string, PoolSummary>& pools) {
+  const Decision& decision = served.admission->decision();
+  const bool is_overloaded = decision.outcome() == Outcome::overloaded;
+  if (decision.pool().empty() || !(decision.allowed() || is_overloaded)) return;
+  PoolSummary& pool = pools[std::string(decision.pool())];
+  pool.slots = decision.internals().state.pool()->definition->slots;
+  ++pool.requests;
+  pool.overloaded += is_overloaded ? 1 : 0;
+  if (is_overloaded) return;
+  const Micros start = decision.time() + decision.waited();
+  pool.waited += decision.pool_wait() > 0 ? 1U : 0U;
+  pool.longest_wait = std::max(pool.longest_wait, decision.pool_wait());
+  pool.slot_time += served.render_time;
+  pool.first_start = std::min(pool.first_start, start);
+  pool.last_end = std::max(pool.last_end, start + served.render_time);
 }
 
 }  // namespace
+
+Simulation::Simulation(Sandbox& sandbox, Options options)
+    : sandbox_(sandbox), options_(std::move(options)), server_(sandbox, options_.seconds_a_unit) {
+  if (options_.baseline != nullptr) baseline_.emplace(*options_.baseline, options_.seconds_a_unit);
+}
+
+void Simulation::add(const RecordedRequest& recorded) {
+  const bool may_spread =
+      recorded.logged && recorded.at % kSecond == 0 && !sandbox_.policy().compiled().pools.empty();
+  if (!same_second_.empty() &&
+      (recorded.at != same_second_.front().at || same_second_.size() == kMostSpread)) {
+    spread_second();
+  }
+  may_spread ? same_second_.push_back(recorded) : start(recorded);
+}
+
+/// Requests that a log puts at one whole second would otherwise all queue behind each other.
+void Simulation::spread_second() {
+  const auto count = static_cast<Micros>(same_second_.size());
+  Micros place = 0;
+  for (RecordedRequest& recorded : same_second_) {
+    recorded.at += place++ * kSecond / count;
+    start(std::move(recorded));
+  }
+  same_second_.clear();
+}
+
+const Summary& Simulation::finish() {
+  spread_second();
+  server_.drain();
+  if (baseline_) baseline_->drain();
+  count_ended_steps();
+  return summary_;
+}
 
 void Simulation::advance_clock(const RecordedRequest& request) {
   // Servers write a line when the response ends, or later from a buffer, so logs are never quite
@@ -23,8 +68,8 @@ void Simulation::advance_clock(const RecordedRequest& request) {
   latest_ = std::max(latest_, request.at);
   const bool is_late = request.logged && request.at < now_ && request.at >= now_ - tolerance;
   if (!is_late) now_ = request.at;
-  sandbox_.clock().set(now_);
-  if (baseline_ != nullptr) baseline_->clock().set(now_);
+  server_.advance_to(now_);
+  if (baseline_) baseline_->advance_to(now_);
 }
 
 void Simulation::compare_with_log(int logged_status, const http::Admission& admission) {
@@ -41,26 +86,39 @@ void Simulation::compare_with_log(int logged_status, const http::Admission& admi
   }
 }
 
-Simulation::Step Simulation::decide(const RecordedRequest& recorded) {
+void Simulation::start(RecordedRequest recorded) {
   advance_clock(recorded);
-  const http::Request request = recorded.view(fields_);
-  Step step = {sandbox_.filter().admit(request), std::nullopt};
-  const Decision& decision = step.admission.decision();
-  Comparison comparison = {decision, decision.price()};
-  settle_as_logged(step.admission, recorded);
-  if (baseline_ != nullptr) {
-    settle_as_logged(step.baseline.emplace(baseline_->filter().admit(request)), recorded);
-    comparison.baseline = &step.baseline->decision();
+  Step& step = steps_.emplace_back(Step{std::move(recorded), {}, {}});
+  const http::Request request = step.recorded.view(fields_);
+  server_.serve(step.recorded, request, step.served);
+  if (baseline_) baseline_->serve(step.recorded, request, step.baseline);
+  count_ended_steps();
+}
+
+void Simulation::count_ended_steps() {
+  for (; !steps_.empty(); steps_.pop_front()) {
+    const Step& step = steps_.front();
+    if (!step.served.admission || (baseline_ && !step.baseline.admission)) return;
+    count(step);
+    if (options_.on_step) options_.on_step(step);
   }
+}
+
+void Simulation::count(const Step& step) {
+  const RecordedRequest& recorded = step.recorded;
+  const http::Request request = recorded.view(fields_);
+  const Decision& decision = step.served.admission->decision();
+  const Comparison comparison = {decision, step.served.asked,
+                                 baseline_ ? &step.baseline.admission->decision() : nullptr};
   if (recorded.logged) {
-    compare_with_log(recorded.logged->status, step.admission);
+    compare_with_log(recorded.logged->status, *step.served.admission);
     if (sandbox_.filter().needs_body(request)) ++summary_.missing_bodies;
   }
   summary_.total.add(comparison);
   summary_.rows[{std::string(decision.consumer()), recorded.load, std::string(decision.domain())}]
       .add(comparison);
-  if (callers_ != nullptr) callers_->add(recorded, request, comparison);
-  return step;
+  count_in_pool(step.served, summary_.pools);
+  if (options_.callers != nullptr) options_.callers->add(recorded, request, comparison);
 }
 
 }  // namespace tilegate::analysis

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "tilegate/limits/units.hpp"
+#include "analysis/simulate/tally.hpp"
 
 namespace tilegate::analysis {
 
@@ -18,10 +18,8 @@ class Timeline {
 
   struct Bin {
     UnixSeconds start = 0;
-    double requests = 0;
-    double refused = 0;
-    double served_cost = 0;
-    double refused_cost = 0;
+    ByOutcome requests = {};
+    ByOutcome cost = {};
   };
 
   /// Adds what happened at `event.start`.
@@ -30,10 +28,8 @@ class Timeline {
     auto bin = std::partition_point(bins_.begin(), bins_.end(),
                                     [start](const Bin& each) { return each.start < start; });
     if (bin == bins_.end() || bin->start != start) bin = bins_.insert(bin, {start});
-    bin->requests += event.requests;
-    bin->refused += event.refused;
-    bin->served_cost += event.served_cost;
-    bin->refused_cost += event.refused_cost;
+    bin->requests.add(event.requests);
+    bin->cost.add(event.cost);
     if (bins_.back().start - bins_.front().start >= kMostBins * width()) widen_to(step_ + 1);
   }
 

@@ -1,40 +1,43 @@
 #pragma once
 
-// Requests from the lines of nginx's and Apache's access logs. docs/reference/simulation.md has the
-// formats.
+// Requests from the lines of an access log. docs/reference/simulation.md lists the layouts.
 
+#include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "analysis/traffic/log_format.hpp"
-#include "analysis/traffic/request.hpp"
+#include "analysis/traffic/w3c_log.hpp"
 
 namespace tilegate::analysis {
 
 class AccessLogParser {
  public:
-  /// An empty format is the common or combined one, with whatever is commonly added to it.
-  explicit AccessLogParser(std::string_view format);
+  /// With an empty format, each line is read in whichever known layout it fits. `zone` is that of
+  /// times which name none.
+  explicit AccessLogParser(std::string_view format, absl::TimeZone zone = absl::UTCTimeZone());
 
-  /// Throws `BadLine`.
-  RecordedRequest parse(std::string_view line);
+  /// None for a comment. Throws `BadLine`.
+  std::optional<RecordedRequest> parse(std::string_view line);
 
-  /// Which field was last taken for the response time, where no format said so; else empty.
+  /// Which field was last taken for the response time, where nothing named it; else empty.
   std::string_view assumed_timing() const { return assumed_timing_; }
 
  private:
-  void read_field(const LogFormat::Part& part, std::string_view value, RecordedRequest& request);
-  void read_time(LogField field, std::string_view value, RecordedRequest& request);
-  void read_additions(std::string_view rest, RecordedRequest& request);
+  /// Leaves in `line` what follows the last field.
+  bool read_as(const LogFormat& format, std::string_view& line);
+  void read_known_layout(std::string_view line);
+  bool read_combined(std::string_view line);
+  bool read_caddy_console(std::string_view line);
+  void read_additions(std::string_view rest);
 
-  bool is_combined_;
-  LogFormat format_;
-  LogField time_field_ = LogField::local_time;
-  LogField duration_field_ = LogField::seconds;
+  std::optional<LogFormat> format_;
+  std::map<std::string, LogColumn> json_keys_;  // Of `format_`.
+  std::optional<W3cLayout> w3c_;
+  LogEntry entry_;
   std::vector<std::string_view> values_;
-  std::string last_time_text_;  // Most lines repeat it.
-  std::optional<Micros> last_time_;
   std::string_view assumed_timing_;
 };
 

@@ -13,34 +13,22 @@
 namespace tilegate::analysis {
 namespace {
 
-LogField log_field_named(std::string_view name) {
+LogField directive_named(std::string_view name) {
   static const std::map<std::string_view, LogField> kFields = {
-      {"$remote_addr", LogField::address},
       {"%h", LogField::address},
       {"%a", LogField::address},
-      {"$remote_user", LogField::user},
-      {"$tilegate_consumer", LogField::user},
       {"%u", LogField::user},
-      {"$time_local", LogField::local_time},
-      {"$time_iso8601", LogField::iso_time},
-      {"$msec", LogField::unix_time},
       {"%{sec}t", LogField::unix_time},
-      {"$request", LogField::request_line},
       {"%r", LogField::request_line},
-      {"$request_method", LogField::method},
       {"%m", LogField::method},
-      {"$request_uri", LogField::target},
-      {"$status", LogField::status},
+      {"%U", LogField::path},
+      {"%q", LogField::query},
       {"%s", LogField::status},
-      {"$upstream_cache_status", LogField::cache_status},
-      {"$tilegate_wait", LogField::waited_milliseconds},
-      {"$request_time", LogField::seconds},
       {"%T", LogField::seconds},
       {"%{s}T", LogField::seconds},
       {"%{ms}T", LogField::milliseconds},
       {"%{us}T", LogField::microseconds},
       {"%D", LogField::microseconds},
-      {"$upstream_response_time", LogField::upstream_seconds},
   };
   const auto found = kFields.find(name);
   return found != kFields.end() ? found->second : LogField::ignored;
@@ -77,22 +65,26 @@ LogFormat::LogFormat(std::string_view text) {
     }
   }
   const auto require_one = [&](std::initializer_list<LogField> fields, const char* names) {
-    const auto is = [](const Part& part, LogField field) { return part.field == field; };
+    const auto is = [](const Part& part, LogField field) { return part.column.field == field; };
     if (std::find_first_of(parts_.begin(), parts_.end(), fields.begin(), fields.end(), is) ==
         parts_.end()) {
       refuse_log_format(std::string("needs ") + names +
                         "; give the format itself, in single quotes");
     }
   };
-  require_one({LogField::local_time, LogField::iso_time, LogField::unix_time},
-              "$time_local, $time_iso8601, $msec or %t");
-  require_one({LogField::request_line, LogField::target}, "$request, $request_uri or %r");
+  require_one(
+      {LogField::local_time, LogField::iso_time, LogField::unix_time, LogField::time_without_zone},
+      "$time_local, $time_iso8601, $msec or %t");
+  require_one({LogField::request_line, LogField::target, LogField::path},
+              "$request, $request_uri, $uri or %r");
   require_one({LogField::status}, "$status or %>s");
 }
 
 void LogFormat::add(Part part) {
   if (parts_.size() > 1 && parts_.back().delimiter.empty()) {
-    if (part.field == LogField::ignored && parts_.back().field == LogField::ignored) return;
+    const std::pair fields(parts_.back().column.field, part.column.field);
+    if (fields == std::pair(LogField::ignored, LogField::ignored)) return;
+    if (fields == std::pair(LogField::path, LogField::query)) return;  // The path takes both.
     refuse_log_format("has two fields with nothing between them");
   }
   parts_.push_back(std::move(part));
@@ -107,10 +99,7 @@ void LogFormat::add_variable(std::string_view& text) {
       text.remove_prefix(1);
     }
   }
-  if (name == "host") return add({LogField::header, name});
-  if (!detail::starts_with(name, "http_")) return add({log_field_named('$' + name)});
-  std::replace(name.begin(), name.end(), '_', '-');
-  add({LogField::header, name.substr(name.find('-') + 1)});
+  if (name != "is_args") add({LogColumn::of_variable(std::move(name))});
 }
 
 void LogFormat::add_directive(std::string_view& text) {
@@ -122,14 +111,14 @@ void LogFormat::add_directive(std::string_view& text) {
   if (letter == '%') {
     parts_.back().delimiter += letter;
   } else if (letter == 'i') {
-    add({LogField::header, argument});
+    add({{LogField::header, argument}});
   } else if (letter == 'v' || letter == 'V') {
-    add({LogField::header, "host"});
+    add({{LogField::header, "host"}});
   } else if (letter == 't' && argument.empty()) {
     parts_.back().delimiter += '[';
-    add({LogField::local_time, {}, "]"});
+    add({{LogField::local_time}, "]"});
   } else {
-    add({log_field_named((argument.empty() ? "%" : "%{" + argument + '}') + letter)});
+    add({{directive_named((argument.empty() ? "%" : "%{" + argument + '}') + letter)}});
   }
 }
 
@@ -141,6 +130,22 @@ bool LogFormat::split(std::string_view& line, std::vector<std::string_view>& val
     if (!take_log_value(line, parts_[i].delimiter, values[i])) return false;
   }
   return true;
+}
+
+std::map<std::string, LogColumn> LogFormat::json_keys() const {
+  if (!detail::starts_with(parts_.front().delimiter, "{")) return {};
+  std::map<std::string, LogColumn> keys;
+  for (std::size_t i = 1; i < parts_.size(); ++i) {
+    // What precedes a value ends like `"key": "` or `"key":`.
+    const std::string& before = parts_[i - 1].delimiter;
+    const std::size_t colon = before.find_last_not_of("\" ");
+    const std::size_t close = before.rfind('"', colon);
+    if (colon == before.npos || before[colon] != ':' || close == before.npos || close == 0)
+      return {};
+    const std::size_t open = before.rfind('"', close - 1);
+    keys[before.substr(open + 1, close - open - 1)] = parts_[i].column;
+  }
+  return keys;
 }
 
 bool take_log_value(std::string_view& text, std::string_view delimiter, std::string_view& value) {

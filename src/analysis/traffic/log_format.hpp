@@ -3,38 +3,19 @@
 // The layout of an access log's lines, from nginx's `log_format` or Apache's `LogFormat`.
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace tilegate::analysis {
+#include "analysis/traffic/log_entry.hpp"
 
-enum class LogField : std::uint8_t {
-  ignored,
-  address,
-  user,
-  local_time,  ///< `01/Jun/2026:12:00:00 +0000`
-  iso_time,
-  unix_time,
-  request_line,
-  method,
-  target,
-  status,
-  header,
-  cache_status,
-  waited_milliseconds,
-  // How long it took. Where a line has several, the later kind is nearer to the render's own time.
-  seconds,
-  milliseconds,
-  microseconds,
-  upstream_seconds,
-};
+namespace tilegate::analysis {
 
 class LogFormat {
  public:
   struct Part {
-    LogField field = LogField::ignored;
-    std::string header = {};     ///< The name of a `header`.
+    LogColumn column;
     std::string delimiter = {};  ///< The text that follows the field.
   };
 
@@ -47,6 +28,9 @@ class LogFormat {
   /// Cuts a line into a value for each part, still escaped, and leaves in it whatever follows the
   /// last. Returns false if it does not fit.
   bool split(std::string_view& line, std::vector<std::string_view>& values) const;
+
+  /// What each key means, if the format is a JSON object with one field in each value. Else empty.
+  std::map<std::string, LogColumn> json_keys() const;
 
  private:
   void add(Part part);

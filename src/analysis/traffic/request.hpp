@@ -20,7 +20,7 @@ struct LoggedResponse {
   int status = 0;
   /// How long the renderer took: the upstream's time if the log has it, and otherwise the
   /// response time less `waited_seconds`. Nothing more is to be subtracted from it.
-  std::optional<double> seconds;
+  std::optional<double> seconds = {};
   bool cache_hit = false;
   /// How long the request waited before it reached the renderer, in tilegate or a gateway's queue.
   std::optional<double> waited_seconds = {};

@@ -76,7 +76,10 @@ RecordedRequest parse_trace_line(std::string_view line, bool with_caller, Micros
   RecordedRequest request;
   request.at = previous;
   request.target = text_of(field_of(record, "target"), "`target`");
-  if (request.target.empty()) throw BadLine("`target` is missing; give the path and query");
+  if (request.target.empty())
+    throw BadLine(
+        "`target` is missing; give the path and query, or name the keys of a log with "
+        "--log-format");
   const std::string method = text_of(field_of(record, "method"), "`method`");
   if (!method.empty()) request.method = absl::AsciiStrToUpper(method);
   request.body = text_of(field_of(record, "body"), "`body`");

@@ -6,6 +6,7 @@
 
 #include "admin/error.hpp"
 #include "analysis/traffic/access_log.hpp"
+#include "analysis/traffic/json_log.hpp"
 #include "analysis/traffic/trace.hpp"
 #include "tilegate/detail/text.hpp"
 
@@ -14,7 +15,7 @@ namespace tilegate::analysis {
 class Traffic::File final : public RequestSource {
  public:
   File(const std::string& path, Traffic& traffic)
-      : traffic_(traffic), log_(traffic.options_.log_format), lines_(path) {}
+      : traffic_(traffic), log_(traffic.options_.log_format, traffic.options_.zone), lines_(path) {}
 
   std::optional<RecordedRequest> next() override {
     while (advance()) {
@@ -25,9 +26,10 @@ class Traffic::File final : public RequestSource {
       if (line.empty()) continue;
       const Kind kind = kind_of(line);
       try {
-        RecordedRequest request = parse(line, kind);
+        std::optional<RecordedRequest> request = parse(line, kind);
+        if (!request) continue;
         kind_ = kind;
-        previous_ = request.at;
+        previous_ = request->at;
         return request;
       } catch (const BadLine& bad) {
         has_bad_lines_ = true;
@@ -52,11 +54,13 @@ class Traffic::File final : public RequestSource {
 
   Kind kind_of(std::string_view line) const {
     if (kind_) return *kind_;
-    const bool is_json = line.front() == '{' || line.front() == '[';
+    // Envoy's lines begin with a time in brackets.
+    const bool is_json = line.front() == '[' ? line.find_first_of("0123456789") != 1
+                                             : line.front() == '{' && !is_json_log(line);
     return is_json && traffic_.options_.log_format.empty() ? Kind::trace : Kind::log;
   }
 
-  RecordedRequest parse(std::string_view line, Kind kind) {
+  std::optional<RecordedRequest> parse(std::string_view line, Kind kind) {
     if (lines_.too_long()) {
       const std::string cause = fmt::format("the line is over {} MiB long", Lines::kMaxSize >> 20);
       if (kind_ == Kind::log) throw BadLine(cause);

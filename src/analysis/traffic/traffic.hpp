@@ -1,6 +1,7 @@
 #pragma once
 
 #include <absl/functional/function_ref.h>
+#include <absl/time/time.h>
 
 #include <cstddef>
 #include <cstdint>
@@ -19,10 +20,11 @@
 namespace tilegate::analysis {
 
 struct TrafficOptions {
-  /// If empty, each file is read as a trace or as a combined log, going by its first good line.
+  /// If empty, each file is read as a trace or as a log, going by its first good line.
   std::string log_format;
   /// Whether to read from a trace who asks and when, as well as what is asked.
   bool with_callers = true;
+  absl::TimeZone zone = absl::UTCTimeZone();  ///< Of logged times that name none.
 };
 
 /// The requests of traces, access logs and other sources, merged by time. It holds one request of

@@ -25,6 +25,8 @@ std::map<std::string_view, Measure> measures_of(const Tally& tally) {
       {"requests", {requests}},
       {"refused", {real(tally.refused()), requests}},
       {"unenforced", {real(tally.unenforced), requests}},
+      {"waited", {real(tally.waited), requests}},
+      {"longest_wait_ms", {real(millis_rounded_up(tally.longest_wait))}},
       {"cost", {real(tally.cost)}},
       {"newly_refused", {real(tally.newly_refused), requests, true}},
       {"newly_served", {real(tally.newly_served), requests, true}},

@@ -62,7 +62,7 @@ double round_step(double value) {
 double tallest_bin(const Timeline& timeline) {
   double tallest = 1;
   for (const Timeline::Bin& bin : timeline.bins()) {
-    tallest = std::max(tallest, bin.served_cost + bin.refused_cost);
+    tallest = std::max(tallest, bin.cost.total());
   }
   return tallest;
 }
@@ -76,15 +76,43 @@ double time_share(const Timeline& whole, UnixSeconds time) {
          static_cast<double>(time_span(whole));
 }
 
+/// `column` is as high as `top`.
+std::string stacked_column(const PlotArea& column, const ByOutcome& amounts, double top) {
+  std::string boxes;
+  double below = 0;
+  for (std::size_t i = 0; i < amounts.amounts.size(); ++i) {
+    const double share = amounts.amounts[i] / top;
+    below += share;
+    boxes += svg_box(analysis::kOutcomeGroupNames[i],
+                     {column.left, column.y(below), column.width, share * column.height});
+  }
+  return boxes;
+}
+
 std::string stacked_bar(const PlotArea& area, const Timeline& whole, const Timeline::Bin& bin,
                         double top) {
   const double left = area.x(time_share(whole, bin.start));
   const double room = area.x(time_share(whole, bin.start + whole.width())) - left;
   const double width = room > 4 ? room - 1 : room;
-  const double served = bin.served_cost / top;
-  const double refused = bin.refused_cost / top;
-  return svg_box("served", {left, area.y(served), width, served * area.height}) +
-         svg_box("refused", {left, area.y(served + refused), width, refused * area.height});
+  return stacked_column({left, area.top, width, area.height}, bin.cost, top);
+}
+
+std::string counts_text(const ByOutcome& requests) {
+  return fmt::format("{} requests, {} waited, {} refused", grouped_digits(requests.total()),
+                     grouped_digits(requests[analysis::OutcomeGroup::waited]),
+                     grouped_digits(requests.refused()));
+}
+
+/// Returns the grid lines, and sets `top` to the value of the highest.
+std::string value_axis(const PlotArea& area, double largest, double& top) {
+  const double step = round_step(largest / 5);
+  const int steps = static_cast<int>(std::ceil(largest / step));
+  top = steps * step;
+  std::string lines;
+  for (int i = 0; i <= steps; ++i) {
+    lines += grid_line(area, static_cast<double>(i) / steps, grouped_digits(i * step));
+  }
+  return lines;
 }
 
 std::string time_label(UnixSeconds time, const Timeline& whole, const absl::TimeZone& zone) {
@@ -122,17 +150,12 @@ std::string duration_text(UnixSeconds seconds) {
 
 std::string time_plot(const Timeline& timeline, const absl::TimeZone& zone) {
   const PlotArea area = {90, 10, kPlotWidth - 130, 200};
-  const double step = round_step(tallest_bin(timeline) / 5);
-  const int steps = static_cast<int>(std::ceil(tallest_bin(timeline) / step));
-  std::string content;
-  for (int i = 0; i <= steps; ++i) {
-    content += grid_line(area, static_cast<double>(i) / steps, grouped_digits(i * step));
-  }
+  double top = 0;
+  std::string content = value_axis(area, tallest_bin(timeline), top);
   for (const Timeline::Bin& bin : timeline.bins()) {
-    content += with_tooltip(
-        fmt::format("{}: {} requests, {} refused", time_label(bin.start, timeline, zone),
-                    grouped_digits(bin.requests), grouped_digits(bin.refused)),
-        stacked_bar(area, timeline, bin, steps * step));
+    content +=
+        with_tooltip(time_label(bin.start, timeline, zone) + ": " + counts_text(bin.requests),
+                     stacked_bar(area, timeline, bin, top));
   }
   const UnixSeconds bins = time_span(timeline) / timeline.width();
   const UnixSeconds stride =
@@ -143,7 +166,27 @@ std::string time_plot(const Timeline& timeline, const absl::TimeZone& zone) {
     content += svg_box("tick", {x, area.y(0), 1, 5}) +
                svg_text("middle", x, area.y(0) + 20, time_label(time, timeline, zone));
   }
-  return svg(kPlotWidth, 240, "Served and refused cost over time", content);
+  return svg(kPlotWidth, 240, "Cost over time, by outcome", content);
+}
+
+std::string zoom_plot(const std::map<int, ByOutcome>& zooms, int deepest) {
+  const PlotArea area = {90, 10, kPlotWidth - 130, 160};
+  double largest = 1;
+  for (const auto& entry : zooms) largest = std::max(largest, entry.second.total());
+  double top = 0;
+  std::string content =
+      value_axis(area, largest, top) + svg_text("middle", area.x(0.5), area.y(0) + 38, "zoom");
+  const double room = area.width / (deepest + 1);
+  for (int zoom = 0; zoom <= deepest; ++zoom) {
+    content +=
+        svg_text("middle", area.left + room * (zoom + 0.5), area.y(0) + 20, std::to_string(zoom));
+    const auto found = zooms.find(zoom);
+    if (found == zooms.end()) continue;
+    const PlotArea column = {area.left + room * (zoom + 0.1), area.top, room * 0.8, area.height};
+    content += with_tooltip(fmt::format("zoom {}: {}", zoom, counts_text(found->second)),
+                            stacked_column(column, found->second, top));
+  }
+  return svg(kPlotWidth, 215, "Requests at each zoom, by their outcome", content);
 }
 
 std::string coverage_plot(const std::vector<const CallerRecord*>& callers, int deepest) {
@@ -197,15 +240,17 @@ std::string coverage_plot(const std::vector<const CallerRecord*>& callers, int d
 
 std::string demand_bar(const CallerRecord& caller, Units largest) {
   constexpr double kWidth = 110;
-  double served = 0;
-  double refused = 0;
-  const double scale = kWidth / static_cast<double>(std::max<Units>(largest, 1));
-  for (const Timeline::Bin& bin : caller.timeline.bins()) {
-    served += bin.served_cost * scale;
-    refused += bin.refused_cost * scale;
+  ByOutcome cost;
+  for (const Timeline::Bin& bin : caller.timeline.bins()) cost.add(bin.cost);
+  std::string boxes;
+  double left = 0;
+  for (std::size_t i = 0; i < cost.amounts.size(); ++i) {
+    const double width =
+        cost.amounts[i] * kWidth / static_cast<double>(std::max<Units>(largest, 1));
+    boxes += svg_box(analysis::kOutcomeGroupNames[i], {left, 4, width, 12});
+    left += width;
   }
-  return svg(kWidth, kStripHeight, "Served and refused cost",
-             svg_box("served", {0, 4, served, 12}) + svg_box("refused", {served, 4, refused, 12}));
+  return svg(kWidth, kStripHeight, "Cost by outcome", boxes);
 }
 
 std::string time_strip(const CallerRecord& caller, const Timeline& whole) {

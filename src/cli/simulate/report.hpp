@@ -17,6 +17,8 @@ struct SimulationResults {
   const analysis::Callers& callers;  ///< A report needs their zooms and times.
   std::vector<Finding> findings;
   std::uint64_t skipped_lines = 0;
+  double serve_percent = 0;  ///< 0 if there is no advice.
+  std::vector<analysis::Advice> advice = {};
 };
 
 /// One page, with no script and nothing to fetch.

@@ -34,16 +34,17 @@ Json decision_json(const http::Admission& admission) {
   if (!decision.consumer().empty()) line["consumer"] = decision.consumer();
   if (!decision.domain().empty()) line["domain"] = decision.domain();
   if (decision.unenforced()) line["unenforced"] = to_string(*decision.unenforced());
+  if (decision.waited() > 0) line["wait_ms"] = millis_rounded_up(decision.waited());
   line["headers"] = std::move(headers);
   line["body"] = admission.body();
   return line;
 }
 
-void print_decision(const analysis::RecordedRequest& request,
-                    const analysis::Simulation::Step& step) {
-  Json line = decision_json(step.admission);
-  if (step.baseline) {
-    const Decision& baseline = step.baseline->decision();
+void print_decision(const analysis::Simulation::Step& step) {
+  const analysis::RecordedRequest& request = step.recorded;
+  Json line = decision_json(*step.served.admission);
+  if (step.baseline.admission) {
+    const Decision& baseline = step.baseline.admission->decision();
     line["baseline"] = {{"outcome", to_string(baseline.outcome())},
                         {"cost", baseline.price().quota}};
   }
@@ -94,6 +95,7 @@ Json results_json(const SimulationResults& results) {
   };
   if (results.command.callers) result["callers"] = list(results.callers.by_demand(), true);
   if (with_baseline) result["changes"] = list(results.callers.by_change(), false);
+  if (results.serve_percent > 0) result["advice"] = advice_json(results.advice);
   for (const Finding& finding : results.findings) result["expectations"].push_back(finding.json());
   return result;
 }
@@ -107,6 +109,11 @@ void print_tables(const SimulationResults& results) {
   if (!results.command.baseline.empty()) {
     print("");
     print_changes(results.callers.by_change(), results.summary.total);
+  }
+  if (results.command.serve_percent > 0) {
+    print("");
+    for (const std::string& line : advice_lines(results.advice, results.serve_percent))
+      print(printable(line));
   }
   if (results.findings.empty()) return;
   Table table;
@@ -153,23 +160,27 @@ Exit run(const SimulateCommand& command) {
   for (const auto& text : command.expectations)
     expectations.emplace_back(text, baseline.has_value());
 
-  ReportedTraffic traffic(command.files, {command.log_format}, command.decisions);
+  ReportedTraffic traffic(command.files,
+                          {command.log_format, true, sandbox.policy().calendar().zone()},
+                          command.decisions);
   const Micros start = given_start.value_or(traffic.first_time().value_or(analysis::kDefaultStart));
   add_loads(traffic, loads, sandbox.policy().definition(),
             {start, start + std::llround(command.duration * kSecond), command.seed});
 
   const bool with_html = !command.html.empty();
-  const bool needs_callers = baseline || with_html || command.callers || !expectations.empty();
-  analysis::Callers callers(sandbox, {command.callers || with_html, with_html});
-  analysis::Simulation simulation(sandbox, baseline ? &*baseline : nullptr,
-                                  needs_callers ? &callers : nullptr);
-  traffic.each([&](const analysis::RecordedRequest& request) {
-    const analysis::Simulation::Step step = simulation.decide(request);
-    if (command.decisions) print_decision(request, step);
-  });
+  constexpr double kReportedPercent = 95;
+  const double percent =
+      command.serve_percent == 0 && with_html ? kReportedPercent : command.serve_percent;
+  const bool needs_callers = baseline || percent > 0 || command.callers || !expectations.empty();
+  analysis::Callers callers(sandbox, {command.callers || with_html, with_html, percent > 0});
+  analysis::Simulation simulation(
+      sandbox, {baseline ? &*baseline : nullptr, needs_callers ? &callers : nullptr,
+                command.unit_ms / 1000, command.decisions ? print_decision : nullptr});
+  traffic.each([&](const analysis::RecordedRequest& request) { simulation.add(request); });
 
-  SimulationResults results = {command, sandbox.policy(),       simulation.summary(), callers,
-                               {},      traffic.skipped_lines()};
+  SimulationResults results = {
+      command, sandbox.policy(),       simulation.finish(), callers, {}, traffic.skipped_lines(),
+      percent, callers.advice(percent)};
   const std::vector<const CallerRecord*> by_demand = callers.by_demand();
   for (const Expectation& each : expectations) results.findings.push_back(each.check(by_demand));
   print_warnings(results.summary);

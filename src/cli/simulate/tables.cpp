@@ -23,6 +23,15 @@ void add_first_callers(Table& table, const std::vector<const CallerRecord*>& cal
   }
 }
 
+void print_pool_summaries(const std::map<std::string, analysis::PoolSummary>& pools) {
+  if (pools.empty()) return;
+  Table table(1);
+  table.add({"POOL", "SLOTS", "BUSY", "REQUESTS", "WAITED", "LONGEST_WAIT", "OVERLOADED"});
+  for (const auto& [name, pool] : pools) table.add(pool_cells(name, pool));
+  print("");
+  table.print();
+}
+
 Json tally_json(const Tally& tally, bool with_baseline) {
   Json counts;
   for (std::size_t i = 0; i < tally.outcomes.size(); ++i) {
@@ -31,6 +40,8 @@ Json tally_json(const Tally& tally, bool with_baseline) {
   Json json = {{"requests", tally.requests},
                {"outcomes", counts},
                {"unenforced", tally.unenforced},
+               {"waited", tally.waited},
+               {"longest_wait_ms", millis_rounded_up(tally.longest_wait)},
                {"cost", tally.cost}};
   if (with_baseline) {
     json["newly_refused"] = tally.newly_refused;
@@ -52,6 +63,12 @@ Json summary_json(const Summary& summary, bool with_baseline) {
     row.update(tally_json(tally, with_baseline));
     json["consumers"].push_back(std::move(row));
   }
+  for (const auto& [name, pool] : summary.pools) {
+    json["pools"][name] = {
+        {"slots", pool.slots},           {"requests", pool.requests},
+        {"waited", pool.waited},         {"longest_wait_ms", millis_rounded_up(pool.longest_wait)},
+        {"overloaded", pool.overloaded}, {"busy", pool.busy()}};
+  }
   return json;
 }
 
@@ -65,6 +82,7 @@ void print_summary(const Summary& summary) {
     heading.push_back(absl::AsciiStrToUpper(std::string(kOutcomeNames[i])));
   }
   if (total.unenforced > 0) heading.emplace_back("UNENFORCED");
+  if (total.waited > 0) heading.insert(heading.end(), {"WAITED", "LONGEST_WAIT"});
   heading.emplace_back("COST");
 
   Table table(2);
@@ -73,6 +91,8 @@ void print_summary(const Summary& summary) {
     std::vector row = {consumer, domain, std::to_string(tally.requests)};
     for (const std::size_t i : shown_outcomes) row.push_back(std::to_string(tally.outcomes[i]));
     if (total.unenforced > 0) row.push_back(std::to_string(tally.unenforced));
+    if (total.waited > 0)
+      row.insert(row.end(), {std::to_string(tally.waited), wait_text(tally.longest_wait)});
     row.push_back(std::to_string(tally.cost));
     table.add(std::move(row));
   };
@@ -84,12 +104,62 @@ void print_summary(const Summary& summary) {
   }
   add("total", "", total);
   table.print();
+  print_pool_summaries(summary.pools);
   if (summary.agreement.requests() > 0) print('\n' + agreement_text(summary.agreement));
 }
 
 std::string agreement_text(const analysis::LogAgreement& agreement) {
   return fmt::format("Against the log: {} the same, {} newly refused, {} newly served.",
                      agreement.same, agreement.newly_refused, agreement.newly_served);
+}
+
+std::string wait_text(Micros wait) {
+  if (wait < kSecond) return fmt::format("{} ms", millis_rounded_up(wait));
+  return fmt::format("{:.1f} s", static_cast<double>(wait) / kSecond);
+}
+
+std::vector<std::string> pool_cells(const std::string& name, const analysis::PoolSummary& pool) {
+  return {name,
+          std::to_string(pool.slots),
+          fmt::format("{:.0f}%", 100 * pool.busy()),
+          std::to_string(pool.requests),
+          std::to_string(pool.waited),
+          wait_text(pool.longest_wait),
+          std::to_string(pool.overloaded)};
+}
+
+Json advice_json(const std::vector<analysis::Advice>& advice) {
+  Json list = Json::array();
+  for (const analysis::Advice& each : advice) {
+    Json row = {{"tier", each.owner},       {"rule", text_or_null(each.rule)},
+                {"callers", each.callers},  {"refused", each.refused},
+                {"buckets", Json::array()}, {"quotas", Json::array()}};
+    for (const auto& [rate, burst] : each.buckets)
+      row["buckets"].push_back({{"rate", rate}, {"burst", burst}});
+    for (const Quota& quota : each.quotas) {
+      row["quotas"].push_back({{"limit", quota.limit}, {"limit_unit", to_string(quota.unit)}});
+    }
+    list.push_back(std::move(row));
+  }
+  return list;
+}
+
+std::vector<std::string> advice_lines(const std::vector<analysis::Advice>& advice, double percent) {
+  if (advice.empty()) return {"No caller is refused by its own bucket or quotas."};
+  std::vector<std::string> lines;
+  for (const analysis::Advice& each : advice) {
+    if (lines.size() == kMostCallersPrinted) break;
+    const std::string changes = each.text();
+    lines.push_back(fmt::format(
+        "{}{} refuses {} of its {}. {}", each.owner,
+        each.rule.empty() ? "" : " (" + each.rule + ")", each.refused,
+        counted(each.callers, "caller"),
+        changes.empty()
+            ? fmt::format("At least {:g}% are never refused, so nothing has to change.", percent)
+            : fmt::format("So that {} ({:g}% or more) are never refused, {}.", each.spared, percent,
+                          changes)));
+  }
+  return lines;
 }
 
 Json caller_json(const CallerRecord& caller, bool with_baseline, bool with_demand) {
