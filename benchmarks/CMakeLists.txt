@@ -8,6 +8,12 @@ target_include_directories(tilegate-benchmarks PRIVATE
 target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)
 tilegate_strict(tilegate-benchmarks)
 
+if(TILEGATE_BUILDS_CLI)
+  target_sources(tilegate-benchmarks PRIVATE history_contests.cpp)
+  target_compile_definitions(tilegate-benchmarks PRIVATE TILEGATE_HISTORY_CONTESTS)
+  target_link_libraries(tilegate-benchmarks PRIVATE tilegate_admin)
+endif()
+
 if(TILEGATE_BUILDS_REDIS)
   target_sources(tilegate-benchmarks PRIVATE redis_contests.cpp)
   target_include_directories(tilegate-benchmarks PRIVATE

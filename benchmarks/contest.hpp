@@ -61,5 +61,6 @@ void add_scale_contests(Measurements& all);
 void add_tail_latencies(Measurements& all);
 void add_worst_requests(Measurements& all);
 void add_redis_contests(Measurements& all);
+void add_history_contests(Measurements& all);
 
 }  // namespace tilegate::bench

@@ -61,6 +61,9 @@ int run(const std::vector<std::string_view>& arguments) {
 #ifdef TILEGATE_REDIS_CONTESTS
   add_redis_contests(all);
 #endif
+#ifdef TILEGATE_HISTORY_CONTESTS
+  add_history_contests(all);
+#endif
   for (const Measurement& measurement : all) {
     if (measurement.name.find(wanted) == std::string::npos) continue;
     print(measurement.take(effort));

@@ -6,11 +6,13 @@
 #include "admin/error.hpp"
 #include "admin/live_store.hpp"
 #include "admin/lookup.hpp"
+#include "admin/periods.hpp"
 #include "admin/text.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_record.hpp"
 #include "observe/consumer_counters.hpp"
 #include "store/credit.hpp"
+#include "store/history/history_store.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::admin {
@@ -41,7 +43,12 @@ class CounterChange {
         account_(find_account(*policy_, options.consumer)),
         id_(account_ != nullptr ? account_->id : options.consumer),
         month_(metered_month(options.period, policy_->calendar(), now.unix_seconds())) {
-    if (month_ == policy_->calendar().month(now.unix_seconds())) choose_rules();
+    const Month present = billing_month(*policy_, account_, now.unix_seconds());
+    if (!options.period) month_ = present;
+    if (month_.index > present.index) {
+      throw Error(month_text(month_) + " has not begun for this consumer; see its billing_day");
+    }
+    if (month_ == present) choose_rules();
     before_ = read();
     if (account_ == nullptr && !before_.meter) {
       throw Error(absl::NotFoundError(
@@ -83,6 +90,25 @@ class CounterChange {
     if (!after_) return false;
     const Units before = before_.level(resets_);
     return before == 0 || after_->level(resets_) < before;
+  }
+
+  /// Gives the change a row in the usage history. If that fails, it shows as unexplained.
+  void add_to_history() const {
+    if (resets_ || !store_.history_store() || !confirmed()) return;
+    // A row belongs to a day of its period, also if it is made later.
+    const UnixSeconds time =
+        std::min(now_.unix_seconds(), billing_period(*policy_, account_, month_).end - 1);
+    const Units units = options_.action == Action::credit ? -options_.units : options_.units;
+    std::vector<detail::HistoryEntry> entries = {{month_,
+                                                  id_,
+                                                  day_at(*policy_, time),
+                                                  std::string(domain_.name),
+                                                  "",
+                                                  std::string(detail::kAdjustment),
+                                                  "",
+                                                  true,
+                                                  {0, 0, units}}};
+    store_.history_store()->add(entries).IgnoreError();
   }
 
   Json record() const {
@@ -171,7 +197,7 @@ class CounterChange {
     const absl::Status status = rules_.empty()
                                     ? detail::probe_store(store_, policy_, now_)
                                     : detail::read_counters(store_, policy_, now_, reading.rules);
-    for (const Usage& meter : read_meters(store_, month_)) {
+    for (const Usage& meter : read_meters(store_, month_, id_)) {
       if (meter.consumer == id_ && meter.domain == domain_.name) reading.meter = meter.used;
     }
     require(status);  // Last, since reading the meters fails with a better message.
@@ -219,7 +245,7 @@ class CounterChange {
   const detail::ResolvedDomain& domain_;
   const detail::Account* account_;
   const std::string id_;
-  const Month month_;
+  Month month_;
   std::vector<detail::ConsumerCounters> rules_;
   Reading before_;
   std::optional<Reading> after_;
@@ -243,8 +269,9 @@ absl::StatusOr<Adjustment> adjust(const std::shared_ptr<const Policy>& policy, C
 
     change.apply();
     const Json record = change.record();
-    return Adjustment{record, change.confirmed(),
-                      audit.append(file, detail::audit_line(record), /*durable=*/true)};
+    const absl::Status recorded = audit.append(file, detail::audit_line(record), /*durable=*/true);
+    change.add_to_history();
+    return Adjustment{record, change.confirmed(), recorded};
   });
 }
 

@@ -26,7 +26,7 @@ struct AdjustOptions {
   std::string domain;           ///< May be empty if the policy has only one.
   std::string rule;             ///< May be empty if only one has quotas.
   std::string tier;             ///< For a consumer that the policy does not list.
-  std::optional<Month> period;  ///< None is this month. Of an earlier one, only the bill changes.
+  std::optional<Month> period;  ///< None is the present one. Of another, only the bill changes.
   std::string audit;            ///< The audit folder.
   std::string reason;
   std::string by;  ///< Who makes the change.

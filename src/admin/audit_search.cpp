@@ -10,6 +10,7 @@
 
 #include "admin/error.hpp"
 #include "admin/input.hpp"
+#include "admin/recorded_policy.hpp"
 #include "admin/text.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_queue.hpp"
@@ -37,9 +38,7 @@ class AuditSearch {
   explicit AuditSearch(const RefusalQuery& query) : query_(query) {}
 
   RefusalSearch run() {
-    if (!fs::is_directory(root_ / AuditFolder::current_policy_link().parent_path())) {
-      throw Error(fmt::format("'{}' is no audit folder", query_.audit));
-    }
+    require_audit_folder(root_);
     for (const fs::path& partition : partitions()) {
       in_own_partition_ = partition == own_partition();
       for (const fs::path& file : entries_of(partition)) {
@@ -86,8 +85,9 @@ class AuditSearch {
 
   bool is_wanted_day(const fs::path& file) const {
     if (!at_) return file.extension() == ".jsonl";
-    return file.filename() == AuditFolder::day_file(*at_ - kSearchRadius) ||
-           file.filename() == AuditFolder::day_file(*at_ + kSearchRadius);
+    const std::string name = file.filename();
+    return file.extension() == ".jsonl" && name >= AuditFolder::day_file(*at_ - kSearchRadius) &&
+           name <= AuditFolder::day_file(query_.until.value_or(*at_) + kSearchRadius);
   }
 
   void scan(const fs::path& file) {
@@ -117,7 +117,8 @@ class AuditSearch {
     if (!time) return false;
     const Micros until = parse_time(record.value("until", "")).value_or(*time);
     const Micros distance = at_ ? std::max<Micros>({*time - *at_, *at_ - until, 0}) : 0;
-    if (distance > kSearchRadius) return true;
+    if (query_.until ? *time < *at_ || *time >= *query_.until : distance > kSearchRadius)
+      return true;
 
     if (is_summary) {
       consider_summary({std::move(record), *time, place}, distance);
@@ -152,6 +153,7 @@ class AuditSearch {
   }
 
   void keep_if_nearest(FoundRefusal found, Micros distance) {
+    if (query_.until) return query_.on_refusal(found);
     if (distance >= nearest_) return;
     nearest_ = distance;
     result_.refusals.clear();

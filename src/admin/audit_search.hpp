@@ -24,18 +24,6 @@ struct Trace {
   static std::optional<Trace> parse(const std::string& text);
 };
 
-/// Needs a trace, or else a time together with a consumer or an address.
-struct RefusalQuery {
-  std::string audit;  ///< The audit folder.
-  std::optional<Trace> trace;
-  std::string consumer;
-  std::optional<Address> address;
-  std::optional<Micros> at;  ///< Only refusals within an hour of this time match.
-  std::function<void(std::uint64_t lines_read)> on_progress;  ///< May be empty.
-
-  bool is_complete() const { return trace || (at && (!consumer.empty() || address)); }
-};
-
 struct FoundRefusal {
   Json record;
   Micros time = 0;
@@ -44,6 +32,22 @@ struct FoundRefusal {
 
   /// Whether a flood left only a count. The record then covers only the consumer in the query.
   bool is_summary() const { return record.contains("summary"); }
+};
+
+/// Needs a trace, or else a time together with a consumer or an address.
+struct RefusalQuery {
+  std::string audit;  ///< The audit folder.
+  std::optional<Trace> trace;
+  std::string consumer;
+  std::optional<Address> address;
+  std::optional<Micros> at;  ///< Only refusals within an hour of this time match.
+  std::function<void(std::uint64_t lines_read)> on_progress;  ///< May be empty.
+  /// With this and no trace, every record from `at` up to this time goes to `on_refusal`, in no
+  /// order, and not into the result. A record for which that throws a JSON error is unreadable.
+  std::optional<Micros> until;
+  std::function<void(const FoundRefusal&)> on_refusal;
+
+  bool is_complete() const { return trace || (at && (!consumer.empty() || address)); }
 };
 
 struct RefusalSearch {

@@ -30,9 +30,10 @@ absl::StatusOr<std::shared_ptr<CounterStore>> open_live_store(const std::string&
   return open_store(url);
 }
 
-std::vector<Usage> read_meters(CounterStore& store, Month month) {
+std::vector<Usage> read_meters(CounterStore& store, Month month, const std::string& consumer) {
   if (store.admin() == nullptr) throw Error("this store cannot list its meters");
-  return required(store.admin()->usage(month));
+  return required(consumer.empty() ? store.admin()->usage(month)
+                                   : store.admin()->usage_of_consumer(month, consumer));
 }
 
 Month metered_month(std::optional<Month> wanted, const Calendar& calendar, UnixSeconds now) {

@@ -21,6 +21,11 @@ const detail::Account* find_account(const Policy& policy, const std::string& nam
   return nullptr;
 }
 
+std::string consumer_id_of(const Policy& policy, const std::string& name) {
+  const detail::Account* const account = find_account(policy, name);
+  return account != nullptr ? std::string(account->id) : name;
+}
+
 const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name) {
   return policy.compiled().find_domain(name);
 }
@@ -49,6 +54,11 @@ const detail::Plan* unlisted_plan(const Policy& policy, const std::string& tier)
   }
   const detail::Plan* plan = policy.compiled().find_tier(tier);
   return plan != nullptr ? plan : policy.compiled().default_plan;
+}
+
+Error unknown_name(std::string_view kind, const std::string& name, std::string_view when) {
+  return Error(absl::NotFoundError(fmt::format(
+      "the policy has no {} '{}', and the store no bill of it for {}", kind, name, when)));
 }
 
 }  // namespace tilegate::admin

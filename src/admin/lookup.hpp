@@ -5,12 +5,15 @@
 #include <string>
 #include <string_view>
 
+#include "admin/error.hpp"
 #include "tilegate/policy/policy.hpp"
 
 namespace tilegate::admin {
 
 /// The consumer that has this name, id or username; null if the policy lists none.
 const detail::Account* find_account(const Policy& policy, const std::string& name);
+/// What the bills of that consumer go by; the name itself if the policy lists none.
+std::string consumer_id_of(const Policy& policy, const std::string& name);
 /// The domain that a gate would use for this name; null if there is none.
 const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name);
 /// Null if there is none.
@@ -21,5 +24,9 @@ const detail::ResolvedDomain& choose_domain(const Policy& policy, const std::str
 /// The rules for consumers that the policy does not list: those of `tier`, or else of the default
 /// tier. Throws `Error` if the policy has no such tier.
 const detail::Plan* unlisted_plan(const Policy& policy, const std::string& tier);
+
+/// For a consumer or a domain, as `kind` says, that the policy does not have and that has no bill
+/// for `when`. Without it, a mistyped name would look like a time without use.
+Error unknown_name(std::string_view kind, const std::string& name, std::string_view when);
 
 }  // namespace tilegate::admin

@@ -7,13 +7,11 @@
 #include <algorithm>
 #include <map>
 #include "admin/describe.hpp"
-#include "admin/input.hpp"
 #include "admin/lookup.hpp"
+#include "admin/recorded_policy.hpp"
 #include "admin/text.hpp"
-#include "observe/audit_folder.hpp"
 #include "observe/audit_record.hpp"
 #include "observe/request_json.hpp"
-#include "policy/files.hpp"
 #include "policy/write.hpp"
 #include "tilegate/gate.hpp"
 
@@ -205,28 +203,8 @@ class Replayer {
 
 std::shared_ptr<const Policy> Replayer::policy_of(const std::string& version) {
   std::shared_ptr<const Policy>& policy = policies_[version];
-  if (policy) return policy;
-  if (version.find_first_not_of("0123456789abcdef") != version.npos) {
-    throw Error("the record's policy version is malformed");
-  }
-  LoadOptions options;
-  options.text_name = folder_ / detail::AuditFolder::policy_file(version);
-  const std::string text = Input(options.text_name).read_all(policy_file::kMaxPolicyBytes);
-  const Json priced_by_host = Json::parse(text).value(policy_file::kPricedByHost, Json::array());
-  options.amend = [&](PolicyDefinition& definition) {
-    for (const Json& name : priced_by_host) {
-      if (name.is_null()) definition.defaults.cost_model = recorded_price_;
-      for (Domain& domain : definition.domains) {
-        if (name == domain.name) domain.settings.cost_model = recorded_price_;
-      }
-    }
-  };
-  const std::shared_ptr<const Policy> loaded = required(parse_policy(text, options));
-  if (loaded->version() != version) {
-    throw Error(
-        fmt::format("{} has been altered: it is version {}", options.text_name, loaded->version()));
-  }
-  return policy = loaded;
+  if (!policy) policy = load_recorded_policy(folder_, version, recorded_price_);
+  return policy;
 }
 
 std::shared_ptr<const Policy> Replayer::with_recorded_facts(const Policy& policy,

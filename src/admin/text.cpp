@@ -32,6 +32,13 @@ std::optional<Month> parse_month(const std::string& text) {
 
 std::string month_text(Month month) { return fmt::format("{}-{:02}", month.year(), month.month()); }
 
+std::optional<absl::CivilDay> parse_day(const std::string& text) {
+  absl::CivilDay day;
+  if (!absl::ParseCivilTime(text, &day) || day.year() < 1970 || day.year() > 2100)
+    return std::nullopt;
+  return day;
+}
+
 std::string some_of(const std::vector<std::string>& names) {
   constexpr std::size_t kMostShown = 3;
   if (names.size() <= kMostShown) return fmt::format("{}", fmt::join(names, ", "));

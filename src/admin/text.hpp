@@ -2,6 +2,7 @@
 
 // Numbers, times and lists, to and from the text that people read and write.
 
+#include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 
 #include <charconv>
@@ -36,6 +37,8 @@ std::optional<Micros> parse_time(std::string_view text, const char* format,
 /// Reads a month from 1970 to 2100, like `2026-11`.
 std::optional<Month> parse_month(const std::string& text);
 std::string month_text(Month month);
+/// Reads a day from 1970 to 2100, like `2026-11-30`.
+std::optional<absl::CivilDay> parse_day(const std::string& text);
 
 /// `1 error`, `2 errors`
 std::string counted(std::uint64_t count, std::string_view noun);

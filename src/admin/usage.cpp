@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -11,6 +12,8 @@
 #include "admin/error.hpp"
 #include "admin/live_store.hpp"
 #include "admin/lookup.hpp"
+#include "admin/periods.hpp"
+#include "admin/recorded_policy.hpp"
 #include "admin/text.hpp"
 #include "observe/consumer_counters.hpp"
 
@@ -44,38 +47,48 @@ std::vector<const Counters*> sources_of_meter(const Policy& policy, const detail
   return sources;
 }
 
+void sort_usage_rows(std::vector<UsageRow>& rows) {
+  std::sort(rows.begin(), rows.end(), [](const UsageRow& a, const UsageRow& b) {
+    return std::tie(a.consumer, a.consumer_id, a.domain) <
+           std::tie(b.consumer, b.consumer_id, b.domain);
+  });
+}
+
 class UsageReader {
  public:
-  UsageReader(const UsageQuery& query, const Policy& policy)
+  /// `wanted_id` is that of the query's consumer.
+  UsageReader(const UsageQuery& query, const Policy& policy, std::string wanted_id, UnixSeconds now)
       : query_(query),
         policy_(policy),
+        now_(now),
         accounts_(detail::accounts_by_id(policy)),
-        unlisted_(unlisted_plan(policy, query.tier)) {
-    const detail::Account* wanted = find_account(policy, query.consumer);
-    wanted_id_ = wanted != nullptr ? wanted->id : query.consumer;
+        unlisted_(unlisted_plan(policy, query.tier)),
+        wanted_id_(std::move(wanted_id)) {}
+
+  /// Whether any consumer that the query asks for is in the period of this name.
+  bool needs_meters_of(Month month) const {
+    if (!wanted_id_.empty()) return month_for(account_of(wanted_id_)) == month;
+    const auto is_in_it = [&](const detail::Account& each) { return month_for(&each) == month; };
+    const auto& accounts = policy_.compiled().accounts;
+    return month_for(nullptr) == month || std::any_of(accounts.begin(), accounts.end(), is_in_it);
   }
 
-  void add_meters(const std::vector<Usage>& meters) {
+  void add_meters(const std::vector<Usage>& meters, Month month) {
     for (const Usage& meter : meters) {
+      if (month_for(account_of(meter.consumer)) != month) continue;
       meters_[meter.consumer].push_back(meter);
       metered_domains_.insert(meter.domain);
       if (Entry* entry = add(meter.consumer, meter.domain)) entry->row.metered += meter.used;
     }
   }
 
-  /// Without this, a mistyped name would look like a month without use.
   void require_known_names(Month month) const {
-    const auto unknown = [&](std::string_view kind, const std::string& name) {
-      return Error(absl::NotFoundError(
-          fmt::format("the policy has no {} '{}', and the store no bill of it for {}", kind, name,
-                      month_text(month))));
-    };
     if (!wanted_id_.empty() && !accounts_.contains(wanted_id_) && meters_.count(wanted_id_) == 0) {
-      throw unknown("consumer", query_.consumer);
+      throw unknown_name("consumer", query_.consumer, month_text(month));
     }
     if (!query_.domain.empty() && !policy_.compiled().domains_by_name.contains(query_.domain) &&
         metered_domains_.count(query_.domain) == 0) {
-      throw unknown("domain", query_.domain);
+      throw unknown_name("domain", query_.domain, month_text(month));
     }
   }
 
@@ -92,18 +105,18 @@ class UsageReader {
 
   /// A meter cannot be split by rule or time range, so it gets a limit only if a single one
   /// applies.
-  void compare_meters_with_limits(Period month) {
+  void compare_meters_with_limits() {
     for (auto& [key, entry] : entries_) {
       if (entry.rules.size() != 1) continue;
       if (sources_of_meter(policy_, *entry.plan, entry.row.domain).size() != 1) continue;
       const Counters& counters = *entry.rules.front();
       if (const Quota* quota = monthly_quota(counters, QuotaScope::domain)) {
-        entry.row.quotas.push_back({"", *quota, entry.row.metered, month});
+        entry.row.quotas.push_back({"", *quota, entry.row.metered, entry.row.period});
       }
       const Quota* quota = monthly_quota(counters, QuotaScope::account);
       if (quota == nullptr) continue;
       if (const std::optional<Units> used = across_domains(entry, counters)) {
-        entry.row.quotas.push_back({"", *quota, *used, month});
+        entry.row.quotas.push_back({"", *quota, *used, entry.row.period});
       }
     }
   }
@@ -135,9 +148,7 @@ class UsageReader {
     std::vector<UsageRow> rows;
     rows.reserve(entries_.size());
     for (auto& [key, entry] : entries_) rows.push_back(std::move(entry.row));
-    std::sort(rows.begin(), rows.end(), [](const UsageRow& a, const UsageRow& b) {
-      return std::tie(a.consumer, a.domain) < std::tie(b.consumer, b.domain);
-    });
+    sort_usage_rows(rows);
     return rows;
   }
 
@@ -148,6 +159,15 @@ class UsageReader {
     const detail::Plan* plan = nullptr;              // Not null if there are rules.
     std::vector<const Counters*> rules;
   };
+
+  const detail::Account* account_of(std::string_view id) const {
+    const auto found = accounts_.find(id);
+    return found != accounts_.end() ? found->second : nullptr;
+  }
+
+  Month month_for(const detail::Account* account) const {
+    return query_.period ? *query_.period : billing_month(policy_, account, now_);
+  }
 
   /// The sum of the consumer's bills under these counters. None if a bill also covers other ones.
   std::optional<Units> across_domains(const Entry& entry, const Counters& counters) {
@@ -171,13 +191,15 @@ class UsageReader {
     Entry& entry = place->second;
     if (!fresh) return &entry;
 
-    const auto listed = accounts_.find(id);
+    const detail::Account* const account = account_of(id);
     UsageRow& row = entry.row;
-    row.listed = listed != accounts_.end();
-    row.consumer = row.listed ? listed->second->consumer->name : id;
+    row.listed = account != nullptr;
+    row.month = month_for(account);
+    row.period = billing_period(policy_, account, row.month);
+    row.consumer = row.listed ? account->consumer->name : id;
     row.consumer_id = id;
     row.domain = domain;
-    const detail::Plan* plan = row.listed ? listed->second->plan : unlisted_;
+    const detail::Plan* plan = row.listed ? account->plan : unlisted_;
     if (plan != nullptr && plan->tier() != nullptr) row.tier = plan->tier()->name;
     const auto& domains = policy_.compiled().domains_by_name;
     if (const auto known = domains.find(domain); known != domains.end()) {
@@ -190,13 +212,63 @@ class UsageReader {
 
   const UsageQuery& query_;
   const Policy& policy_;
+  const UnixSeconds now_;
   const detail::AccountsById accounts_;
   const detail::Plan* unlisted_;
-  std::string wanted_id_;
+  const std::string wanted_id_;
   std::map<std::pair<std::string, std::string>, Entry> entries_;
   std::map<std::string, std::vector<Usage>> meters_;  // By consumer.
   std::set<std::string> metered_domains_;
 };
+
+/// For each consumer, the rows by the policy that was in force when its period ended. That time
+/// depends on the policy too, so each one of the following month is tried in turn.
+std::vector<UsageRow> rows_by_historic_limits(const UsageQuery& query, const std::string& wanted_id,
+                                              const std::vector<Usage>& meters,
+                                              const std::string& audit, UnixSeconds now) {
+  // Whatever the time zone and the billing day are, a period ends between these.
+  constexpr UnixSeconds kMargin = 5 * kDay / kSecond;
+  const UnixSeconds earliest_end = (query.period->index + 1) * kMeanMonth - kMargin;
+  const UnixSeconds latest_end = earliest_end + kMeanMonth + 2 * kMargin;
+
+  std::map<std::string, std::vector<UsageRow>> chosen;
+  bool reaches_back = false;
+  for (const PolicyTerm& term : policy_terms(audit)) {
+    if (term.until < earliest_end * kSecond || term.from >= latest_end * kSecond) continue;
+    const std::shared_ptr<const Policy> policy = load_recorded_policy(audit, term.version);
+    reaches_back =
+        reaches_back || term.from < billing_period(*policy, nullptr, *query.period).end * kSecond;
+    UsageReader reader(query, *policy, wanted_id, now);
+    reader.add_meters(meters, *query.period);
+    reader.add_idle();
+    reader.compare_meters_with_limits();
+    std::map<std::string, std::vector<UsageRow>> found;
+    for (UsageRow& row : reader.take_rows()) {
+      if (row.period.end * kSecond <= term.until) found[row.consumer_id].push_back(std::move(row));
+    }
+    for (auto& [id, rows] : found) {
+      const bool was_in_force = term.from < rows.front().period.end * kSecond;
+      const auto earlier = chosen.find(id);
+      // An earlier billing day can put the end before the policy's own start. A consumer who signs
+      // up later is unlisted in the first policies, and may have this period all the same.
+      const bool is_better =
+          earlier != chosen.end()
+              ? was_in_force && !earlier->second.front().listed
+              : was_in_force || std::any_of(rows.begin(), rows.end(),
+                                            [](const auto& row) { return row.metered > 0; });
+      reaches_back = reaches_back || was_in_force;
+      if (is_better) chosen[id] = std::move(rows);
+    }
+  }
+  if (!reaches_back) {
+    throw Error(fmt::format("the audit trail in '{}' holds no policy from before the end of {}",
+                            audit, month_text(*query.period)));
+  }
+  std::vector<UsageRow> rows;
+  for (auto& [id, own] : chosen) std::move(own.begin(), own.end(), std::back_inserter(rows));
+  sort_usage_rows(rows);
+  return rows;
+}
 
 }  // namespace
 
@@ -237,19 +309,35 @@ absl::StatusOr<UsageReport> report_usage(const std::shared_ptr<const Policy>& po
                                          CounterStore& store, const UsageQuery& query,
                                          Instant now) {
   return catch_errors([&] {
-    const Calendar& calendar = policy->calendar();
-    const Month month = metered_month(query.period, calendar, now.unix_seconds());
-    UsageReader reader(query, *policy);
-    reader.add_meters(read_meters(store, month));
+    const Month month = metered_month(query.period, policy->calendar(), now.unix_seconds());
+    const std::string wanted_id = consumer_id_of(*policy, query.consumer);
+    UsageReader reader(query, *policy, wanted_id, now.unix_seconds());
+    // Until its billing day, a consumer is in the period of the month before.
+    for (const Month each : {Month{month.index - 1}, month}) {
+      if (reader.needs_meters_of(each))
+        reader.add_meters(read_meters(store, each, wanted_id), each);
+    }
     reader.require_known_names(month);
     reader.add_idle();
-    if (query.period) {
-      const UnixSeconds middle = month.index * kMeanMonth + kMeanMonth / 2;
-      reader.compare_meters_with_limits(calendar.period(PeriodUnit::month, middle));
-    } else {
-      reader.read_counters(store, policy, now);
-    }
+    query.period ? reader.compare_meters_with_limits() : reader.read_counters(store, policy, now);
     return UsageReport{now.unix_seconds(), month, reader.take_rows()};
+  });
+}
+
+absl::StatusOr<UsageReport> report_usage_with_historic_limits(const Policy& policy,
+                                                              CounterStore& store,
+                                                              const UsageQuery& query,
+                                                              const std::string& audit,
+                                                              Instant now) {
+  return catch_errors([&] {
+    if (!query.period) throw invalid_option("period is needed for historic limits");
+    const Month month = metered_month(query.period, policy.calendar(), now.unix_seconds());
+    const std::string wanted_id = consumer_id_of(policy, query.consumer);
+    std::vector<UsageRow> rows = rows_by_historic_limits(
+        query, wanted_id, read_meters(store, month, wanted_id), audit, now.unix_seconds());
+    if (rows.empty())
+      UsageReader(query, policy, wanted_id, now.unix_seconds()).require_known_names(month);
+    return UsageReport{now.unix_seconds(), month, std::move(rows)};
   });
 }
 

@@ -49,7 +49,9 @@ struct UsageRow {
   std::string domain;
   std::string tier;
   bool listed = false;
-  Units metered = 0;  ///< The month's bill.
+  Month month;        ///< Names the billing period.
+  Period period;      ///< When that begins and ends for this consumer.
+  Units metered = 0;  ///< The period's bill.
   std::vector<QuotaUse> quotas;
   std::vector<BucketUse> buckets;
 
@@ -61,12 +63,21 @@ struct UsageRow {
 
 struct UsageReport {
   UnixSeconds now = 0;
-  Month month;
+  Month month;                 ///< The query's period, or else the calendar month.
   std::vector<UsageRow> rows;  ///< By consumer and domain.
 };
 
 /// Blocks on the store. A name that neither the policy nor the store knows is `NotFound`.
 absl::StatusOr<UsageReport> report_usage(const std::shared_ptr<const Policy>& policy,
                                          CounterStore& store, const UsageQuery& query, Instant now);
+
+/// The same for `query.period`, with each consumer's limits taken from the policy that was in force
+/// when its period ended. `policy` only says whom `query.consumer` names. Blocks on the audit trail
+/// too, and fails if that begins after the period.
+absl::StatusOr<UsageReport> report_usage_with_historic_limits(const Policy& policy,
+                                                              CounterStore& store,
+                                                              const UsageQuery& query,
+                                                              const std::string& audit,
+                                                              Instant now);
 
 }  // namespace tilegate::admin

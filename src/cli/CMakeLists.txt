@@ -8,7 +8,7 @@ add_executable(tilegate_cli
   adjust.cpp calibrate.cpp check.cpp doctor.cpp explain.cpp init.cpp key.cpp main.cpp
   open_policy.cpp price.cpp progress.cpp replay.cpp reported_traffic.cpp table.cpp terminal.cpp
   usage.cpp simulate/expectation.cpp simulate/load_option.cpp simulate/plots.cpp
-  simulate/report.cpp simulate/simulate.cpp simulate/tables.cpp)
+  simulate/report.cpp simulate/simulate.cpp simulate/tables.cpp history.cpp)
 set_target_properties(tilegate_cli PROPERTIES OUTPUT_NAME tilegate)
 target_include_directories(tilegate_cli PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/generated)
 target_compile_definitions(tilegate_cli PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")

@@ -84,6 +84,11 @@ struct UsageCommand {
   std::string consumer;  ///< Empty is each.
   std::string domain;    ///< Empty is each.
   std::string tier;      ///< For names that the policy does not list.
+  std::string by;        ///< Columns of the usage history; empty shows the counters instead.
+  std::string from;
+  std::string to;
+  std::string audit;
+  bool historic_limits = false;
   bool json = false;
   bool csv = false;
 };
@@ -117,7 +122,7 @@ struct ReplayCommand {
   std::string trace;  ///< A trace id or a whole `traceparent`.
   std::string consumer;
   std::string ip;
-  std::string at;
+  std::string at;  ///< A time, or a day to sum up.
   bool json = false;
 };
 

@@ -73,7 +73,8 @@ class CommandLine {
         "tilegate calibrate --policy policy.yaml monday.log --validate tuesday.log",
         &declare_calibrate);
     add("usage", "Show who has used what, and when it runs out",
-        "tilegate usage --policy policy.yaml --store file:counters --period 2026-11 --csv",
+        "tilegate usage --policy policy.yaml --store file:counters --period 2026-11 --csv\n"
+        "  tilegate usage --policy policy.yaml --store 'file:counters?history=on' --by day,layer",
         &declare_usage);
     add("adjust", "Credit, debit or reset a consumer's counters, and record why",
         "tilegate adjust --policy policy.yaml --store file:counters --audit audit \\\n"
@@ -272,6 +273,20 @@ class CommandLine {
     add_text(app, "--domain", "NAME", command.domain, "One domain; each if left out");
     add_text(app, "--tier", "NAME", command.tier,
              "The tier that a host passes with unlisted names");
+    add_text(app, "--by", "COLUMNS", command.by,
+             "The usage history, by any of day,domain,key,layer,outcome")
+        ->excludes("--tier");
+    add_text(app, "--from", "DATE", command.from, "Its first day; else the billing period's")
+        ->needs("--by")
+        ->excludes("--period");
+    add_text(app, "--to", "DATE", command.to, "Its last day; else today")
+        ->needs("--by")
+        ->excludes("--period");
+    app.add_flag("--historic-limits", command.historic_limits,
+                 "Take the limits from the audit trail, as they were at the period's end")
+        ->needs("--period")
+        ->needs(add_audit(app, command.audit))
+        ->excludes("--by");
     add_json(app, command.json);
     app.add_flag("--csv", command.csv, "Print CSV for spreadsheets")->excludes("--json");
   }
@@ -310,7 +325,8 @@ class CommandLine {
              "A trace id, or a whole traceparent");
     add_text(app, "--consumer,--tenant", "NAME", command.consumer, "Who was refused");
     add_text(app, "--ip", "ADDRESS", command.ip, "The address that was refused");
-    add_text(app, "--at", "TIME", command.at, "About when, like 2026-06-01T12:00:00Z");
+    add_text(app, "--at", "TIME", command.at,
+             "About when, like 2026-06-01T12:00:00Z; or a day to sum up, like 2026-06-01");
     add_json(app, command.json);
   }
 

@@ -31,6 +31,11 @@ inline std::optional<Month> period_option(const std::string& text) {
   throw Failure("--period must be a month, like 2026-11", Exit::bad_usage);
 }
 
+inline std::optional<absl::CivilDay> day_option(const std::string& text, std::string_view name) {
+  if (const auto day = admin::parse_day(text); day || text.empty()) return day;
+  throw Failure(fmt::format("{} must be a day, like 2026-11-30", name), Exit::bad_usage);
+}
+
 inline std::optional<Address> ip_option(const std::string& text) {
   if (const auto address = Address::parse(text); address || text.empty()) return address;
   throw Failure("--ip must be a bare IPv4 or IPv6 address", Exit::bad_usage);

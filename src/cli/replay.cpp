@@ -4,6 +4,7 @@
 #include "admin/describe.hpp"
 #include "admin/replay.hpp"
 #include "cli/commands.hpp"
+#include "cli/history.hpp"
 #include "cli/json.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
@@ -161,6 +162,7 @@ std::vector<FoundRefusal> search_refusals(admin::RefusalQuery query) {
 }  // namespace
 
 Exit run(const ReplayCommand& command) {
+  if (const auto day = admin::parse_day(command.at)) return show_refusals_of_day(command, *day);
   const std::vector<FoundRefusal> refusals = search_refusals(refusal_query(command));
   const std::vector<absl::StatusOr<Replay>> replays = admin::replay(command.audit, refusals);
   const std::string current = detail::AuditFolder::current_version(command.audit);

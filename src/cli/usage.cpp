@@ -1,4 +1,3 @@
-#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -8,6 +7,8 @@
 #include "admin/live_store.hpp"
 #include "admin/usage.hpp"
 #include "cli/commands.hpp"
+#include "cli/csv.hpp"
+#include "cli/history.hpp"
 #include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
@@ -37,13 +38,15 @@ Json figures_json(const QuotaUse& use, UnixSeconds now) {
 Json usage_json(const UsageRow& row, const UsageReport& report) {
   Json json = {{"consumer", row.consumer}, {"consumer_id", row.consumer_id},
                {"domain", row.domain},     {"tier", text_or_null(row.tier)},
-               {"listed", row.listed},     {"period", admin::month_text(report.month)},
+               {"listed", row.listed},     {"period", admin::month_text(row.month)},
                {"metered", row.metered},   {"used", row.metered},
                {"limit", nullptr},         {"limit_unit", nullptr},
                {"overage", nullptr},       {"pace", nullptr},
                {"exhausted", false},       {"exhausts_at", nullptr},
                {"resets_at", nullptr},     {"quotas", Json::array()},
                {"buckets", Json::array()}};
+  json["period_start"] = detail::utc_text(row.period.start);
+  json["period_end"] = detail::utc_text(row.period.end);
   if (const QuotaUse* main = row.main_quota()) json.update(figures_json(*main, report.now));
   for (const QuotaUse& use : row.quotas) {
     Json quota = {{"rule", text_or_null(use.rule)},
@@ -58,31 +61,38 @@ Json usage_json(const UsageRow& row, const UsageReport& report) {
   return json;
 }
 
-/// A spreadsheet runs a cell that starts like a formula, quoted or not.
-std::string csv_cell(const Json& value) {
-  if (!value.is_string()) return value.is_null() ? "" : value.dump();
-  const std::string text = printable(value.get_ref<const std::string&>());
-  const bool is_formula = text.find_first_of("=+-@") == text.find_first_not_of(' ');
-  return fmt::format("\"{}{}\"", is_formula && !text.empty() ? "'" : "",
-                     absl::StrReplaceAll(text, {{"\"", "\"\""}}));
-}
-
 void print_csv(const UsageReport& report) {
-  constexpr std::array<const char*, 15> kColumns = {
-      "consumer", "consumer_id", "domain",       "tier",          "period",
-      "metered",  "used",        "limit",        "limit_unit",    "overage",
-      "pace",     "exhausts_at", "account_used", "account_limit", "account_overage"};
+  constexpr std::array<const char*, 18> kColumns = {"consumer",
+                                                    "consumer_id",
+                                                    "domain",
+                                                    "tier",
+                                                    "period",
+                                                    "metered",
+                                                    "used",
+                                                    "limit",
+                                                    "limit_unit",
+                                                    "overage",
+                                                    "pace",
+                                                    "exhausts_at",
+                                                    "account_used",
+                                                    "account_limit",
+                                                    "account_overage",
+                                                    "account_overage_once",
+                                                    "period_start",
+                                                    "period_end"};
   print(fmt::format("{}", fmt::join(kColumns, ",")));
+  const std::string* counted_for = nullptr;  // A consumer's rows follow each other.
   for (const UsageRow& row : report.rows) {
     Json json = usage_json(row, report);
     if (const QuotaUse* account = row.account_quota()) {
       json["account_used"] = account->used;
       json["account_limit"] = account->quota.limit;
       json["account_overage"] = account->overage();
+      const bool is_first = counted_for == nullptr || *counted_for != row.consumer_id;
+      json["account_overage_once"] = is_first ? account->overage() : 0;
+      counted_for = &row.consumer_id;
     }
-    std::array<std::string, kColumns.size()> cells;
-    for (std::size_t i = 0; i < cells.size(); ++i) cells[i] = csv_cell(json[kColumns[i]]);
-    print(fmt::format("{}", fmt::join(cells, ",")));
+    print_csv_row(json, kColumns);
   }
 }
 
@@ -118,7 +128,7 @@ void print_usage_table(const UsageReport& report) {
     };
     const QuotaUse* main = row.main_quota();
     if (main == nullptr || main->quota.unit != PeriodUnit::month || main->used != row.metered) {
-      add({"bill of " + admin::month_text(report.month), "", std::to_string(row.metered)});
+      add({"bill of " + admin::month_text(row.month), "", std::to_string(row.metered)});
     }
     for (const QuotaUse& use : row.quotas) add(quota_cells(use, report.now));
     for (const admin::BucketUse& use : row.buckets) {
@@ -133,12 +143,16 @@ void print_usage_table(const UsageReport& report) {
 }  // namespace
 
 Exit run(const UsageCommand& command) {
+  if (!command.by.empty()) return show_history(command);
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
   const admin::UsageQuery query = {period_option(command.period), command.consumer, command.domain,
                                    command.tier};
+  const Instant now = SystemClock().now();
   const UsageReport report =
-      required(admin::report_usage(policy, *store, query, SystemClock().now()));
+      required(command.historic_limits ? admin::report_usage_with_historic_limits(
+                                             *policy, *store, query, command.audit, now)
+                                       : admin::report_usage(policy, *store, query, now));
   if (report.rows.empty())
     tell("nothing that matches has limits, or was used in " + admin::month_text(report.month));
   if (command.csv) {

@@ -42,6 +42,7 @@ Lifecycle::~Lifecycle() {
   if (ProcessState* const process = process_.find()) process->ticks.stop();
   if (owns_queue_) queue()->close();  // Its refunds are flushed next.
   gate_->store().flush_pending();
+  if (history_) history_->close();
   if (metrics_) detail::completes([&] { metrics_->sample(*gate_); });
   if (!options_.on_log) return;
   detail::completes([&] {
@@ -73,7 +74,7 @@ absl::Status Lifecycle::open(detail::MakeStore make_store) {
   owns_queue_ = !options_.queue;
   if (owns_queue_) options_.queue = make_queue(**store, options_.gate.clock, options_);
   if (absl::Status status = queue()->prepare(**policy); !status.ok()) return status;
-  if (absl::Status status = open_observers(); !status.ok()) return status;
+  if (absl::Status status = open_observers(**store); !status.ok()) return status;
   if (options_.on_log && !options_.gate.on_log) {
     options_.gate.on_log = [lines = gate_log_](LogLevel level, std::string_view line) {
       detail::completes(
@@ -97,7 +98,7 @@ absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load_last_policy() cons
   return load_policy(options_.audit->folder / detail::AuditFolder::current_policy_link(), options);
 }
 
-absl::Status Lifecycle::open_observers() {
+absl::Status Lifecycle::open_observers(const CounterStore& store) {
   if (options_.metrics) {
     options_.metrics->queue = queue();
     auto opened = Metrics::open(*options_.metrics);
@@ -111,6 +112,11 @@ absl::Status Lifecycle::open_observers() {
     auto opened = AuditLog::open(audit);
     if (!opened.ok()) return opened.status();
     options_.gate.observers.push_back(audit_ = *std::move(opened));
+  }
+  if (store.history_store()) {
+    auto opened = UsageHistory::open(store, {options_.start_threads});
+    if (!opened.ok()) return opened.status();
+    options_.gate.observers.push_back(history_ = *std::move(opened));
   }
   return absl::OkStatus();
 }
@@ -141,6 +147,7 @@ void Lifecycle::tick() {
 
 void Lifecycle::log_waiting() {
   queue()->write_log(options_.on_log);
+  if (history_) history_->write_log(options_.on_log);
   if (detail::LogQueue* const lines = gate_log_->find()) lines->write_to(options_.on_log);
 }
 
@@ -153,6 +160,7 @@ void Lifecycle::upkeep() {
   }
   // The audit log counts the records that it fails to write.
   if (audit_ && !options_.audit->start_thread) audit_->flush().IgnoreError();
+  if (history_ && !options_.start_threads) history_->upkeep();
 }
 
 absl::StatusOr<std::string> Lifecycle::metrics() {

@@ -10,6 +10,7 @@
 #include "store/log_queue.hpp"
 #include "store/process.hpp"
 #include "tilegate/http/filter.hpp"
+#include "tilegate/observe/usage_history.hpp"
 
 namespace tilegate::host {
 
@@ -43,7 +44,7 @@ class Lifecycle {
   struct ProcessState;
 
   ProcessState& this_process();
-  absl::Status open_observers();
+  absl::Status open_observers(const CounterStore& store);
   absl::StatusOr<std::shared_ptr<const Policy>> load_last_policy() const;
   void start_thread() noexcept;
   void tick();
@@ -61,6 +62,7 @@ class Lifecycle {
   absl::Status last_load_ ABSL_GUARDED_BY(reload_mutex);
   std::shared_ptr<Metrics> metrics_;
   std::shared_ptr<AuditLog> audit_;
+  std::shared_ptr<UsageHistory> history_;
   std::shared_ptr<Gate> gate_;
   bool needs_thread_ = false;
   bool owns_queue_ = false;

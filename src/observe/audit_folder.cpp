@@ -40,15 +40,6 @@ Descriptor open_for_append(const Descriptor& folder, const char* name) {
   return Descriptor(openat(folder.get(), name, kFlags));
 }
 
-bool write_whole(const Descriptor& file, std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return false;
-    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
-  }
-  return true;
-}
-
 std::string temporary_name() {
   std::random_device random;
   return fmt::format(".new-{:08x}{:08x}", random(), random());

@@ -30,6 +30,15 @@ FileLock::~FileLock() {
   if (held_) flock(file_, LOCK_UN);
 }
 
+bool write_whole(const Descriptor& file, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(file.get(), bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return false;
+    if (written > 0) bytes.remove_prefix(static_cast<std::size_t>(written));
+  }
+  return true;
+}
+
 absl::Status file_failure(std::string_view action, std::string_view path, int error) {
   return absl::FailedPreconditionError(
       fmt::format("cannot {} {}: {}", action, path, std::generic_category().message(error)));

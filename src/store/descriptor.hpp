@@ -41,6 +41,9 @@ class FileLock {
   bool held_ = false;
 };
 
+/// Returns false, and sets `errno`, if not all bytes were written.
+bool write_whole(const Descriptor& file, std::string_view bytes);
+
 /// `cannot ACTION PATH: what the error means`
 absl::Status file_failure(std::string_view action, std::string_view path, int error = errno);
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "store/fallible_store.hpp"
 
 namespace tilegate::detail {
@@ -21,6 +23,9 @@ class LeasingStore : public FallibleStore {
   /// its counters have free, and the receipt says `refused` if they are not. `done` is called as by
   /// `charge_async`, and a later call from this thread sees the step.
   virtual void exchange(const Charge& terms, Units served, Callback done) noexcept = 0;
+
+  /// A usage history on the same server, or null if it can hold none. It does not connect.
+  virtual std::shared_ptr<HistoryStore> open_history() const { return nullptr; }
 };
 
 }  // namespace tilegate::detail

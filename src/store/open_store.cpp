@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "store/file/file_store.hpp"
+#include "store/history/file_history.hpp"
 #include "store/open_redis.hpp"
 #include "store/remote/decorate.hpp"
 #include "store/remote/journaled_file_store.hpp"
@@ -32,14 +33,28 @@ OpenedStore open_memory(detail::StoreUrl& url) {
   }
 }
 
+bool take_history_option(detail::StoreUrl& url) {
+  const std::string value = url.take_text("history").value_or("off");
+  if (value != "on" && value != "off") url.reject("history must be on or off");
+  return value == "on";
+}
+
 OpenedStore open_file(detail::StoreUrl& url) {
   const std::string path = url.path();
   const detail::FileStoreOptions options = detail::take_file_options(url);
   const auto journal_capacity = url.take_count("journal_capacity", 1, remote::kMaxJournalCapacity);
+  const bool keeps_history = take_history_option(url);
   if (absl::Status status = url.finish(); !status.ok()) return status;
   auto file = detail::open_file_store(path, options);
   if (!file.ok()) return file.status();
-  return remote::with_journal(*std::move(file), journal_capacity);
+  std::shared_ptr<CounterStore> store = remote::with_journal(*file, journal_capacity);
+  if (!keeps_history) return store;
+  const detail::TableFile& table = (*file)->file();
+  auto history =
+      detail::open_file_history(table.absolute_path() + ".history", table.status_at_opening());
+  if (!history.ok()) return history.status();
+  store->set_history_store(*std::move(history));
+  return store;
 }
 
 OpenedStore open_redis(detail::StoreUrl& url) {
@@ -48,10 +63,13 @@ OpenedStore open_redis(detail::StoreUrl& url) {
         "store URL: this program is built without the Redis stores; link it with tilegate::redis");
   }
   const remote::DecoratorOptions decorators = remote::take_decorator_options(url);
+  const bool keeps_history = take_history_option(url);
   absl::StatusOr<std::shared_ptr<detail::LeasingStore>> store;
   tilegate_open_redis(url, store);
   if (!store.ok()) return store.status();
-  return remote::decorate(*store, decorators);
+  OpenedStore decorated = remote::decorate(*store, decorators);
+  if (decorated.ok() && keeps_history) (*decorated)->set_history_store((*store)->open_history());
+  return decorated;
 }
 
 OpenedStore open_by_scheme(detail::StoreUrl& url) {

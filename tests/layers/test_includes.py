@@ -22,6 +22,7 @@ COMPILED_HEADERS = {
     "include/tilegate/observe/audit_log.hpp": "src/observe",
     "include/tilegate/observe/metrics.hpp": "src/observe",
     "include/tilegate/observe/prometheus.hpp": "src/observe",
+    "include/tilegate/observe/usage_history.hpp": "src/observe",
     "include/tilegate/http/filter.hpp": "src/http"}
 """Public headers that belong to a compiled part, and so to its layer."""
 

@@ -13,6 +13,7 @@ class Ledger:
         self.unanswered = Counter[str]()  # Not served, but perhaps charged.
         self.cut_off = Counter[str]()  # Those of them that got no response.
         self.unreplicated = Counter[str]()  # Served, but perhaps forgotten.
+        self.by_server = Counter[tuple[object, str]]()  # Served, by server and consumer.
         self.statuses = Counter[int]()
         self._recent: deque[tuple[float, str, int]] = deque(maxlen=10_000)
         self._last_death = 0.0
@@ -31,6 +32,10 @@ class Ledger:
                     self.unreplicated[consumer] += price
                 else:
                     self._recent.append((time.monotonic(), consumer, price))
+
+    def note_server(self, server: object, consumer: str, price: int) -> None:
+        with self._lock:
+            self.by_server[server, consumer] += price
 
     def note_primary_died(self, replicated_until: float) -> None:
         with self._lock:

@@ -13,6 +13,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 from ledger import Ledger
 from support.processes import DEADLINE, program
@@ -43,7 +44,7 @@ class Load(ABC):
         self.months = {this_month()}
         self.faults = Counter[str]()
         self.policy_file = folder / "policy.json"
-        self.store = store_url
+        self.store = store_url + "&history=on"
         self.write_policy()
         self.running = running
         self.servers = [self.start_server() for _ in range(4)]
@@ -81,9 +82,10 @@ class Load(ABC):
             zoom = dice.choice((*PRICES, *PRICES, 99))
             address = f"10.0.{dice.randrange(256)}.{dice.randrange(256)}"
             asked_at = time.monotonic()
+            server = dice.choice(self.servers[:self.reachable])
             try:
                 # In the open sea, which is quick to draw.
-                status = dice.choice(self.servers[:self.reachable]).get(
+                status = server.get(
                     f"/tiles/{zoom}/{100 << zoom >> 10}/{600 << zoom >> 10}.png", name,
                     headers={"X-Forwarded-For": address}).status
             except ConnectionRefusedError:
@@ -91,6 +93,8 @@ class Load(ABC):
             except (ConnectionError, http.client.HTTPException):
                 status = 0
             self.ledger.note(name, PRICES.get(zoom, 0), status, asked_at)
+            if status == 200:
+                self.ledger.note_server(server, name, PRICES[zoom])
             if status == 503 and self.on_store_failure == "closed":
                 time.sleep(0.25)
 
@@ -114,12 +118,37 @@ class Load(ABC):
             self.cause_a_fault()
         return self.servers[0].private_bytes()
 
-    def bill(self, name: str) -> int:
+    def usage(self, name: str, *options: str) -> list[dict[str, Any]]:
+        """The consumer's rows in each month of the run."""
         reports = (subprocess.run(
             [program("TILEGATE_CLI"), "usage", "--policy", self.policy_file, "--store", self.store,
-             "--period", month, "--consumer", name, "--json"],
+             "--period", month, "--consumer", name, "--json", *options],
             stdout=subprocess.PIPE, check=True, timeout=DEADLINE).stdout for month in self.months)
-        return sum(int(json.loads(report)["used"]) for report in reports)
+        return [json.loads(line) for report in reports for line in report.splitlines()]
+
+    def bill(self, name: str) -> int:
+        return sum(int(row["used"]) for row in self.usage(name))
+
+    def check_history(self) -> list[str]:
+        """The rows must add up to the bill, and explain no more than was served. On a file, they
+        must explain all that the surviving servers have served. Redis may lose any server's rows."""
+        for server in self.servers:
+            server.stop(signal.SIGTERM)  # Each writes what it has left.
+        wrong = []
+        all_explained = 0
+        for name in CONSUMERS:
+            rows = self.usage(name, "--by", "day,key,layer,outcome")
+            total = sum(row["units"] for row in rows)
+            explained = sum(row["units"] for row in rows if not row["unexplained"])
+            least = (sum(self.ledger.by_server[server, name] for server in self.servers)
+                     if self.store.startswith("file:") else -self.ledger.unanswered[name])
+            most = self.ledger.served[name] + self.ledger.unanswered[name]
+            print(f"  {name}: the history holds {total} and explains {explained},"
+                  f" allowed {least} to {most}")
+            if total != self.bill(name) or not least <= explained <= most:
+                wrong.append(f"the history of {name} is wrong")
+            all_explained += explained
+        return wrong if all_explained > 0 else [*wrong, "the history explains nothing"]
 
     def run(self, seconds: float) -> list[str]:
         """Prints what it saw, and returns what is wrong."""
@@ -138,4 +167,4 @@ class Load(ABC):
         wrong = ["memory grew"] if at_last - halfway > MOST_GROWTH else []
         if unexpected := set(self.ledger.statuses) - {0, 200, 400, 401, 429, 503}:
             wrong.append(f"unexpected statuses {unexpected}")
-        return wrong + self.check_bills()
+        return wrong + self.check_bills() + self.check_history()

@@ -1,7 +1,8 @@
 """Tile servers on one store, and nginx with a pool, under mixed load and faults.
 
-Fails unless the bills are what the clients were served, within the documented bounds, the server
-that is never ended has not grown since the first half, and the pool has all its slots back.
+Fails unless the bills are what the clients were served, within the documented bounds, the usage
+history adds up to them, the server that is never ended has not grown since the first half, and the
+pool has all its slots back.
 """
 
 import argparse

@@ -243,3 +243,17 @@ class Scenario(HostCase):
         self.stop_host()
         self.start(store_url=store_url)
         self.assertEqual(self.ask("roomy").headers["X-Quota-Used"], "8")
+
+    def test_the_usage_history_is_written_by_the_time_of_a_shutdown(self) -> None:
+        store_file = self.folder / "with-history"
+        self.start(store_url=f"file:{store_file}?capacity=1024&anonymous_capacity=1024&history=on")
+        self.assertEqual([self.ask("thrifty").status for _ in range(3)], [200, 200, 429])
+        self.stop_host()
+        counts: dict[tuple[str, str], list[int]] = {}
+        for file in Path(f"{store_file}.history/v1").iterdir():
+            for line in file.read_text().splitlines():
+                *_, outcome, layer, numbers = line.split("\t")
+                earlier = counts.get((outcome, layer), [0, 0, 0])
+                counts[outcome, layer] = [a + int(b) for a, b in zip(earlier, numbers.split())]
+        self.assertEqual(counts, {("allowed", self.layer): [2, 2, 8],
+                                  ("quota_exhausted", self.layer): [1, 1, 0]})

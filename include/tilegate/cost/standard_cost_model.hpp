@@ -34,6 +34,9 @@ class StandardCostModel final : public CostModel {
   /// The settings as they take effect, with every default filled in.
   const CostSettings& settings() const { return settings_; }
 
+  /// The library's own view; no part of the stable interface.
+  const detail::LayerTable& layer_table() const { return layers_; }
+
  private:
   static constexpr std::string_view kUnknownOperation =
       "the operation is not one that this service can price";

@@ -6,6 +6,7 @@
 
 #include "tilegate/balance.hpp"
 #include "tilegate/cost/map_request.hpp"
+#include "tilegate/detail/price_split.hpp"
 #include "tilegate/outcome.hpp"
 #include "tilegate/policy/policy.hpp"
 
@@ -56,6 +57,7 @@ struct DecisionState {
   RequestKind kind = RequestKind::other;
   std::optional<std::uint8_t> zoom;
   std::optional<Units> ceiling;
+  PriceSplit layers;
 
   // Charge
   bool needs_store = false;

@@ -80,7 +80,7 @@ class GateCore {
     state.needs_store = accepted && check_limits_and_price(state, inquiry);
     if (is_observed(inquiry)) {
       admission.open_.announces_finish = announces_finish_;
-      if (inquiry.request != nullptr) state.zoom = zoom_of(*inquiry.request);
+      if (inquiry.request != nullptr) note_for_observers(state, *inquiry.request);
     }
     return admission;
   }
@@ -206,6 +206,11 @@ class GateCore {
     if (inquiry.reader != nullptr) inquiry.reader->read(inquiry);
     return check_flaw(state, inquiry) && price_request(state, *inquiry.request) &&
            has_counters(state.charge);
+  }
+
+  void note_for_observers(DecisionState& state, const MapRequest& request) const {
+    state.zoom = zoom_of(request);
+    for (const auto& observer : services_.observers) observer->annotate(state, request);
   }
 
   void conclude(Admission& admission, const Inquiry& inquiry) const {

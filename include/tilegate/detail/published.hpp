@@ -14,6 +14,13 @@ namespace tilegate::detail {
 
 inline constexpr std::size_t kStripes = 32;
 
+/// Counts the threads in the order of their first call.
+inline std::size_t thread_number() noexcept {
+  static std::atomic<std::size_t> threads{0};
+  thread_local const std::size_t number = threads.fetch_add(1, std::memory_order_relaxed);
+  return number;
+}
+
 /// A copy of `value` whose reference count has a cache line to itself.
 template <typename T>
 std::shared_ptr<const T> share_alone(T value) {
@@ -59,12 +66,6 @@ class Published {
     // Kept until the next replacement, so that the writer frees it and no reader has to.
     std::shared_ptr<const T> previous;
   };
-
-  static std::size_t thread_number() noexcept {
-    static std::atomic<std::size_t> threads{0};
-    thread_local const std::size_t number = threads.fetch_add(1, std::memory_order_relaxed);
-    return number;
-  }
 
   mutable std::array<Stripe, kStripes> stripes_;
 };

@@ -43,6 +43,10 @@ class Observer {
 
   /// The policy file could not be loaded again, so the policy in force stays.
   virtual void on_reload_failure(const absl::Status& /*errors*/) noexcept {}
+
+  /// The library's own, and no part of the stable interface. Lets an observer keep in the decision
+  /// what it will need of the request, before the store is asked.
+  virtual void annotate(detail::DecisionState& /*state*/, const MapRequest& /*request*/) noexcept {}
 };
 
 }  // namespace tilegate

@@ -2,8 +2,10 @@
 
 #include <absl/status/statusor.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -15,6 +17,10 @@
 namespace tilegate {
 
 class StoreAdmin;
+
+namespace detail {
+class HistoryStore;
+}
 
 /// What a store has done to ride out outages and save round trips, for metrics. Units are
 /// those of the meter. Counts are this process's own and only grow, unless they are called a
@@ -105,8 +111,16 @@ class CounterStore {
   const std::string& pools_file() const { return pools_file_; }
   void set_pools_file(std::string path) { pools_file_ = std::move(path); }
 
+  /// Where the usage history is kept; null unless `open_store` was given `history=on`. The
+  /// library's own, and no part of the stable interface.
+  const std::shared_ptr<detail::HistoryStore>& history_store() const { return history_store_; }
+  void set_history_store(std::shared_ptr<detail::HistoryStore> history) {
+    history_store_ = std::move(history);
+  }
+
  private:
   std::string pools_file_;
+  std::shared_ptr<detail::HistoryStore> history_store_;
 };
 
 /// What one consumer was billed in one domain and month.
@@ -150,6 +164,16 @@ class StoreAdmin {
 
   /// Blocks; fails if the store cannot be reached.
   virtual absl::StatusOr<StoreHealth> health() = 0;
+
+  /// The same as `usage` for the consumer with this id. Write it if the store can find one
+  /// consumer faster than it can list all.
+  virtual absl::StatusOr<std::vector<Usage>> usage_of_consumer(Month month, const std::string& id) {
+    absl::StatusOr<std::vector<Usage>> all = usage(month);
+    if (!all.ok()) return all;
+    const auto is_anothers = [&](const Usage& each) { return each.consumer != id; };
+    all->erase(std::remove_if(all->begin(), all->end(), is_anothers), all->end());
+    return all;
+  }
 };
 
 }  // namespace tilegate

@@ -22,6 +22,11 @@ class Layout {
   /// What the keys of all consumers begin with; their ids follow.
   std::string consumer_prefix() const { return prefix_ + "consumer:"; }
 
+  /// The same for the usage histories of one period.
+  std::string history_prefix(Month period) const {
+    return prefix_ + "history:" + meter_field(period, "");
+  }
+
   /// Anonymous callers share this many hashes, each with an equal part of the capacity.
   std::uint64_t shard_count() const { return shard_count_; }
   std::uint64_t shard_capacity() const { return shard_capacity_; }

@@ -7,6 +7,7 @@
 #include "store/open_redis.hpp"
 #include "store/process.hpp"
 #include "store/redis/client.hpp"
+#include "store/redis/history.hpp"
 #include "store/redis/options.hpp"
 #include "store/redis/reports.hpp"
 
@@ -76,6 +77,10 @@ class RedisStore final : public detail::LeasingStore {
   }
 
   StoreAdmin* admin() noexcept override { return &reports_; }
+
+  std::shared_ptr<detail::HistoryStore> open_history() const override {
+    return make_history(options_);
+  }
 
  private:
   template <typename... Arguments>

@@ -15,8 +15,8 @@ absl::StatusOr<Topology> Session::locate() {
   return *locator.take_result();
 }
 
-absl::StatusOr<std::vector<Reply>> Session::call_all(const Address& server,
-                                                     const std::vector<Command>& commands) {
+absl::Status Session::call_each(const Address& server, const std::vector<Command>& commands,
+                                std::vector<Reply>& replies) {
   Connection::Events events;
   events.ready = [] {};
   events.lost = [this](const std::string& why) { failure_.Update(absl::UnavailableError(why)); };
@@ -28,19 +28,29 @@ absl::StatusOr<std::vector<Reply>> Session::call_all(const Address& server,
   while (failure_.ok() && !connection.is_ready()) loop_.run_one();
   if (!failure_.ok()) return failure_;
 
-  std::vector<Reply> replies;
+  const std::size_t expected = replies.size() + commands.size();
   for (const Command& command : commands) {
-    connection.send(command, [&](const Reply& reply) {
-      replies.push_back(reply);
-      if (reply.is_error)
-        events.lost(fmt::format("Redis at {}: {}", server.to_string(), reply.text));
-    });
+    connection.send(command, [&](const Reply& reply) { replies.push_back(reply); });
   }
   connection.flush();
-  while (failure_.ok() && replies.size() < commands.size()) loop_.run_one();
-  if (failure_.ok()) return replies;
-  connection.close();
+  while (failure_.ok() && replies.size() < expected) loop_.run_one();
+  if (!failure_.ok()) connection.close();
   return failure_;
+}
+
+absl::StatusOr<std::vector<Reply>> Session::call_all(const Address& server,
+                                                     const std::vector<Command>& commands) {
+  std::vector<Reply> replies;
+  const absl::Status status = call_each(server, commands, replies);
+  for (const Reply& reply : replies) {
+    if (reply.is_error) return error_of(server, reply);
+  }
+  if (!status.ok()) return status;
+  return replies;
+}
+
+absl::Status error_of(const Address& server, const Reply& error) {
+  return absl::UnavailableError(fmt::format("Redis at {}: {}", server.to_string(), error.text));
 }
 
 absl::StatusOr<Reply> Session::call(const Address& server, const Command& command) {

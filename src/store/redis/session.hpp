@@ -21,6 +21,10 @@ class Session {
   /// Sends the commands together. Fails if any is answered with an error.
   absl::StatusOr<std::vector<Reply>> call_all(const Address& server,
                                               const std::vector<Command>& commands);
+  /// Sends the commands together, and appends the replies that come, errors included. If it fails,
+  /// Redis may or may not have run the remaining commands.
+  absl::Status call_each(const Address& server, const std::vector<Command>& commands,
+                         std::vector<Reply>& replies);
   absl::StatusOr<Reply> call(const Address& server, const Command& command);
 
  private:
@@ -29,5 +33,8 @@ class Session {
   std::map<Address, Connection> connections_;
   absl::Status failure_;  ///< The first. It ends the session.
 };
+
+/// An error that a server has answered with, as a status.
+absl::Status error_of(const Address& server, const Reply& error);
 
 }  // namespace tilegate::redis

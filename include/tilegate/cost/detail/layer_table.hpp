@@ -35,7 +35,8 @@ struct EstimateState {
 class LayerTable {
  public:
   /// Needs `settings` as `with_defaults` leaves them.
-  explicit LayerTable(const CostSettings& settings) : meanings_(kFirstName) {
+  explicit LayerTable(const CostSettings& settings)
+      : meanings_(kFirstName), spellings_(kFirstName) {
     LayerCost unnamed;
     static_cast<Tariff&>(unnamed) = settings;
     rates_.push_back(rate_for(unnamed));
@@ -54,8 +55,8 @@ class LayerTable {
         meanings_[kUnlisted].push_back(bundle);
         meanings_[kEverything].push_back(bundle);
       } else {
-        add_meaning(by_name_, name, bundle);
-        add_meaning(by_bare_name_, without_prefix(name), bundle);
+        add_meaning(by_name_, name, name, bundle);
+        add_meaning(by_bare_name_, without_prefix(name), name, bundle);
       }
     }
     if (meanings_[kEverything].empty()) {
@@ -90,6 +91,20 @@ class LayerTable {
     }
     return total;
   }
+
+  /// The part of `cost` that one of the request's names causes.
+  Amount cost_of_name(std::string_view name, const MapRequest& request,
+                      EstimateState& state) const {
+    return dearest(find(name), request, state);
+  }
+
+  /// The part of `cost` that a request causes if it may use every layer.
+  Amount cost_of_everything(const MapRequest& request, EstimateState& state) const {
+    return dearest(kEverything, request, state);
+  }
+
+  /// How the policy spells the layer or group that a name means; empty if it lists none.
+  std::string_view listed_name(std::string_view name) const { return spellings_[find(name)]; }
 
  private:
   /// An index into `meanings_`.
@@ -165,10 +180,16 @@ class LayerTable {
     return {merged(&ListedRate::same_weights), merged(&ListedRate::same_rate)};
   }
 
-  void add_meaning(Names& names, std::string_view name, const Bundle& bundle) {
+  void add_meaning(Names& names, std::string_view name, std::string_view spelling,
+                   const Bundle& bundle) {
     const auto [entry, is_new] =
         names.try_emplace(std::string(name), static_cast<NameId>(meanings_.size()));
-    if (is_new) meanings_.emplace_back();
+    if (is_new) {
+      meanings_.emplace_back();
+      spellings_.emplace_back(spelling);
+    } else {
+      spellings_[entry->second] = name;  // It may mean several layers, so it names none of them.
+    }
     meanings_[entry->second].push_back(bundle);
   }
 
@@ -205,6 +226,7 @@ class LayerTable {
   std::map<std::shared_ptr<const LocationWeights>, std::shared_ptr<const LocationTable>> locations_;
   std::vector<LayerRate> rates_;
   std::vector<Meanings> meanings_;
+  std::vector<std::string> spellings_;  // For each of `meanings_`.
   Names by_name_;
   Names by_bare_name_;
   std::size_t max_extra_formulas_ = 0;

@@ -1,0 +1,25 @@
+#pragma once
+
+// A consumer's billing periods. `account` is null for a consumer that the policy does not list.
+
+#include "tilegate/policy/policy.hpp"
+
+namespace tilegate::admin {
+
+/// The name of the period that holds `time`.
+inline Month billing_month(const Policy& policy, const detail::Account* /*account*/,
+                           UnixSeconds time) {
+  return policy.calendar().month(time);
+}
+
+inline Period billing_period(const Policy& policy, const detail::Account* /*account*/,
+                             Month month) {
+  return policy.calendar().period(PeriodUnit::month, month.index * kMeanMonth + kMeanMonth / 2);
+}
+
+/// In the policy's time zone.
+inline absl::CivilDay day_at(const Policy& policy, UnixSeconds time) {
+  return absl::ToCivilDay(absl::FromUnixSeconds(time), policy.calendar().zone());
+}
+
+}  // namespace tilegate::admin
