@@ -1,3 +1,4 @@
+add_subdirectory(apache)
 add_subdirectory(beast)
 add_subdirectory(c)
 add_subdirectory(envoy)

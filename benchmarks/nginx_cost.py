@@ -1,19 +1,15 @@
 """What a request costs an nginx worker with our module, and with limit_req and as many headers."""
 
-import json
-import os
-import re
 import statistics
-import subprocess
 import time
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
 from report import Finding
+from static_tile import microseconds_a_request, requests_in_a_second, write_tile_and_policy
 from support.processes import Process, free_port, program
 from support.store_file import FrozenHolder
-from support.tile_server import consumer, policy
 
 OURS = """
 tilegate_policy policy.json; tilegate_store file:counters;
@@ -40,7 +36,6 @@ http {{
     server {{ listen 127.0.0.1:{port}; root .; }}
 }}
 """
-TILE = "tiles/14/8800/5373.png"
 
 
 class Worker(Process):
@@ -55,23 +50,7 @@ class Worker(Process):
         self.wait_for_line("getrlimit")
 
     def microseconds_a_request(self) -> float:
-        """Of CPU, the kernel's included, under one second of load."""
-        before = self._cpu_nanoseconds()
-        requests = self.requests_in_a_second()
-        return (self._cpu_nanoseconds() - before) / 1000 / requests
-
-    def requests_in_a_second(self) -> int:
-        report = subprocess.run(
-            ["wrk", "-t1", "-c16", "-d1s", "-H", "X-Api-Key: acme",
-             f"http://127.0.0.1:{self.port}/{TILE}"], capture_output=True, text=True, check=True)
-        requests = re.search(r"(\d+) requests in", report.stdout)
-        if not requests or "Non-2xx" in report.stdout:
-            raise RuntimeError(f"nginx did not serve the tile:\n{report.stdout}{self.output}")
-        return int(requests[1])
-
-    def _cpu_nanoseconds(self) -> int:
-        threads = Path(f"/proc/{self._child.pid}/task").glob("*/schedstat")
-        return sum(int(each.read_text().split()[0]) for each in threads)
+        return microseconds_a_request(self.port, lambda: [self._child.pid])
 
 
 def measure(folder: Path, quick: bool) -> Finding:
@@ -84,13 +63,13 @@ def measure_floor(folder: Path, quick: bool) -> Finding:
 
 def measure_frozen(folder: Path, quick: bool) -> Finding:
     """The throughput that is lost while a frozen process holds every lock of the store."""
-    _write_tile_and_policy(folder)
+    write_tile_and_policy(folder)
     rounds = []
     with Worker(folder, "NGINX_MODULE", OURS) as worker:
         for _ in range(1 if quick else 15):
-            healthy = worker.requests_in_a_second()
+            healthy = requests_in_a_second(worker.port)
             with FrozenHolder(folder / "counters"):
-                rounds.append((healthy, worker.requests_in_a_second()))
+                rounds.append((healthy, requests_in_a_second(worker.port)))
             time.sleep(2)  # Lets the store notice that the locks are free, and bill its journal.
         worker.wait_for_line("holds a lock")
     usual, frozen = (statistics.median(counts) for counts in zip(*rounds))
@@ -98,15 +77,8 @@ def measure_frozen(folder: Path, quick: bool) -> Finding:
                    f"{usual:.0f} requests a second against {frozen:.0f}", at_most=2)
 
 
-def _write_tile_and_policy(folder: Path) -> None:
-    (folder / TILE).parent.mkdir(parents=True)
-    (folder / TILE).write_bytes(os.urandom(10_000))
-    acme = consumer("acme", rate=1000, burst=10**12, limit=10**14, limit_unit="month")
-    (folder / "policy.json").write_text(json.dumps(policy(acme)))
-
-
 def _beside_limit_req(folder: Path, quick: bool, module: str, directives: str) -> Finding:
-    _write_tile_and_policy(folder)
+    write_tile_and_policy(folder)
     with ExitStack() as running:
         workers = [running.enter_context(Worker(folder, module, directives)),
                    running.enter_context(Worker(folder, "NGINX_MODULE", PEER))]

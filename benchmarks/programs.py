@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import apache_cost
 import compile_time
 import fairness
 import nginx_cost
@@ -12,6 +13,7 @@ MEASUREMENTS = {
     "nginx, CPU a request / limit_req": nginx_cost.measure,
     "nginx's floor, CPU a request / limit_req": nginx_cost.measure_floor,
     "nginx, throughput / that with a frozen lock holder": nginx_cost.measure_frozen,
+    "Apache, CPU a request / that without the module": apache_cost.measure,
     **fairness.MEASUREMENTS,
     "compiling tilegate.hpp / its dependencies": compile_time.measure,
 }

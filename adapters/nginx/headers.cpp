@@ -1,9 +1,8 @@
 // Puts the admission's headers on the response, whoever made it.
 
-#include <absl/strings/str_split.h>
-
 #include <string>
 
+#include "host/response_headers.hpp"
 #include "module.hpp"
 #include "request_state.hpp"
 #include "tilegate/detail/text.hpp"
@@ -35,16 +34,8 @@ void remove_fields(ngx_http_request_t* r, std::string_view name) {
 std::string private_cache_control(ngx_http_request_t* r) {
   std::string merged = "private";
   for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
-    if (!is_named(field, "Cache-Control")) return;
-    for (const absl::string_view item : absl::StrSplit(detail::to_absl(view(field.value)), ',')) {
-      const std::string_view directive = detail::trim(detail::from_absl(item));
-      const auto is = [&](std::string_view name) {
-        return detail::equals_ignoring_case(directive.substr(0, name.size()), name);
-      };
-      const bool is_ours = detail::equals_ignoring_case(directive, "private");
-      if (directive.empty() || is_ours || is("public") || is("s-maxage")) continue;
-      merged.append(", ").append(directive);
-    }
+    if (is_named(field, "Cache-Control"))
+      host::append_private_directives(merged, view(field.value));
   });
   return merged;
 }
@@ -63,13 +54,9 @@ void set_field(ngx_http_request_t* r, std::string_view name, std::string_view va
   std::string merged;
   if (name == "Cache-Control") {
     if (value == "private") value = merged = private_cache_control(r);
-    // A CDN prefers these to Cache-Control.
-    remove_fields(r, "CDN-Cache-Control");
-    remove_fields(r, "Surrogate-Control");
+    for (const char* const rival : host::kCdnCacheHeaders) remove_fields(r, rival);
   }
-  const bool is_list =
-      name == "Vary" || name == "Server-Timing" || name == "Access-Control-Expose-Headers";
-  if (!is_list) remove_fields(r, name);
+  if (!host::is_list_header(name)) remove_fields(r, name);
   add_field(r, name, value);
 }
 

@@ -1,19 +1,13 @@
 // The master opens the filter with its own rights, and the workers inherit it.
 
-#include <absl/cleanup/cleanup.h>
-#include <fmt/format.h>
-
 #include <array>
 #include <filesystem>
-#include <memory>
-#include <stdexcept>
 #include <string>
-#include <system_error>
 #include <utility>
 
 #include "async_task.hpp"
+#include "host/forking_server.hpp"
 #include "host/log.hpp"
-#include "host/settings.hpp"
 #include "module.hpp"
 
 namespace tilegate::nginx {
@@ -35,50 +29,9 @@ void log_line(LogLevel level, std::string_view line) noexcept {
   report(kLevels[static_cast<std::size_t>(level)], ngx_cycle->log, line);
 }
 
-/// Carries the counts from one configuration to the next. What the old workers could not bill is
-/// counted after the new ones have started.
-std::shared_ptr<Metrics> first_metrics() {
-  static const std::shared_ptr<Metrics>& first = *new auto(Metrics::open().value_or(nullptr));
-  return first;
-}
-
-[[noreturn]] void throw_errno(std::string_view action, const fs::path& path) {
-  const int error = errno;
-  throw std::system_error(error, std::generic_category(),
-                          fmt::format("cannot {} {}", action, path.native()));
-}
-
 void make_absolute(ngx_cycle_t* cycle, const ngx_str_t& base, ngx_str_t& path) {
   if (path.len == 0) return;
   path = copy(cycle->pool, fs::absolute(fs::path(view(base)) / view(path)).native());
-}
-
-/// Gives a new folder to the workers' user. One that exists keeps its owner.
-void make_workers_folder(const fs::path& folder, const ngx_core_conf_t& core) {
-  if (geteuid() != 0 || fs::exists(folder)) return;
-  fs::create_directories(folder);
-  if (chmod(folder.c_str(), 0750) != 0 || chown(folder.c_str(), core.user, core.group) != 0) {
-    throw_errno("give the workers", folder);
-  }
-}
-
-/// Relative paths in the store's URL start at nginx's prefix, wherever nginx was started.
-absl::StatusOr<http::Filter> open_in_prefix(const ngx_cycle_t& cycle,
-                                            const host::Settings& settings, ngx_int_t workers) {
-  const int origin = open(".", O_PATH | O_CLOEXEC);
-  const absl::Cleanup go_back = [origin] {
-    if (origin < 0) return;
-    [[maybe_unused]] const int result = fchdir(origin);
-    close(origin);
-  };
-  fs::current_path(view(cycle.prefix));
-  return host::open_filter(settings, log_line, [workers](http::FilterOptions& options) {
-    options.several_processes = workers > 1;
-    options.forward_preflights = true;
-    if (options.metrics && options.metrics->file.empty()) {
-      options.metrics->predecessor = first_metrics();
-    }
-  });
 }
 
 absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
@@ -99,15 +52,9 @@ absl::Status open_for_cycle(ngx_cycle_t* cycle, MainSettings& settings) {
   plain.metrics_file = view(settings.metrics_file);
   plain.metrics = settings.scrape_threads != nullptr;
   plain.watch_policy = settings.watch_policy != 0;
-  plain.processes = host::Processes::several;
-  if (!plain.audit.empty()) make_workers_folder(plain.audit, core);
-  // A policy that is only tested must not be recorded as in force, so only the folder is checked.
-  if (!plain.audit.empty() && ngx_test_config != 0) {
-    const auto usable = AuditLog::open({std::exchange(plain.audit, {})});
-    if (!usable.ok()) return usable.status();
-  }
-
-  absl::StatusOr<http::Filter> filter = open_in_prefix(*cycle, plain, core.worker_processes);
+  const host::ForkingServer server = {view(cycle->prefix), core.user, core.group,
+                                      core.worker_processes > 1, ngx_test_config != 0};
+  absl::StatusOr<http::Filter> filter = host::open_for_workers(plain, server, log_line);
   if (!filter.ok()) return filter.status();
   settings.filter = &make_in_pool<std::optional<http::Filter>>(cycle->pool);
   settings.filter->emplace(*std::move(filter));

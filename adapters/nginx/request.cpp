@@ -4,23 +4,10 @@
 #include <cstring>
 #include <stdexcept>
 
+#include "host/peer.hpp"
 #include "module.hpp"
 
 namespace tilegate::nginx {
-namespace {
-
-std::optional<Address> peer_of(const ngx_connection_t& connection) {
-  const sockaddr* const peer = connection.sockaddr;
-  if (peer->sa_family == AF_INET) {
-    return Address::v4(ntohl(reinterpret_cast<const sockaddr_in*>(peer)->sin_addr.s_addr));
-  }
-  if (peer->sa_family != AF_INET6) return std::nullopt;
-  Address::Bytes bytes;
-  std::memcpy(bytes.data(), &reinterpret_cast<const sockaddr_in6*>(peer)->sin6_addr, bytes.size());
-  return Address::v6(bytes);
-}
-
-}  // namespace
 
 ClientRequest::ClientRequest(ngx_http_request_t* r) {
   // nginx goes by the host in `GET http://host/path`, whatever the header says.
@@ -35,7 +22,7 @@ ClientRequest::ClientRequest(ngx_http_request_t* r) {
   request_.method = view(r->method_name);
   request_.target = view(r->unparsed_uri);
   request_.headers = headers_;
-  request_.peer = peer_of(*r->connection);
+  request_.peer = host::address_of(r->connection->sockaddr);
   request_.consumer = evaluate(r, location.consumer);
   request_.tier = evaluate(r, location.tier);
   request_.session = evaluate(r, location.session);

@@ -4,11 +4,10 @@ import http.client
 import re
 import signal
 import subprocess
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support import scenario
 from support.processes import DEADLINE, Process, free_port, program, wait_until
+from support.upstream import Upstream
 
 ROOMY = {"X-Api-Key": scenario.KEYS["roomy"]}
 
@@ -38,45 +37,6 @@ http {{
 worker_processes {workers};
 {main}
 """
-
-
-class Upstream(ThreadingHTTPServer):
-    """Answers with `status`, `headers` and `body`, and keeps the `targets` and `bodies` it gets."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.server.targets.append(self.path)
-            self.server.bodies.append(self.rfile.read(int(self.headers["Content-Length"] or 0)))
-            self.server.released.wait(DEADLINE)
-            self.send_response(self.server.status)
-            length = str(len(self.server.body))
-            for name, value in {"Content-Length": length, **self.server.headers}.items():
-                self.send_header(name, value)
-            self.end_headers()
-            self.wfile.write(self.server.body)
-
-        do_OPTIONS = do_POST = do_GET
-
-        def log_message(self, *_):
-            pass
-
-    request_queue_size = 128
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), self.Handler)
-        self.status, self.headers, self.targets, self.bodies = 200, {}, [], []
-        self.body = b"a map"
-        self.released = threading.Event()  # Responses wait while it is clear.
-        self.released.set()
-        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
-
-    def handle_error(self, *_):
-        """nginx may have hung up."""
-
-    def __exit__(self, *_):
-        self.released.set()
-        self.shutdown()
-        self.server_close()
 
 
 class NginxCase(scenario.HostCase):

@@ -10,12 +10,18 @@ from support.processes import Process, program
 EXAMPLES = Path(__file__).resolve().parents[2] / "examples"
 
 
-def start_mapserver(folder: Path, running: ExitStack, workers: int) -> str:
-    """Returns the nginx directives that pass a request to it."""
+def write_configuration(folder: Path) -> Path:
+    """Returns the file for MAPSERVER_CONFIG_FILE."""
     shutil.copy(EXAMPLES / "tile_server/sample/countries-110m.json", folder)
     mapfile = shutil.copy(EXAMPLES / "mapserver/world.map", folder)
     config = folder / "mapserver.conf"
     config.write_text(f'CONFIG\nENV\nMS_MAPFILE "{mapfile}"\nEND\nEND\n')
+    return config
+
+
+def start_mapserver(folder: Path, running: ExitStack, workers: int) -> str:
+    """Returns the nginx directives that pass a request to it."""
+    config = write_configuration(folder)
     with socket.create_server(("127.0.0.1", 0), backlog=4096) as listener:
         for _ in range(workers):
             running.enter_context(Process(
