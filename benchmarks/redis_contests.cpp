@@ -111,8 +111,9 @@ std::string command_for(const Consumers& consumers, std::size_t first, std::size
   std::vector<redis::Request> requests;
   for (std::size_t i = 0; i < count; ++i) {
     const Charge charge = consumers.charge_of(first + i);
-    requests.push_back(redis::write_request(
-        layout, false, charge, {redis::Opcode::spend, 0, 1, charge.price, charge.price.quota}));
+    requests.push_back(
+        redis::write_request(layout, redis::BucketClock::redis, charge,
+                             {redis::Opcode::spend, 0, 1, charge.price, charge.price.quota}));
   }
   const std::string key_count = std::to_string(count);
   redis::Command words = {"EVALSHA", redis::kScriptSha1, key_count};

@@ -1,5 +1,6 @@
 #include "admin/doctor.hpp"
 
+#include <absl/strings/match.h>
 #include <fmt/format.h>
 #include <linux/magic.h>
 #include <sys/vfs.h>
@@ -64,6 +65,11 @@ void check_store(const std::string& url, Findings& findings) {
   const auto store = open_live_store(url);
   const absl::StatusOr<StoreHealth> health =
       store.ok() ? (*store)->admin()->health() : store.status();
+  if (absl::StrContains(health.status().message(), ": OOM ")) {
+    findings.push_back({"memory", Health::failure, std::string(health.status().message()),
+                        "raise `maxmemory`: a full Redis takes no charge"});
+    return;
+  }
   if (!health.ok()) {
     findings.push_back({"reachable", Health::failure, std::string(health.status().message()),
                         "compare the URL with the servers'; without a store they follow "

@@ -7,19 +7,24 @@ import socketserver
 import tempfile
 import threading
 import unittest
+from concurrent.futures import ThreadPoolExecutor
 
 from operations_test_case import TILE, OperationsCase
+from support import manual
+from support.processes import free_port, wait_until
+from support.redis_server import call
 from support.tile_server import consumer, policy
 
 
-class SkewedRedis(socketserver.ThreadingTCPServer):
-    """Passes all to a real Redis, and moves the time in its answers to TIME."""
+class EditedRedis(socketserver.ThreadingTCPServer):
+    """Passes all to a real Redis, and replaces a pattern in its answers."""
 
     daemon_threads = True
 
-    def __init__(self, port, seconds):
+    def __init__(self, port, pattern, replacement):
         super().__init__(("127.0.0.1", 0), None)
-        self.redis_port, self.seconds = port, seconds
+        self.redis_port, self.pattern, self.replacement = port, pattern, replacement
+        self.url = f"redis://127.0.0.1:{self.server_address[1]}?deadline=20s"
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
 
     def finish_request(self, client, _):
@@ -31,8 +36,7 @@ class SkewedRedis(socketserver.ThreadingTCPServer):
                 if source is client:
                     redis.sendall(data)
                 else:
-                    client.sendall(re.sub(rb"(?<=^\*2\r\n\$10\r\n)\d{10}",
-                                          lambda now: b"%d" % (int(now[0]) + self.seconds), data))
+                    client.sendall(re.sub(self.pattern, self.replacement, data))
 
     def __exit__(self, *_):
         self.shutdown()
@@ -76,10 +80,56 @@ class Doctor(OperationsCase):
         redis = self.use_redis("--appendonly", "yes")
         for seconds, status, verdict, side in [(30, 0, "warning", "ahead"),
                                                (-600, 1, "failure", "behind")]:
-            with SkewedRedis(redis.port, seconds) as skewed:
-                self.store = f"redis://127.0.0.1:{skewed.server_address[1]}?deadline=20s"
+            with EditedRedis(redis.port, rb"(?<=^\*2\r\n\$10\r\n)\d{10}",
+                             lambda now: b"%d" % (int(now[0]) + seconds)) as skewed:
+                self.store = skewed.url
                 self.assertEqual(self.complaints(status=status), {"clock": verdict})
                 self.assertIn(side, self.found["clock"]["detail"])
+
+    def test_a_full_redis_is_called_full(self):
+        self.use_redis("--maxmemory", "1")
+        self.assertEqual(self.complaints(status=1), {"memory": "failure"})
+        self.assertIn("raise `maxmemory`", self.found["memory"]["remedy"])
+
+    def test_the_documented_acl_draws_no_warning(self):
+        redis = self.use_redis("--appendonly", "yes")
+        page = (manual.ROOT / "docs/guides/running-redis.md").read_text()
+        call(redis.port, "ACL", "SETUSER", *re.search(r"^user (.*)", page, re.MULTILINE)[1].split())
+        self.store = self.store.replace("//", "//maps:PASSWORD@")
+        self.assertEqual(self.complaints("--strict"), {})
+
+    def test_shards_behind_one_address_need_a_hash_tag(self):
+        """The stand-in is a cluster's only node, which is made to say that it stands alone."""
+        redis = self.use_redis("--appendonly", "yes", "--cluster-enabled", "yes",
+                               "--cluster-port", str(free_port()))
+        call(redis.port, "CLUSTER", "ADDSLOTSRANGE", "0", "16383")
+        wait_until(lambda: "cluster_state:ok" in call(redis.port, "CLUSTER", "INFO"), "the cluster")
+        with EditedRedis(redis.port, rb"\$7\r\ncluster", b"$10\r\nstandalone") as endpoint:
+            self.store = endpoint.url
+            self.assertEqual(self.complaints(status=1), {"sharding": "failure"})
+            self.store += "&" + re.search(r"`(prefix=.*)`", self.found["sharding"]["remedy"])[1]
+            self.assertEqual(self.complaints("--strict"), {})
+            names = [f"tenant{number}" for number in range(32)]
+            server = self.serve(policy(*(consumer(name, limit=9, limit_unit="year")
+                                         for name in names)))
+            with ThreadPoolExecutor(16) as threads:
+                used = threads.map(lambda name: server.get(TILE, name).headers["X-Quota-Used"],
+                                   names)
+            self.assertEqual(list(used), ["1"] * 32)
+
+    def test_a_redis_that_refuses_time_needs_the_wall_clock(self):
+        redis = self.use_redis("--appendonly", "yes", "--slowlog-log-slower-than", "0")
+        call(redis.port, "ACL", "SETUSER", "default", "-time")
+        limits = policy(consumer("acme", rate="1/day", burst=2), on_store_failure="closed")
+        self.assertEqual(self.complaints(status=1), {"script_clock": "failure", "clock": "warning"})
+        self.assertEqual(set(re.findall(r"more bytes\)\n(\d+)\n", call(redis.port, "SLOWLOG", "GET",
+                                                                      "-1"))), {"1", "2"})  # Keys.
+        self.assertEqual(self.serve(limits).get(TILE, "acme").status, 503)
+        self.store += "&clock=wall"
+        self.assertEqual(self.complaints(), {"clock": "warning"})
+        servers = [self.serve(limits) for _ in range(2)]
+        self.assertEqual([server.get(TILE, "acme").status for server in servers * 2],
+                         [200, 200, 429, 429])
 
     def test_a_redis_that_hides_its_settings(self):
         self.use_redis("--rename-command", "CONFIG", "")

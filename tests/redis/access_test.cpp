@@ -55,7 +55,7 @@ TEST(RedisAccess, DocumentedAclIsEnough) {
   const RedisServer server(
       "user maps on >sesame ~tilegate:* +select +asking +cluster|slots +cluster|nodes +eval "
       "+evalsha +time +hget +hmget +hset +hincrby +hdel +hlen +hrandfield +ttl +expire +scan "
-      "+hgetall");
+      "+hgetall +info");
   const std::string url = "redis://maps:sesame@" + server.address() + "?deadline=30s";
   const auto store = open_bare_redis(url + "&anonymous_capacity=2");
   EXPECT_EQ(try_charge(*store), ChargeStatus::charged);

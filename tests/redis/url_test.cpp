@@ -17,7 +17,7 @@ TEST(RedisUrl, HasDefaults) {
   EXPECT_EQ(options.addresses, (std::vector<Address>{{"cache", 6379}}));
   EXPECT_EQ(options.deadline, std::chrono::milliseconds(250));
   EXPECT_EQ(options.tls, nullptr);
-  EXPECT_FALSE(options.callers_clock);
+  EXPECT_EQ(options.clock, redis::BucketClock::redis);
 }
 
 TEST(RedisUrl, TakesAPasswordEncodedOrAsItIs) {
@@ -69,7 +69,7 @@ TEST(RedisUrl, FaultIsNamedAndNoPasswordIsShown) {
       {"redis://cache?password=sesame", "no option \"password\""},
       {"redis://cache?tls_ca_file=ca.pem", "no option \"tls_ca_file\""},
       {"redis://cache?deadline=250", "with its unit"},
-      {"redis://cache?clock=wall", "redis or caller"},
+      {"redis://cache?clock=sun", "redis, wall or caller"},
       {"redis://:sesame@cache?password_env=HOME", "given twice"},
       {"redis://cache?password_env=sesame", "unset or empty"},
       {"redis://cache?password_file=" + folder.path("sesame"), "No such file"},

@@ -77,8 +77,11 @@ local function answer_on_fast_path(answers, request, extra_keys, redis_clock)
   return true
 end
 
-local time = redis.call('TIME')
-local redis_clock = time[1] * 1e6 + time[2]
+-- Some managed services refuse TIME in a script. The requests must then bring their own clock, and
+-- no old meter is deleted on a caller's word alone.
+local time = redis.pcall('TIME')
+if time.err and ARGV[1] and select(5, struct.unpack('<xxBc0ddBc0d', ARGV[1])) < 0 then return time end
+local redis_clock = time.err and 0 or time[1] * 1e6 + time[2]
 local answers = { struct.pack('<d', redis_clock), nil } -- The nil reserves a place.
 local extra_keys, request, any_request = 0, nil, nil
 while #answers <= #ARGV do

@@ -1,5 +1,6 @@
 #include "store/redis/diagnosis.hpp"
 
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
@@ -8,6 +9,9 @@
 #include <map>
 #include <string>
 
+#include "store/redis/layout.hpp"
+#include "store/redis/request.hpp"
+#include "store/redis/script.hpp"
 #include "store/redis/session.hpp"
 
 namespace tilegate::redis {
@@ -94,6 +98,31 @@ HealthFinding check_clock(Session& session, const Address& server) {
 }
 
 }  // namespace
+
+absl::Status try_script(const Options& options, const Address& server, const std::string& key,
+                        std::vector<HealthFinding>& findings) {
+  Session session(options);
+  const absl::StatusOr<Reply> reply = session.call(server, {"EVAL", kScript, "1", key});
+  if (!reply.ok()) return reply.status();
+  if (options.clock == BucketClock::redis && Answers(reply->text).redis_clock() == 0) {
+    findings.push_back({"script_clock", Health::failure,
+                        server.to_string() + ": it refuses TIME in a script, so every charge fails",
+                        "allow this user TIME, or add `clock=wall` to the URL"});
+  }
+  if (options.deployment == Deployment::cluster) return absl::OkStatus();
+
+  // A batch has the keys of several owners.
+  const Layout layout(options);
+  const absl::Status batch =
+      session.call(server, {"EVAL", kScript, "2", key, layout.shard_key(0)}).status();
+  if (!absl::StrContains(batch.message(), "CROSSSLOT")) return batch;
+  findings.push_back({"sharding", Health::failure,
+                      server.to_string() + ": it has shards behind one address, so charges fail "
+                                           "when several are sent together",
+                      "use redis+cluster:// if it offers that, or else keep all keys on one shard "
+                      "with `prefix={tilegate}:` in the URL"});
+  return absl::OkStatus();
+}
 
 void diagnose(const Options& options, const Address& server, std::vector<HealthFinding>& findings) {
   const auto add = [&](HealthFinding found) {

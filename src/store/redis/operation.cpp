@@ -41,7 +41,7 @@ Operation::Operation(OperationContext& context, const Charge& charge, const Rece
 
 void Operation::begin(const Step& step) {
   step_ = step;
-  request_ = write_request(context_.layout, context_.options.callers_clock, charge_, step);
+  request_ = write_request(context_.layout, context_.options.clock, charge_, step);
 }
 
 void Operation::begin_first_step() {
@@ -52,7 +52,7 @@ void Operation::begin_first_step() {
 
 void Operation::answered(std::string_view answer, Micros redis_clock) {
   if (finished_) return;
-  const Micros clock = context_.options.callers_clock ? charge_.now.monotonic : redis_clock;
+  const Micros clock = callers_time(context_.options.clock, charge_).value_or(redis_clock);
   const Answer read = read_answer(answer, clock, charge_, step_);
   if (read.verdict == Verdict::unknown) return abandon();
   in_flight_ = false;

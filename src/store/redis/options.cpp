@@ -153,8 +153,13 @@ void take_store_settings(StoreUrl& url, Options& options) {
       url.take_count("anonymous_capacity", 1, 1'000'000'000).value_or(options.anonymous_capacity);
   options.max_pending = url.take_count("max_pending", 1, 10'000'000).value_or(options.max_pending);
   const std::string clock = url.take_text("clock").value_or("redis");
-  options.callers_clock = clock == "caller";
-  if (!options.callers_clock && clock != "redis") url.reject("clock must be redis or caller");
+  if (clock == "caller") {
+    options.clock = BucketClock::caller;
+  } else if (clock == "wall") {
+    options.clock = BucketClock::wall;
+  } else if (clock != "redis") {
+    url.reject("clock must be redis, wall or caller");
+  }
 }
 
 }  // namespace

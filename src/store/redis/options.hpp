@@ -16,6 +16,9 @@ namespace tilegate::redis {
 
 enum class Deployment : std::uint8_t { single, sentinel, cluster };
 
+/// By which buckets refill: Redis's, or the monotonic or the wall time of `Charge::now`.
+enum class BucketClock : std::uint8_t { redis, caller, wall };
+
 struct Credentials {
   std::string user;      ///< Empty for the default user.
   std::string password;  ///< Empty if none is asked for.
@@ -33,7 +36,7 @@ struct Options {
 
   std::string prefix = "tilegate:";
   std::uint64_t anonymous_capacity = 1 << 20;
-  bool callers_clock = false;  ///< Buckets follow `Charge::now` instead of Redis's clock.
+  BucketClock clock = BucketClock::redis;
   std::uint64_t max_pending = 10'000;
   Duration deadline = std::chrono::milliseconds(250);
 

@@ -5,16 +5,33 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <optional>
 #include <system_error>
 
 #include "store/redis/diagnosis.hpp"
 #include "store/redis/layout.hpp"
 #include "store/redis/scan.hpp"
-#include "store/redis/script.hpp"
 #include "store/redis/session.hpp"
 
 namespace tilegate::redis {
 namespace {
+
+bool holds(const SlotRange& range, std::string_view key) {
+  const std::size_t slot = slot_of(key);
+  return range.first <= slot && slot <= range.last;
+}
+
+/// None if a hash tag in the prefix keeps every key on another primary.
+std::optional<std::string> key_held_by(const Address& primary, const Topology& topology,
+                                       const Layout& layout) {
+  for (std::size_t number = 0; number < kSlots; ++number) {
+    std::string key = layout.consumer_prefix() + std::to_string(number);
+    for (const SlotRange& range : topology.ranges) {
+      if (range.primary == primary && holds(range, key)) return key;
+    }
+  }
+  return std::nullopt;
+}
 
 absl::StatusOr<StoreHealth> read_health(const Options& options) {
   Session session(options);
@@ -26,11 +43,8 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
   for (std::size_t i = 0; i < shards.size(); ++i) shards[i] = layout.shard_key(i);
   std::map<Address, std::vector<Command>> questions;
   for (const SlotRange& range : topology->ranges) {
-    std::vector<Command>& commands = questions[range.primary];
-    if (commands.empty()) commands.push_back({"EVAL", kScript, "0"});
     for (const std::string& shard : shards) {
-      const std::size_t slot = slot_of(shard);
-      if (range.first <= slot && slot <= range.last) commands.push_back({"HLEN", shard});
+      if (holds(range, shard)) questions[range.primary].push_back({"HLEN", shard});
     }
   }
 
@@ -41,8 +55,13 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
     for (const Reply& reply : *replies) anonymous.used += static_cast<std::uint64_t>(reply.integer);
   }
   StoreHealth health = {std::nullopt, anonymous, true};
-  for (const Address& primary : primaries_of(*topology))
+  for (const Address& primary : primaries_of(*topology)) {
+    if (const std::optional<std::string> key = key_held_by(primary, *topology, layout)) {
+      const absl::Status runs = try_script(options, primary, *key, health.findings);
+      if (!runs.ok()) return runs;
+    }
     diagnose(options, primary, health.findings);
+  }
   return health;
 }
 

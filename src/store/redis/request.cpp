@@ -206,7 +206,12 @@ Opcode opcode_for(Intent intent) {
   return Opcode::read;
 }
 
-Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
+std::optional<Micros> callers_time(BucketClock clock, const Charge& charge) {
+  if (clock == BucketClock::redis) return std::nullopt;
+  return clock == BucketClock::wall ? charge.now.wall : charge.now.monotonic;
+}
+
+Request write_request(const Layout& layout, BucketClock clock, const Charge& charge,
                       const Step& step) {
   const std::string_view opcode = kOpcodeNames[static_cast<std::size_t>(step.opcode)];
   Request request;
@@ -226,7 +231,7 @@ Request write_request(const Layout& layout, bool callers_clock, const Charge& ch
     request.price_end = out.size();
   }
   append_numbers(out,
-                 {callers_clock ? charge.now.monotonic : -1, charge.now.unix_seconds(),
+                 {callers_time(clock, charge).value_or(-1), charge.now.unix_seconds(),
                   charge.meter ? meter_expiry(*charge.meter) : 0, charge.max_wait, step.own_debt});
   for (std::size_t i = step.first; i < step.end; ++i) {
     request.keys.push_back(layout.key_of(charge.claims[i].owner));

@@ -49,7 +49,10 @@ struct Request {
   std::string_view terms() const { return std::string_view(argument).substr(price_end); }
 };
 
-Request write_request(const Layout& layout, bool callers_clock, const Charge& charge,
+/// The time by which the charge's buckets refill, unless that is Redis's.
+std::optional<Micros> callers_time(BucketClock clock, const Charge& charge);
+
+Request write_request(const Layout& layout, BucketClock clock, const Charge& charge,
                       const Step& step);
 
 /// Splits the script's reply into the answers to its requests.
