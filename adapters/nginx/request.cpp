@@ -8,11 +8,31 @@
 #include "module.hpp"
 
 namespace tilegate::nginx {
+namespace {
+
+/// The host that nginx goes by, with the port that it has cut off. Both come from `:authority`, or
+/// from the request line, where the port lies after `host_end`.
+std::string host_with_port(const ngx_http_request_t& r) {
+  const u_char* const end =
+      r.http_version < NGX_HTTP_VERSION_20 ? r.request_line.data + r.request_line.len : r.host_end;
+  std::string_view authority(reinterpret_cast<const char*>(r.host_start),
+                             static_cast<std::size_t>(end - r.host_start));
+  authority = authority.substr(0, authority.find_first_of("/? "));
+  const std::size_t colon = authority.find_last_of(":]");
+  std::string host(view(r.headers_in.server));
+  if (colon != authority.npos && authority[colon] == ':') host += authority.substr(colon);
+  return host;
+}
+
+}  // namespace
 
 ClientRequest::ClientRequest(ngx_http_request_t* r) {
   // nginx goes by the host in `GET http://host/path`, whatever the header says.
   const bool line_has_host = r->host_end != nullptr;
-  if (line_has_host) headers_.push_back({"Host", view(r->headers_in.server)});
+  if (line_has_host) {
+    host_ = host_with_port(*r);
+    headers_.push_back({"Host", host_});
+  }
   for_each_field(r->headers_in.headers, [&](const ngx_table_elt_t& field) {
     if (line_has_host && &field == r->headers_in.host) return;
     headers_.push_back({view(field.key), view(field.value)});

@@ -23,6 +23,7 @@ class ClientRequest {
 
  private:
   absl::InlinedVector<http::Field, 32> headers_;
+  std::string host_;
   std::string body_;
   http::Request request_;
 };

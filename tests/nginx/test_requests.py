@@ -98,6 +98,15 @@ class Locations(NginxCase):
                                      (f"http://other.example{get_map()}", "maps.example", 404)):
             self.assertEqual(self.send(target, {**ROOMY, "Host": host}).status, status)
 
+    def test_a_host_that_is_not_in_a_header_keeps_its_port(self):
+        policy = scenario.policy()
+        policy["domains"][0]["channels"][0]["host"] = "maps.example:8443"
+        self.start(policy)
+        for host, status in (("maps.example:8443", 200), ("maps.example:80", 404),
+                             ("maps.example", 404)):
+            response = self.send(f"http://{host}{get_map()}", {**ROOMY, "Host": "a:8443"})
+            self.assertEqual(response.status, status)
+
     def test_variables(self):
         self.settings["workers"] = 1
         self.settings["log_format"] = " ".join(f"$tilegate_{name}" for name in (
