@@ -1,4 +1,5 @@
-tilegate_part(ENVOY "the rate limit service for Envoy" TOP_LEVEL_ONLY PARTS LIBRARY PACKAGES CLI11
+tilegate_part(ENVOY "the rate limit service for Envoy, Traefik and Caddy" TOP_LEVEL_ONLY
+              PARTS BEAST LIBRARY PACKAGES CLI11
               MODULES cpp-httplib grpc++ protobuf PROGRAMS grpc_cpp_plugin protoc)
 if(NOT TILEGATE_BUILDS_ENVOY)
   return()
@@ -26,9 +27,10 @@ target_link_libraries(tilegate_rls_protocol PUBLIC
   PkgConfig::tilegate_grpc++ PkgConfig::tilegate_protobuf)
 set_target_properties(tilegate_rls_protocol PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-add_executable(tilegate-rls main.cpp metrics_server.cpp server.cpp translation.cpp)
+add_executable(tilegate-rls
+  forward_auth.cpp forward_auth_server.cpp main.cpp metrics_server.cpp server.cpp translation.cpp)
 target_include_directories(tilegate-rls PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(tilegate-rls PRIVATE tilegate::tilegate tilegate_rls_protocol CLI11::CLI11
+target_link_libraries(tilegate-rls PRIVATE tilegate::beast tilegate_rls_protocol CLI11::CLI11
   PkgConfig::tilegate_cpp-httplib $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 if(TILEGATE_BUILDS_REDIS)
   target_link_libraries(tilegate-rls PRIVATE tilegate::redis)
@@ -36,4 +38,7 @@ endif()
 tilegate_strict(tilegate-rls)
 
 install(TARGETS tilegate-rls)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/envoy DESTINATION ${CMAKE_INSTALL_DATADIR}/tilegate)
+foreach(gateway IN ITEMS caddy envoy traefik)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/examples/${gateway}
+          DESTINATION ${CMAKE_INSTALL_DATADIR}/tilegate)
+endforeach()

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <CLI/CLI.hpp>
 #include <atomic>
@@ -9,8 +10,10 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <utility>
 
+#include "forward_auth_server.hpp"
 #include "host/endpoint.hpp"
 #include "host/standalone.hpp"
 #include "metrics_server.hpp"
@@ -21,7 +24,8 @@ namespace {
 
 struct Settings {
   host::Settings filter;
-  std::string listen = "127.0.0.1:8081";
+  std::string listen = "127.0.0.1:8081";  ///< Empty for no gRPC.
+  std::string forward_auth_listen;
   std::string metrics_listen;
 };
 
@@ -32,8 +36,8 @@ class PoolWarning final : public Observer {
     const bool has_pools = !policy.definition().pools.empty();
     if (had_pools_.exchange(has_pools) || !has_pools) return;
     host::print_line(stderr,
-                     "The policy has `pools`, but tilegate-rls cannot hold slots, since Envoy does "
-                     "not tell it when a request ends; requests wait for their buckets only");
+                     "The policy has `pools`, but tilegate-rls cannot hold slots, since no gateway "
+                     "tells it when a request ends; requests wait for their buckets only");
   }
 
  private:
@@ -47,6 +51,27 @@ sigset_t signal_set(std::initializer_list<int> numbers) {
   return set;
 }
 
+/// Each forward-auth call that waits keeps a connection, and the usual soft limit is 1,024.
+void raise_open_file_limit() {
+  rlimit files = {};
+  if (getrlimit(RLIMIT_NOFILE, &files) != 0) return;
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/// Starts a server and announces it, unless its address is empty.
+template <typename Listener>
+absl::Status start_listener(const http::Filter& filter, const std::string& address,
+                            std::string_view announcement, std::unique_ptr<Listener>& listener) {
+  if (address.empty()) return absl::OkStatus();
+  auto started = Listener::start(filter, *host::Endpoint::parse(address));
+  if (!started.ok()) return started.status();
+  listener = *std::move(started);
+  host::print_line(stdout,
+                   fmt::format(fmt::runtime(announcement), listener->endpoint().to_string()));
+  return absl::OkStatus();
+}
+
 absl::Status serve(const Settings& settings) {
   // Blocked before any thread starts, so that only this one receives them.
   const sigset_t awaited = signal_set({SIGHUP, SIGINT, SIGTERM});
@@ -57,17 +82,18 @@ absl::Status serve(const Settings& settings) {
         options.gate.observers.push_back(std::make_shared<PoolWarning>());
       });
   if (!filter.ok()) return filter.status();
+  if (!settings.forward_auth_listen.empty()) raise_open_file_limit();
   std::unique_ptr<MetricsServer> metrics;
-  if (!settings.metrics_listen.empty()) {
-    auto started = MetricsServer::start(*filter, *host::Endpoint::parse(settings.metrics_listen));
-    if (!started.ok()) return started.status();
-    metrics = *std::move(started);
-    host::print_line(stdout,
-                     fmt::format("Metrics at http://{}/metrics", metrics->endpoint().to_string()));
+  std::unique_ptr<ForwardAuthServer> forward_auth;
+  std::unique_ptr<Server> envoy;
+  absl::Status status =
+      start_listener(*filter, settings.metrics_listen, "Metrics at http://{}/metrics", metrics);
+  if (status.ok()) {
+    status = start_listener(*filter, settings.forward_auth_listen, "Forward auth at http://{}/",
+                            forward_auth);
   }
-  const auto server = Server::start(*filter, *host::Endpoint::parse(settings.listen));
-  if (!server.ok()) return server.status();
-  host::print_line(stdout, "Listening on " + (*server)->endpoint().to_string());
+  if (status.ok()) status = start_listener(*filter, settings.listen, "Listening on {}", envoy);
+  if (!status.ok()) return status;
 
   // The filter logs the result of a reload.
   for (int received = 0; sigwait(&awaited, &received) == 0 && received == SIGHUP;) {
@@ -86,17 +112,22 @@ int run(int argc, char** argv) {
     const auto endpoint = host::Endpoint::parse(text);
     return endpoint && !endpoint->host.empty() ? "" : host::Endpoint::kSyntax;
   };
-  CLI::App app("Envoy's rate limit service, by a policy that it reloads as it changes.",
+  CLI::App app("Limits requests for Envoy, Traefik and Caddy, by a policy that it reloads.",
                "tilegate-rls");
   host::add_filter_options(app, settings.filter);
-  app.add_option("--listen", settings.listen, "Port 0 takes a free one")
+  app.add_option("--listen", settings.listen, "Where Envoy calls; port 0 takes a free one")
       ->type_name("HOST:PORT")
       ->capture_default_str()
+      ->check(is_endpoint);
+  app.add_option("--forward-auth-listen", settings.forward_auth_listen,
+                 "Where Traefik or Caddy calls; --listen then has no default")
+      ->type_name("HOST:PORT")
       ->check(is_endpoint);
   app.add_option("--metrics-listen", settings.metrics_listen, "Where to serve /metrics over HTTP")
       ->type_name("HOST:PORT")
       ->check(is_endpoint);
   return host::parse_and_serve(app, argc, argv, [&] {
+    if (!settings.forward_auth_listen.empty() && app.count("--listen") == 0) settings.listen = "";
     settings.filter.metrics = !settings.metrics_listen.empty();
     return serve(settings);
   });

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "rate_limit.grpc.pb.h"
+#include "shutdown.hpp"
 #include "translation.hpp"
 
 namespace tilegate::rls {
@@ -26,9 +27,7 @@ using envoy::service::ratelimit::v3::RateLimitService;
 constexpr int kMaxMessageSize = 256 * 1024;
 constexpr int kMaxCallsPerConnection = 1024;
 // A health watcher never hangs up by itself.
-constexpr std::chrono::seconds kShutdownGrace{5};
-// Envoy takes a call that is cut off for a failure, so those that still wait are refused first.
-constexpr std::chrono::seconds kShutdownGraceForWaits{4};
+constexpr std::chrono::seconds kShutdownGrace = kShutdownGraceForWaits + std::chrono::seconds(1);
 // What a call's deadline must leave after a wait, for the verdict to reach Envoy.
 constexpr std::chrono::milliseconds kDeadlineMargin{100};
 
@@ -147,7 +146,7 @@ Server::~Server() {
   const std::future<void> stopped = std::async(std::launch::async, [this] {
     state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
   });
-  if (stopped.wait_for(kShutdownGraceForWaits) != std::future_status::ready) state_->queue->close();
+  finish_calls(stopped, *state_->queue);
 }
 
 const host::Endpoint& Server::endpoint() const { return state_->endpoint; }

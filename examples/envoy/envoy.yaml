@@ -106,6 +106,10 @@ static_resources:
   clusters:
     - name: tilegate
       connect_timeout: 1s
+      # Each request that waits holds a call open. Calls beyond these limits fail, and both are
+      # 1,024 by default.
+      circuit_breakers:
+        thresholds: [{max_requests: 1000000, max_pending_requests: 1000000}]
       typed_extension_protocol_options:
         envoy.extensions.upstreams.http.v3.HttpProtocolOptions:
           "@type": type.googleapis.com/envoy.extensions.upstreams.http.v3.HttpProtocolOptions

@@ -2,6 +2,10 @@
 #
 # It expects a Service `tilegate-rls` in the namespace `tilegate`, whose port 8081 is named `grpc`,
 # before pods that run `tilegate-rls --listen 0.0.0.0:8081 --store redis://...`.
+#
+# Istio records Envoy's `ratelimit.error` only if the gateway's pods have this annotation:
+#
+#   proxy.istio.io/config: '{"proxyStatsMatcher": {"inclusionRegexps": [".*ratelimit.*"]}}'
 
 apiVersion: networking.istio.io/v1alpha3
 kind: EnvoyFilter

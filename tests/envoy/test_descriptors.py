@@ -154,6 +154,11 @@ class Examples(rls_case.RlsCase):
         self.assertIn(service["grpc_service"]["envoy_grpc"]["cluster_name"],
                       [cluster.name for cluster in bootstrap.static_resources.clusters])
 
+    def test_the_circuit_breaker_leaves_room_for_calls_that_wait(self):
+        bootstrap = envoy_model.parse(envoy_model.BOOTSTRAP, "envoy.config.bootstrap.v3.Bootstrap")
+        limits, = bootstrap.static_resources.clusters[0].circuit_breakers.thresholds
+        self.assertGreater(min(limits.max_requests.value, limits.max_pending_requests.value), 65536)
+
     def test_a_misspelt_field_would_be_noticed(self):
         with self.assertRaises(json_format.ParseError):
             envoy_model.parse({"typed_config": {**envoy_model.MANAGER, "use_remote_adress": True}},

@@ -33,6 +33,14 @@ def free_port() -> int:
         return int(probe.getsockname()[1])
 
 
+def wait_for_port(port: int) -> None:
+    """For a program that does not say when it listens on loopback."""
+    def is_open() -> bool:
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+    wait_until(is_open, f"port {port}")
+
+
 def program(variable: str) -> str:
     """The path that CTest passes in an environment variable."""
     if variable not in os.environ:

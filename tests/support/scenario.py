@@ -144,6 +144,10 @@ class Scenario(HostCase):
         self.check_served(response, {**bucket_headers("Roomy", 100, 100 - used),
                                      **quota_headers(1000, used), "cache-control": "private"})
 
+    def used_after(self, response: Response) -> int:
+        """Of roomy's quota. A host that cannot show it in a header overrides this."""
+        return int(response.headers["X-Quota-Used"])
+
     def start_and_lose_redis(self, on_store_failure: str) -> None:
         with RedisServer(self.folder) as redis:
             self.start(policy(on_store_failure), f"{redis.url}?deadline=10s")
@@ -242,7 +246,7 @@ class Scenario(HostCase):
         call(redis.port, "CONFIG", "SET", "min-replicas-to-write", "0")
         self.stop_host()
         self.start(store_url=store_url)
-        self.assertEqual(self.ask("roomy").headers["X-Quota-Used"], "8")
+        self.assertEqual(self.used_after(self.ask("roomy")), 8)
 
     def test_the_usage_history_is_written_by_the_time_of_a_shutdown(self) -> None:
         store_file = self.folder / "with-history"
