@@ -22,10 +22,15 @@ test_packages=(
   chromium-driver fonts-dejavu-core prometheus libcpp-httplib-dev libmicrohttpd-dev nginx nginx-dev
   libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev python3-grpcio python3-protobuf python3-yaml
   libmapserver-dev libfcgi-dev libxml2-dev cgi-mapserver fcgiwrap spawn-fcgi python3-owslib
-  apache2-bin apache2-dev
+  apache2-bin apache2-dev caddy
 )
 # shellcheck disable=SC2034
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
+# shellcheck disable=SC2034  # For the builds on conda-forge's dependencies.
+conda_packages=(
+  gxx pkg-config libabseil fmt xxhash yaml-cpp pugixml nlohmann_json openssl libhiredis asio cli11
+  zlib gtest rapidcheck benchmark prometheus-cpp libboost-devel libgdal-core
+)
 
 # Installs those of the packages that are missing. Without apt, CMake names what it cannot find.
 install_missing() {

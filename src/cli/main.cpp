@@ -53,7 +53,10 @@ class CommandLine {
     app_.footer(
         "A file named - is standard input. Exit status: 0 for success, 1 when what was checked\n"
         "fails, 2 for bad usage. See `tilegate COMMAND --help` for more.");
-    add("init", "Write a commented starter policy", "tilegate init policy.yaml", &declare_init);
+    add("init", "Write a commented starter policy, and a host's configuration",
+        "tilegate init policy.yaml\n"
+        "  tilegate init --host nginx --upstream http://127.0.0.1:8080 --capabilities wms.xml",
+        &declare_init);
     add("check", "Validate a policy and list its tiers", "tilegate check --strict policy.yaml",
         &declare_check);
     add("key", "Make an API key, and its digest for the policy", "tilegate key --json",
@@ -150,7 +153,19 @@ class CommandLine {
 
   static void declare_init(CLI::App& app, InitCommand& command) {
     add_text(app, "file", "FILE", command.path, "Where to write it: policy.yaml, or - to print it");
-    app.add_flag("-f,--force", command.force, "Replace the file if it exists");
+    CLI::Option* const host =
+        add_text(app, "--host", "NAME", command.host,
+                 "Also write a configuration for nginx, apache, caddy or traefik");
+    host->needs(
+        add_text(app, "--upstream", "URL", command.upstream, "The map server")->needs(host));
+    add_text(app, "--listen", "HOST:PORT", command.listen, "Where the host listens: 127.0.0.1:8090")
+        ->needs(host);
+    add_number(app, "--forward-auth-port", command.forward_auth_port, 1, 65'535,
+               "Where Caddy or Traefik calls tilegate-rls: 8091")
+        ->needs(host);
+    add_repeated(app, "--capabilities", "FILE", command.capabilities,
+                 "A capabilities document, for the layers and their groups");
+    app.add_flag("-f,--force", command.force, "Replace files that exist");
   }
 
   static void declare_check(CLI::App& app, CheckCommand& command) {
