@@ -58,7 +58,9 @@ class HistoryWriter {
     // A session ends at its first failure, and one node that is down must not hold up the others.
     Session& session = sessions_.try_emplace(primary, options_).first->second;
     // This loads the script. It also finds a dead connection before any rows are in doubt.
-    absl::Status status = session.call(primary, {"EVAL", kHistoryScript, "0"}).status();
+    // Some managed services refuse a script that names no key.
+    absl::Status status =
+        session.call(primary, {"EVAL", kHistoryScript, "1", calls.front()->key}).status();
     absl::Status first_error;
     for (auto next = calls.begin(); status.ok() && next != calls.end();) {
       std::vector<HistoryCall*> batch;
