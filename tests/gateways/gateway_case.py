@@ -3,11 +3,11 @@
 import http.client
 from concurrent.futures import ThreadPoolExecutor
 
-from nginx.nginx_case import Upstream
 from support import manual, scenario
 from support.processes import DEADLINE, Process, free_port, program, wait_for_port, wait_until
 from support.scenario import KEYS, get_map
 from support.tile_server import read_response
+from support.upstream import Upstream
 
 ROOMY = {"X-Api-Key": KEYS["roomy"]}
 FORM = {"Content-Type": "application/x-www-form-urlencoded", **ROOMY}

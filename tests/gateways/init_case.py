@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 from gateway_case import in_folder
-from nginx.nginx_case import Upstream
 from support import scenario
 from support.processes import DEADLINE, Process, free_port, program, wait_for_port, wait_until
+from support.upstream import Upstream
 
 HUGE_MAP = ("/cgi-bin/maps?SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&LAYERS=a&CRS=EPSG:4326"
             "&BBOX=-90,-180,90,180&WIDTH=4096&HEIGHT=4096&FORMAT=image%2Fpng")
@@ -35,7 +35,8 @@ class InitCase(scenario.HostCase):
         *start, search, replay = re.findall(r"^    (.*)", advice, re.MULTILINE)
         self.assertIn(len(start), (1, 2), advice)
         for command in start:
-            server = Process(self.shell(f"exec {command.removesuffix('&')}"))
+            # Apache signals its whole process group when it stops.
+            server = Process(self.shell(f"exec setsid {command.removesuffix('&')}"))
             self.addCleanup(server.stop)
             wait_for_port(service if command.endswith("&") else self.port)
 

@@ -6,6 +6,9 @@ import init_case
 
 
 class Init(init_case.InitCase):
+    def test_apache(self):
+        self.check_host("apache", "APACHE_PROGRAM")
+
     def test_caddy(self):
         self.check_host("caddy", "CADDY_PROGRAM")
 

@@ -3,7 +3,7 @@
 import unittest
 
 import recipe_case
-from nginx.nginx_case import Upstream
+from support.upstream import Upstream
 
 
 class StandIns(recipe_case.RecipeCase):
