@@ -3,6 +3,11 @@
 
 set(TILEGATE_PARTS AUTO CACHE STRING "What AUTO means for every optional part: AUTO, ON or OFF")
 
+# What is installed belongs to the component `programs`, unless it names another or comes from one of
+# these parts, each of which is a component of its own.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME programs)
+set(tilegate_component_parts APACHE CONSOLE NGINX)
+
 # tilegate_part(NAME description [TOP_LEVEL_ONLY] [PARTS ...] [PACKAGES ...] [MODULES ...]
 #               [PROGRAMS ...] [HEADERS ...])
 #
@@ -19,6 +24,10 @@ macro(tilegate_part name description)
     if(_part_TOP_LEVEL_ONLY AND NOT PROJECT_IS_TOP_LEVEL)
       set(_wanted OFF)
     endif()
+  endif()
+
+  if("${name}" IN_LIST tilegate_component_parts)
+    string(TOLOWER ${name} CMAKE_INSTALL_DEFAULT_COMPONENT_NAME)
   endif()
 
   set(_missing "")

@@ -8,4 +8,4 @@ target_include_directories(tilegate_beast INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tilegate_beast INTERFACE tilegate::tilegate Boost::headers)
 tilegate_export(tilegate_beast beast PACKAGES Boost)
-install(DIRECTORY include/tilegate TYPE INCLUDE)
+install(DIRECTORY include/tilegate TYPE INCLUDE COMPONENT development)

@@ -25,5 +25,6 @@ tilegate_export(tilegate_c c)
 file(RELATIVE_PATH includedir_from_libdir
      ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_INCLUDEDIR})
 configure_file(tilegate.pc.in tilegate.pc @ONLY)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tilegate.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
-install(FILES include/tilegate.h TYPE INCLUDE)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/tilegate.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig
+        COMPONENT development)
+install(FILES include/tilegate.h TYPE INCLUDE COMPONENT development)

@@ -9,4 +9,4 @@ target_include_directories(tilegate_gdal PUBLIC
 target_link_libraries(tilegate_gdal PUBLIC tilegate::core GDAL::GDAL)
 tilegate_strict(tilegate_gdal)
 tilegate_export(tilegate_gdal gdal PACKAGES GDAL)
-install(DIRECTORY include/tilegate TYPE INCLUDE)
+install(DIRECTORY include/tilegate TYPE INCLUDE COMPONENT development)

@@ -9,4 +9,4 @@ target_include_directories(tilegate_httplib INTERFACE
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(tilegate_httplib INTERFACE tilegate::tilegate)
 tilegate_export(tilegate_httplib httplib)
-install(DIRECTORY include/tilegate TYPE INCLUDE)
+install(DIRECTORY include/tilegate TYPE INCLUDE COMPONENT development)

@@ -32,7 +32,8 @@ target_link_libraries(tilegate_mapserver
   PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 tilegate_strict(tilegate_mapserver)
 tilegate_export(tilegate_mapserver mapserver MODULES libxml-2.0 proj)
-install(DIRECTORY include/tilegate ${CMAKE_CURRENT_BINARY_DIR}/tilegate TYPE INCLUDE)
+install(DIRECTORY include/tilegate ${CMAKE_CURRENT_BINARY_DIR}/tilegate TYPE INCLUDE
+        COMPONENT development)
 
 tilegate_part(MAPSERV "tilegate-mapserv" TOP_LEVEL_ONLY PARTS MAPSERVER MODULES fcgi)
 if(NOT TILEGATE_BUILDS_MAPSERV)

@@ -1,10 +1,13 @@
-tilegate_part(PACKAGE_TESTS "the tests of packaging" PARTS CLI TILE_SERVER
-              PROGRAMS dpkg-deb dpkg-shlibdeps file git)
+list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
+tilegate_part(PACKAGE_TESTS "the tests of packaging" PARTS APACHE C CLI ENVOY NGINX TILE_SERVER
+              PROGRAMS apache2 dpkg-deb dpkg-shlibdeps file git nginx)
 if(NOT TILEGATE_BUILDS_PACKAGE_TESTS)
   return()
 endif()
 
 tilegate_python_tests(Package ENVIRONMENT
+  APACHE_PROGRAM=${TILEGATE_PROGRAM_apache2}
+  NGINX_PROGRAM=${TILEGATE_PROGRAM_nginx}
   BUILD=${PROJECT_BINARY_DIR}
   CMAKE=${CMAKE_COMMAND}
   CPACK=${CMAKE_CPACK_COMMAND}
