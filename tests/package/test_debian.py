@@ -42,7 +42,7 @@ class Debian(PackageCase):
         places = {
             "libtilegate1": r"usr/lib/(.*/)?libtilegate\.so\.1.*",
             "libtilegate-dev": r"usr/include/.*|usr/lib/.*\.(a|o|so|pc|cmake)",
-            "tilegate": r"usr/(bin|lib/systemd/system)/tilegate(?!-console).*|usr/share/tilegate/.*",
+            "tilegate": r"usr/((bin|lib/systemd/system)/tilegate(?!-console)|share/tilegate/).*",
             "tilegate-console": r"usr/(bin|lib/systemd/system)/tilegate-console.*",
             NGINX: r"usr/(lib|share)/nginx/.*",
             APACHE: r"(etc|usr/lib)/apache2/.*"}
