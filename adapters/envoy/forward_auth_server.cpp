@@ -12,6 +12,7 @@
 #include <boost/beast/http/read.hpp>
 #include <boost/beast/http/write.hpp>
 #include <chrono>
+#include <exception>
 #include <functional>
 #include <future>
 #include <optional>
@@ -193,7 +194,9 @@ class ForwardAuthServer::State {
   }
 
   /// An exception ends the process, which is better than one that listens and never answers.
-  void run() noexcept { io_.run(); }
+  void run() try { io_.run(); } catch (...) {
+    std::terminate();
+  }
 
   void accept() {
     if (!acceptor_.is_open()) return;

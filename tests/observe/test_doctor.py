@@ -122,8 +122,8 @@ class Doctor(OperationsCase):
         call(redis.port, "ACL", "SETUSER", "default", "-time")
         limits = policy(consumer("acme", rate="1/day", burst=2), on_store_failure="closed")
         self.assertEqual(self.complaints(status=1), {"script_clock": "failure", "clock": "warning"})
-        self.assertEqual(set(re.findall(r"more bytes\)\n(\d+)\n", call(redis.port, "SLOWLOG", "GET",
-                                                                      "-1"))), {"1", "2"})  # Keys.
+        key_counts = re.findall(r"more bytes\)\n(\d+)\n", call(redis.port, "SLOWLOG", "GET", "-1"))
+        self.assertEqual(set(key_counts), {"1", "2"})
         self.assertEqual(self.serve(limits).get(TILE, "acme").status, 503)
         self.store += "&clock=wall"
         self.assertEqual(self.complaints(), {"clock": "warning"})

@@ -113,7 +113,7 @@ absl::Status try_script(const Options& options, const Address& server, const std
 
   // A batch has the keys of several owners.
   const Layout layout(options);
-  const absl::Status batch =
+  absl::Status batch =
       session.call(server, {"EVAL", kScript, "2", key, layout.shard_key(0)}).status();
   if (!absl::StrContains(batch.message(), "CROSSSLOT")) return batch;
   findings.push_back({"sharding", Health::failure,

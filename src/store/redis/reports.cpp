@@ -57,7 +57,7 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
   StoreHealth health = {std::nullopt, anonymous, true};
   for (const Address& primary : primaries_of(*topology)) {
     if (const std::optional<std::string> key = key_held_by(primary, *topology, layout)) {
-      const absl::Status runs = try_script(options, primary, *key, health.findings);
+      absl::Status runs = try_script(options, primary, *key, health.findings);
       if (!runs.ok()) return runs;
     }
     diagnose(options, primary, health.findings);
