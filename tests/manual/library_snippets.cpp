@@ -39,6 +39,7 @@ struct Loop {
 };
 struct Connection {
   static void go_on(tilegate::http::Admission& admission);
+  tilegate::WaitHandle wait;
 };
 
 void event_loop(const tilegate::http::Filter* filter, const tilegate::http::Request& request,
