@@ -13,17 +13,17 @@
 quota_tier:
   - name: Public
     description: Anyone without a key, counted by address
-    rate: 500               # Units a second that flow back into the bucket.
-    burst: 30_000           # The bucket's size. A 3D view asks for 100 tiles at once.
-    overdraft: 40_000       # A full bucket also lets one large print through.
-    limit: 1_000_000        # The quota, which starts afresh with each...
+    rate: 1_000             # Units a second that flow back into the bucket.
+    burst: 60_000           # The bucket's size. A 3D view asks for 100 tiles at once, or more.
+    overdraft: 10_000       # A full bucket also lets one large print through.
+    limit: 5_000_000        # The quota, which starts afresh with each...
     limit_unit: day         # ...second, minute, hour, day, week, month or year.
 
   - name: Standard
     description: Sites and apps with a key
-    rate: 2_000
-    burst: 60_000
-    overdraft: 150_000
+    rate: 4_000
+    burst: 120_000
+    overdraft: 90_000
     limit: 100_000_000
     limit_unit: month
 

@@ -1,7 +1,7 @@
 if(NOT TILEGATE_BUILDS_CLI)
   return()
 endif()
-tilegate_part(CLI_TESTS "the tilegate program's tests" PROGRAMS python3)
+tilegate_part(CLI_TESTS "the tilegate program's tests" PROGRAMS python3 chromium chromedriver)
 if(NOT TILEGATE_BUILDS_CLI_TESTS)
   return()
 endif()

@@ -1,10 +1,11 @@
 """calibrate, on logs whose response times follow a known law."""
 
+import math
 import random
 import textwrap
 import unittest
 
-from cli_test_case import CliTestCase, log_line
+from cli_test_case import CliTestCase, log_line, parse_lines
 
 CALIBRATE = ["calibrate", "--policy", "policy.yaml"]
 DOMAIN = """
@@ -39,6 +40,29 @@ def lawful_log(seed):
     return "".join(timed(target(layer, zoom), size * time * noise.uniform(0.8, 1.2), 1)
                    for layer, zooms in MILLISECONDS.items() for zoom, time in zooms.items()
                    for target, size in ((tile, 1), (get_map, 4)) for _ in range(100))
+
+
+def uneven_log(seed, count):
+    """Tiles, maps and features of a layer whose data is in two cities. Each request takes 3 ms."""
+    dice = random.Random(seed)
+
+    def line():
+        x, y, zoom = dice.uniform(0, 16), dice.uniform(0, 16), dice.randint(12, 14)
+        density = 0.05 + sum(8 * math.exp(-((x - a)**2 + (y - b)**2) / 4)
+                             for a, b in ((4, 4), (11, 9)))
+        side = 360 / 2**zoom
+        box = f"{x},{y},{x + 2 * side},{y + 2 * side}"
+        row = (1 - math.asinh(math.tan(math.radians(y))) / math.pi) * 2**(zoom - 1)
+        tile_time = 40 * 2**(12 - zoom) * density
+        target, work = dice.choice((
+            (f"/tiles/a/{zoom}/{int((x + 180) / side)}/{int(row)}.png", tile_time),
+            ("/ows?REQUEST=GetMap&VERSION=1.1.1&SRS=EPSG:4326&LAYERS=a&WIDTH=512&HEIGHT=512"
+             f"&BBOX={box}", 4 * tile_time),
+            ("/ows?REQUEST=GetFeature&VERSION=1.0.0&TYPENAME=a&MAXFEATURES=500"
+             f"&BBOX={box},EPSG:4326", 0.2 * min(500, (222 * side)**2 * density))))
+        return timed(target, (3 + work) * dice.lognormvariate(0, 0.2), 1)
+
+    return "".join(line() for _ in range(count))
 
 
 class Calibrate(CliTestCase):
@@ -78,10 +102,36 @@ class Calibrate(CliTestCase):
         for other in ("policy", "default", "flat"):
             self.assertGreater(found["validation"][other]["error"], 0.7)
 
+    def test_finds_where_the_data_is_and_prints_a_block_that_prices_so(self):
+        block = self.adopt(uneven_log(1, 2000), "--unit-ms", "0.5")
+        self.assertRegex(block, r"held out +400 +9\d% .* [1-5]\d% ")
+        self.assertNotIn("too thin", block)
+        unseen = uneven_log(2, 500)
+        quotes = parse_lines(self.tilegate("price", "--policy", "policy.yaml", "--requests", "-",
+                                           stdin=unseen).stdout)
+        close = {"tile": [], "map": [], "features": []}
+        for quote, line in zip(quotes, unseen.splitlines(), strict=True):
+            close[quote["kind"]].append(0.5 <= quote["cost"] / 2000 / float(line.split()[-1]) <= 2)
+        for kind, hits in close.items():
+            self.assertGreater(sum(hits) / len(hits), 0.85, kind)
+
+    def test_finds_a_fixed_time_and_adds_no_grid_without_need(self):
+        log = timed(tile("a", 5), 30, 150) + timed(get_map("a", 5), 60, 150)
+        cost = self.fit(log, "--unit-ms", "1")["cost"]
+        self.assertEqual(set(cost), {"fixed", "layers"})
+        self.assertAlmostEqual(cost["fixed"], 20, delta=0.5)
+        self.assertAlmostEqual(cost["layers"]["a"]["zoom_weights"]["5"], 10, delta=0.5)
+
+    def test_a_root_layer_costs_the_sum_of_the_others(self):
+        block = self.adopt("".join(timed(tile(name, 5), 10) for name in "abc"), "--unit-ms", "1")
+        self.assertEqual(self.price(tile("root", 5)), 30)
+        self.assertIn("too thin", block)
+
     def test_measures_errors_as_the_manual_says(self):
         fit = self.fit(timed(tile("a", 3), 10) + timed(tile("a", 6), 30))["fit"]
         self.assertAlmostEqual(fit["flat"]["error"], 20 / 40)
         self.assertAlmostEqual(fit["flat"]["r2"], 0)
+        self.assertEqual([fit[name]["within_2x"] for name in ("flat", "default")], [1, 0.5])
         self.assertAlmostEqual(fit["default"]["error"], 2 * (40 * 64 / 104 - 10) / 40)
 
     def test_keeps_the_total_cost_unless_given_a_unit(self):
@@ -104,7 +154,7 @@ class Calibrate(CliTestCase):
                           for name, layers in found["channels"].items()},
                          {"tiles": ("a", 10), "ows": ("a", 20), "plain": (None, 7)})
         self.assertEqual(found["cost"]["zoom_weights"], {"5": 7})
-        self.assertEqual(self.weights(log), {"a": {5: 18}})
+        self.assertEqual(self.weights(log), {"a": {5: 15}})
         self.assertEqual(self.weights(log, "--channel", "ows"), {"a": {5: 20}})
         self.tilegate(*CALIBRATE, "log", "--channel", "absent", status=2)
 
@@ -146,22 +196,25 @@ class Calibrate(CliTestCase):
     def test_prints_any_layers_name_so_that_it_loads(self):
         names = ["a%22%7D%3A%20%23b", "null", "stra%C3%9Fe", "0", "%FF", "a%0Ab"]
         self.adopt("".join(timed(get_map(name, 5), 12) for name in names), "--unit-ms", "1")
-        self.assertEqual([self.price(get_map(name, 5)) for name in names], [12] * 4 + [256] * 2)
+        self.assertEqual([self.price(get_map(name, 5)) for name in names], [12] * 4 + [4 * 12] * 2)
 
     def test_finds_the_response_time(self):
         combined = '%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'
-        for more, options in ((" 25000", []), (' "-" 0.025 0.011', []), (' "0.025"', []),
+        for more, options in ((" 25000", []), (' "-" 0.025', []),
+                              (' 48001 "tiles@docker" "http://172.18.0.4:8080" 25ms', []),
+                              (" rt=0.125 tilegate_wait=100", []), (' "0.025"', []),
                               (' rt=0.900 uct="0.001" urt="0.300, 0.025"', []),
                               (" 1780315200.123 request_time=0.025", []),
                               (" 99 25", ["--log-format", combined + " %I %{ms}T"])):
             log = log_line(tile("a", 5), more=more).replace("QGIS/3.34", "0.777") * 10
             self.assertEqual(self.weights(log, *options), {"a": {5: 25}}, more)
         told = self.tilegate(*CALIBRATE, "-", stdin=log_line(more=" 25000") * 10).stderr
-        self.assertIn("as microseconds", told)
+        self.assertIn("as Apache's microseconds", told)
 
     def test_fails_with_nothing_to_fit(self):
         for log, cause in ((log_line() * 20, "$request_time"), (timed(tile("a", 5), 0), "are 0"),
                            (log_line(more=" 400 9000") * 20, "with no response time"),
+                           (log_line(more=" 0.025 0.011") * 20, "name it with --log-format"),
                            (timed(tile("a", 5), 10, 9), "--min-samples")):
             self.assertIn(cause, self.tilegate(*CALIBRATE, "-", stdin=log, status=1).stderr)
 

@@ -43,8 +43,13 @@ class StarterPolicy(CliTestCase):
         self.assertEqual(costs, [10] * 1000 + [64, 100])
 
     def test_stops_a_crawler(self):
-        decisions = self.decisions([{"ip": "192.0.2.1", "target": "/tiles/0/0/0.png"}] * 500)
+        decisions = self.decisions([{"ip": "192.0.2.1", "target": "/tiles/0/0/0.png"}] * 1500)
+        self.assert_holds(decisions[1000], outcome="allowed", wait_ms=4064)
         self.assertEqual(decisions[-1]["outcome"], "rate_limited")
+
+    def test_refuses_no_viewer_on_a_high_density_screen(self):
+        self.tilegate("simulate", "--policy", "policy.yaml", "--load", "viewer,count=20,scale=2",
+                      "--expect", "refused == 0")
 
 
 if __name__ == "__main__":

@@ -139,8 +139,8 @@ class Loads(CliTestCase):
 
     def test_the_example_fails_on_a_policy_too_tight_or_too_loose(self):
         starter = self.policy.read_text()
-        for old, new, complaint in (("limit: 1_000_000 ", "limit: 20_000 ", "viewer.refused"),
-                                    ("rate: 500 ", "rate: 5_000 ", "crawler.refused")):
+        for old, new, complaint in (("limit: 5_000_000 ", "limit: 20_000 ", "viewer.refused"),
+                                    ("rate: 1_000 ", "rate: 5_000 ", "crawler.waited")):
             self.policy.write_text(starter.replace(old, new))
             result = self.run_example()
             self.assertEqual(result.returncode, 1)
@@ -174,10 +174,11 @@ class Report(CliTestCase):
         page = self.report("--load", "viewer,count=3", "--load", "export", "--duration", "60",
                            "--baseline", "policy.yaml", "--expect", "viewer.refused == 0")
         self.assertEqual([section["id"] for section in page.all("section")],
-                         ["expectations", "changes", "time", "zoom", "callers"])
+                         ["advice", "expectations", "changes", "limits", "time", "zoom", "coverage",
+                          "callers"])
         self.assertEqual((len(page.all("path", "usual")), len(page.all("path", "flat"))), (3, 1))
         self.assertIn("flat 9-12", page.texts)
-        self.assertTrue(page.all("rect", "refused"))
+        self.assertTrue(page.all("rect", "rate_limited"))
         self.assertFalse([each for _, each in page.elements if {"src", "href"} & set(each)])
 
     def test_keeps_names_as_text(self):
@@ -192,7 +193,8 @@ class Report(CliTestCase):
         self.assertFalse(self.report("-").all("svg"))
         century = json_lines({"target": TILE, "at": at} for at in range(0, 4 * 10**9, 10**6))
         page = self.report("-", stdin=century)
-        counts = [int(text.split()[1]) for text in page.texts if text.endswith("0 refused")]
+        counts = [int(text.split()[1]) for text in page.texts
+                  if text.endswith("0 refused") and not text.startswith("zoom")]
         self.assertEqual(sum(counts), 4000)
         self.assertLessEqual(len(counts), 180)
 
