@@ -32,6 +32,31 @@ Contestant filter_on_tile_urls() {
   };
 }
 
+/// A site's key, with a browser's headers. Each site has one visitor.
+Contestant filter_on_site_keys(bool restricted) {
+  return [restricted] {
+    PolicyDefinition definition = tiered_policy(kConsumers, kEverydayLimits);
+    for (Consumer& each : definition.consumers) {
+      ApiKey key = {"website", digest_api_key(each.name)};
+      key.origins = {"https://shop.acme.example", "*.acme.example"};
+      key.per_visitor = Allowance{Bucket{Rate::per_second(kRate), 100'000}};
+      restricted ? each.keys.push_back(key) : each.api_keys.push_back(key.digest);
+    }
+    definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
+    const auto filter = std::make_shared<http::Filter>(gate_of(definition));
+    return over_names(kConsumers, [filter](std::string_view key) {
+      const std::array<http::Field, 3> headers = {
+          {{"Host", "maps.example"}, {"Origin", "https://www.acme.example"}, {"X-Api-Key", key}}};
+      std::uint32_t visitor = 0;
+      std::memcpy(&visitor, &key[key.size() - sizeof visitor], sizeof visitor);
+      const http::Admission admission =
+          filter->admit({"GET", "/tiles/14/8800/5373.png", headers, {}, Address::v4(visitor)});
+      admission.for_each_header(ignore_header);
+      return !admission.answered();
+    });
+  };
+}
+
 /// What the filter cannot do without: the key's digest, the decision and the headers. No routing.
 Contestant filter_floor() {
   return [] {
@@ -73,6 +98,8 @@ void add_gate_contests(Measurements& all) {
       {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
   all.push_back(measurement_of(
       {"HTTP filter's floor / plain", Goal::at_most, std::nullopt, filter_floor(), plain}));
+  all.push_back(measurement_of({"HTTP filter, origins and per_visitor / plain key", Goal::at_most,
+                                1.6, filter_on_site_keys(true), filter_on_site_keys(false)}));
   all.push_back({kMemoryName, measure_anonymous_memory});
 }
 

@@ -42,7 +42,7 @@ void copy_headers(tilegate_admission& admission) {
 tilegate_facts facts_of(const Fault& fault) {
   tilegate_facts facts{};
   facts.unenforced = facts.consumer = facts.consumer_id = facts.tier = facts.rule = facts.domain =
-      facts.channel = facts.kind = facts.policy_version = facts.pool = "";
+      facts.channel = facts.kind = facts.policy_version = facts.pool = facts.key = "";
   facts.outcome = "internal_error";
   facts.reason = fault.reason;
   return facts;
@@ -64,7 +64,8 @@ tilegate_facts facts_of(const http::Admission& admission, std::string& text) {
       {facts.channel, decision.channel()},
       {facts.kind, to_string(decision.kind())},
       {facts.policy_version, decision.policy().version()},
-      {facts.pool, decision.pool()}};
+      {facts.pool, decision.pool()},
+      {facts.key, decision.key()}};
   if (text.empty()) {
     std::size_t size = 0;
     for (const auto& [member, value] : strings) size += value.size() + 1;
@@ -110,6 +111,12 @@ int tilegate_admission_status(const tilegate_admission* admission) {
 
 tilegate_text tilegate_admission_body(const tilegate_admission* admission) {
   return tilegate::c::text_of(admission->core ? admission->core->body() : admission->fault.reason);
+}
+
+tilegate_text tilegate_admission_without_key_prefix(const tilegate_admission* admission,
+                                                    tilegate_text target) {
+  if (!admission->core || target.data == nullptr) return target;
+  return tilegate::c::text_of(admission->core->without_key_prefix({target.data, target.size}));
 }
 
 const tilegate_field* tilegate_admission_headers(tilegate_admission* admission, size_t* count) {

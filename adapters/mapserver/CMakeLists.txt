@@ -9,7 +9,7 @@ find_library(TILEGATE_LIBMAPSERVER mapserver REQUIRED)
 
 add_library(tilegate_mapserver STATIC
   apply_facts.cpp cgi_request.cpp gatekeeper.cpp map_filters.cpp mapfile.cpp mapfile_cache.cpp
-  read_facts.cpp response.cpp)
+  online_resource.cpp read_facts.cpp response.cpp)
 target_include_directories(tilegate_mapserver
   PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(tilegate_mapserver SYSTEM PUBLIC

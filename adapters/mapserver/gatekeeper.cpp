@@ -7,6 +7,7 @@
 
 #include "cgi_request.hpp"
 #include "map_filters.hpp"
+#include "online_resource.hpp"
 #include "response.hpp"
 #include "tilegate/gdal.hpp"
 #include "tilegate/mapserver.hpp"
@@ -139,6 +140,7 @@ Served Gatekeeper::dispatch(mapservObj& mapserv) const {
   Served served = Served::error;
   if (parsed.NumParams >= 0 || parsed.api_path != nullptr) {
     mapserv.map = msCGILoadMap(&mapserv, &state_->config);
+    if (mapserv.map != nullptr) keep_key_in_urls(mapserv, *state_->filter.gate().policy());
     if (mapserv.map == nullptr) {
       if (!is_clients_load_error(choose_map(parsed, state_->config))) served = Served::no_map;
     } else if ((is_api_request(parsed) ? msCGIDispatchAPIRequest(&mapserv)

@@ -61,6 +61,9 @@ spec:
                 - request_headers: {header_name: x-api-key, descriptor_key: api_key, skip_if_absent: true}
                 - request_headers: {header_name: ":authority", descriptor_key: host, skip_if_absent: true}
                 - request_headers: {header_name: origin, descriptor_key: origin, skip_if_absent: true}
+                - request_headers: {header_name: referer, descriptor_key: referer, skip_if_absent: true}
+                - request_headers: {header_name: user-agent, descriptor_key: user-agent, skip_if_absent: true}
+                - request_headers: {header_name: authorization, descriptor_key: authorization, skip_if_absent: true}
                 - request_headers: {header_name: traceparent, descriptor_key: traceparent, skip_if_absent: true}
                 - request_headers: {header_name: content-length, descriptor_key: content-length, skip_if_absent: true}
                 - request_headers: {header_name: x-forwarded-for, descriptor_key: x-forwarded-for, skip_if_absent: true}

@@ -26,6 +26,8 @@ class MapStore final : public tilegate::CounterStore, private tilegate::StoreAdm
     return receipt;
   }
 
+  std::size_t max_claims() const noexcept override { return tilegate::kMaxClaims; }
+
   void refund(const Charge& charge, const Receipt& receipt,
               const tilegate::Refund& back) noexcept override {
     const std::lock_guard lock(mutex_);

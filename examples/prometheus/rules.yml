@@ -29,6 +29,33 @@ groups:
             {{ $labels.tenant }} has used {{ $value | humanizePercentage }} of its quota in
             {{ $labels.domain }}, and is on course to run out early.
 
+      # Of quotas for a day or longer, like the rule above. The second alert replaces the first.
+      - alert: TenantQuotaAt80Percent
+        expr: (tenant:quota_consumed_fraction >= 0.8 < 0.999) and tenant:quota_period_elapsed_fraction
+        labels:
+          severity: ticket
+        annotations:
+          summary: >-
+            {{ $labels.tenant }} has used {{ $value | humanizePercentage }} of its quota in
+            {{ $labels.domain }}.
+
+      # A quota that refuses stops just short of its limit, when the next price no longer fits.
+      - alert: TenantQuotaUsedUp
+        expr: (tenant:quota_consumed_fraction >= 0.999) and tenant:quota_period_elapsed_fraction
+        labels:
+          severity: ticket
+        annotations:
+          summary: "{{ $labels.tenant }} has used up its quota in {{ $labels.domain }}."
+
+      - alert: TenantKeyExpiresSoon
+        expr: min by (tenant, key) (tilegate_expiry_timestamp_seconds) - time() < 14 * 86400
+        labels:
+          severity: ticket
+        annotations:
+          summary: >-
+            {{ if $labels.key }}The key {{ $labels.key }}{{ else }}The access{{ end }} of
+            {{ $labels.tenant }} expires in {{ $value | humanizeDuration }}.
+
   - name: tilegate-health
     rules:
       - alert: TilegateFailingOpen

@@ -210,3 +210,47 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, pool: renderer, instance: a}
             exp_annotations: {summary: Requests keep waiting for the pool renderer on a.}
+
+  - name: a month's quota makes a ticket at 80% and another when it is used up, and an hour's none
+    interval: 1m
+    input_series:
+      - {series: 'spatial_quota_used{tenant="acme", domain="map"}', values: 79999 80000 99960 0}
+      - {series: 'spatial_quota_limit{tenant="acme", domain="map"}', values: 100000x9}
+      - {series: 'spatial_quota_period_start{tenant="acme", domain="map"}', values: 0x9}
+      - {series: 'spatial_quota_period_end{tenant="acme", domain="map"}', values: 2592000x9}
+      - {series: 'spatial_quota_used{tenant="hourly", domain="map"}', values: 79999 80000 99960 0}
+      - {series: 'spatial_quota_limit{tenant="hourly", domain="map"}', values: 100000x9}
+      - {series: 'spatial_quota_period_start{tenant="hourly", domain="map"}', values: 0x9}
+      - {series: 'spatial_quota_period_end{tenant="hourly", domain="map"}', values: 3600x9}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: TenantQuotaAt80Percent}
+      - eval_time: 1m
+        alertname: TenantQuotaAt80Percent
+        exp_alerts:
+          - exp_labels: {severity: ticket, tenant: acme, domain: map}
+            exp_annotations: {summary: acme has used 80% of its quota in map.}
+      - {eval_time: 1m, alertname: TenantQuotaUsedUp}
+      - {eval_time: 2m, alertname: TenantQuotaAt80Percent}
+      - eval_time: 2m
+        alertname: TenantQuotaUsedUp
+        exp_alerts:
+          - exp_labels: {severity: ticket, tenant: acme, domain: map}
+            exp_annotations: {summary: acme has used up its quota in map.}
+      - {eval_time: 3m, alertname: TenantQuotaUsedUp}
+
+  - name: a key and a tenant each make a ticket two weeks before they expire
+    interval: 1m
+    input_series:
+      - series: tilegate_expiry_timestamp_seconds{tenant="acme", key="website"}
+        values: 1209660x9
+      - series: tilegate_expiry_timestamp_seconds{tenant="trial", key=""}
+        values: 1209660x9
+    alert_rule_test:
+      - {eval_time: 1m, alertname: TenantKeyExpiresSoon}
+      - eval_time: 2m
+        alertname: TenantKeyExpiresSoon
+        exp_alerts:
+          - exp_labels: {severity: ticket, tenant: acme, key: website}
+            exp_annotations: {summary: The key website of acme expires in 13d 23h 59m 0s.}
+          - exp_labels: {severity: ticket, tenant: trial}
+            exp_annotations: {summary: The access of trial expires in 13d 23h 59m 0s.}

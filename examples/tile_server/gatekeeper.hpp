@@ -63,9 +63,13 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
           return settle_and_send(*exchange, std::move(admission),
                                  Reply::text(503, "The server is busy."), /*work_began=*/false);
         }
-        pool.render(*exchange, [exchange, admission = std::move(admission)](Reply reply) mutable {
-          settle_and_send(*exchange, std::move(admission), std::move(reply), /*work_began=*/true);
-        });
+        const std::string_view target =
+            admission.without_key_prefix(view_of(exchange->request().target()));
+        pool.render(*exchange, target,
+                    [exchange, admission = std::move(admission)](Reply reply) mutable {
+                      settle_and_send(*exchange, std::move(admission), std::move(reply),
+                                      /*work_began=*/true);
+                    });
       });
   if (filter.has_waits()) exchange->cancel_on_hang_up(wait);
 }

@@ -1,19 +1,37 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <string_view>
 
 #include "tilegate/inline_list.hpp"
 #include "tilegate/store/charge.hpp"
 
 namespace tilegate {
 
-/// Whose allowance it is.
+/// Whose allowance it is. More may come.
 enum class Scope : std::uint8_t {
   consumer,  ///< The caller's own, named or anonymous.
   channel,   ///< Shared by all callers of the channel.
+  key,       ///< That of the API key, on top of its consumer's.
+  visitor,   ///< That of one address which uses the key.
+  network,   ///< Shared by the anonymous callers of one /24 or /48.
+  together,  ///< Shared by all anonymous callers.
 };
+
+inline constexpr std::array<std::string_view, 6> kScopeNames = {"consumer", "channel", "key",
+                                                                "visitor",  "network", "together"};
+
+constexpr std::string_view to_string(Scope scope) {
+  return kScopeNames[static_cast<std::size_t>(scope)];
+}
+
+/// Whether all callers spend from such a limit, so that it is no part of one client's balance.
+constexpr bool is_shared_by_all(Scope scope) {
+  return scope == Scope::channel || scope == Scope::together;
+}
 
 /// More kinds may come.
 enum class LimitKind : std::uint8_t { bucket, quota };
@@ -32,7 +50,7 @@ struct Balance {
   const Quota* quota = nullptr;    ///< Set for a quota; valid as long as the decision.
 };
 
-/// The caller's bucket and quotas, then the channel's.
+/// The caller's bucket and quotas, then those that are stacked on them, then the channel's.
 using Balances = InlineList<Balance, kMaxClaims * (1 + kMaxQuotas)>;
 
 namespace detail {

@@ -95,6 +95,11 @@ class Decision {
                                         : state_.charge.claims[0].owner.id.view();
   }
 
+  /// The name of the request's API key; empty unless that is one of the consumer's `keys`.
+  std::string_view key() const {
+    return state_.key != nullptr ? state_.key->definition->name : std::string_view();
+  }
+
   /// The tier's name; empty for own rules or none.
   std::string_view tier() const {
     return state_.plan != nullptr && state_.plan->tier() != nullptr ? state_.plan->tier()->name

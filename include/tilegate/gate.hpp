@@ -28,7 +28,8 @@ class Gate {
  public:
   using Callback = std::function<void(Admission)>;
 
-  /// The policy, the store and each observer must not be null.
+  /// The policy, the store and each observer must not be null. On a store of your own, ask the
+  /// policy's `check_claims` first: a request with more claims than the store takes is refused.
   Gate(std::shared_ptr<const Policy> policy, std::shared_ptr<CounterStore> store,
        GateOptions options = {})
       : core_(detail::GateCore::striped(

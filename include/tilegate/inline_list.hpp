@@ -2,11 +2,41 @@
 
 #include <cassert>
 #include <cstddef>
+#include <cstring>
 #include <new>
 #include <type_traits>
 #include <utility>
 
 namespace tilegate {
+namespace detail {
+
+template <typename T, std::size_t kCapacity, bool kIsLarge = (sizeof(T) * kCapacity > 256)>
+struct InlineItems {
+  InlineItems() {}  // `= default` would let `InlineItems{}` zero the room.
+
+  std::size_t size = 0;
+  union {
+    T items[kCapacity];
+  };
+};
+
+/// A large list copies only what it holds.
+template <typename T, std::size_t kCapacity>
+struct InlineItems<T, kCapacity, true> : InlineItems<T, kCapacity, false> {
+  InlineItems() {}
+  InlineItems(const InlineItems& other) noexcept : InlineItems<T, kCapacity, false>() {
+    *this = other;
+  }
+  InlineItems& operator=(const InlineItems& other) noexcept {
+    if (this == &other) return *this;
+    this->size = other.size;
+    std::memcpy(static_cast<void*>(this->items), other.items, other.size * sizeof(T));
+    return *this;
+  }
+  ~InlineItems() = default;
+};
+
+}  // namespace detail
 
 /// A list of at most `kCapacity` plain values. It never allocates, and its unused room costs
 /// nothing to construct, which is what keeps a decision off the heap and fast.
@@ -20,31 +50,28 @@ class InlineList {
   /// Needs `size() < kCapacity`.
   template <typename... Args>
   T& emplace_back(Args&&... args) {
-    assert(size_ < kCapacity);
-    return *new (&items_[size_++]) T{std::forward<Args>(args)...};
+    assert(room_.size < kCapacity);
+    return *new (&room_.items[room_.size++]) T{std::forward<Args>(args)...};
   }
   /// Default-initialised, since `T{}` may zero a list's unused room.
   T& emplace_back() {
-    assert(size_ < kCapacity);
-    return *new (&items_[size_++]) T;
+    assert(room_.size < kCapacity);
+    return *new (&room_.items[room_.size++]) T;
   }
   void push_back(const T& value) { emplace_back(value); }
-  void clear() { size_ = 0; }
+  void clear() { room_.size = 0; }
 
-  std::size_t size() const { return size_; }
-  bool empty() const { return size_ == 0; }
-  T& operator[](std::size_t i) { return items_[i]; }
-  const T& operator[](std::size_t i) const { return items_[i]; }
-  T* begin() { return items_; }
-  T* end() { return items_ + size_; }
-  const T* begin() const { return items_; }
-  const T* end() const { return items_ + size_; }
+  std::size_t size() const { return room_.size; }
+  bool empty() const { return room_.size == 0; }
+  T& operator[](std::size_t i) { return room_.items[i]; }
+  const T& operator[](std::size_t i) const { return room_.items[i]; }
+  T* begin() { return room_.items; }
+  T* end() { return room_.items + room_.size; }
+  const T* begin() const { return room_.items; }
+  const T* end() const { return room_.items + room_.size; }
 
  private:
-  std::size_t size_ = 0;
-  union {
-    T items_[kCapacity];
-  };
+  detail::InlineItems<T, kCapacity> room_;
 };
 
 }  // namespace tilegate

@@ -1,5 +1,7 @@
 #include "admin/describe.hpp"
 
+#include <array>
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -29,7 +31,13 @@ std::string place_text(const Origin& origin) {
 std::string scope_text(const Rule& rule) {
   std::string text = rule.networks.empty() ? "any address" : some_of(network_texts(rule));
   if (!rule.domains.empty()) text += " in " + some_of(rule.domains);
+  if (!rule.origins.empty()) text += " from " + some_of(rule.origins);
+  if (!rule.user_agents.empty()) text += " with " + some_of(rule.user_agents);
   return text;
+}
+
+std::string scope_text(const ApiKey& key) {
+  return scope_text(Rule{{}, key.networks, key.domains, {}, {}, key.origins});
 }
 
 std::string hours_text(const std::optional<Hours>& hours) {
@@ -89,7 +97,10 @@ std::string source_text(const Decision& decision) {
 }
 
 std::string balance_name(const Balance& balance) {
-  const char* const owner = balance.scope == Scope::channel ? "the channel's" : "the caller's";
+  constexpr std::array<std::string_view, kScopeNames.size()> kOwners = {
+      "the caller's",  "the channel's", "the key's",
+      "the visitor's", "the network's", "all anonymous callers'"};
+  const std::string_view owner = kOwners[static_cast<std::size_t>(balance.scope)];
   if (balance.kind == LimitKind::bucket) return fmt::format("{} bucket", owner);
   return fmt::format("{} quota of {} a {}{}", owner, balance.limit, to_string(balance.quota->unit),
                      balance.quota->scope == QuotaScope::account ? " across domains" : "");

@@ -14,6 +14,7 @@ namespace tilegate::admin {
 std::string place_text(const Origin& origin);
 /// `10.0.0.0/8 in imagery`
 std::string scope_text(const Rule& rule);
+std::string scope_text(const ApiKey& key);
 /// `all day` or `22:00-06:00`
 std::string hours_text(const std::optional<Hours>& hours);
 /// A line for each limit, such as `500000 per day`, or else `unlimited` or `disallowed`.

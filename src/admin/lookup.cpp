@@ -26,6 +26,20 @@ std::string consumer_id_of(const Policy& policy, const std::string& name) {
   return account != nullptr ? std::string(account->id) : name;
 }
 
+detail::KeyHolder find_key(const Policy& policy, const std::string& consumer,
+                           const std::string& name) {
+  const detail::Account* const account = find_account(policy, consumer);
+  if (account == nullptr) throw Error(fmt::format("the policy has no consumer '{}'", consumer));
+  std::vector<std::string> names;
+  for (const ApiKey& key : account->consumer->keys) {
+    if (key.name == name) return policy.compiled().find_holder(key.digest);
+    names.push_back(key.name);
+  }
+  // The name is left out, since it may be the key itself.
+  throw Error(fmt::format("'{}' has no key of that name{}", consumer,
+                          names.empty() ? "" : "; its keys are " + some_of(names)));
+}
+
 const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name) {
   return policy.compiled().find_domain(name);
 }

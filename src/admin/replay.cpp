@@ -24,9 +24,14 @@ class RecordedStore final : public CounterStore {
   explicit RecordedStore(const Json& record)
       : degraded_(record.value("degraded", false)),
         wait_(record.value("store_wait_us", Micros{0})) {
+    std::size_t claim = 0;
+    Json scope = "consumer";
     for (const Json& balance : record.at("balances")) {
       RecordedBalance& recorded = balances_.emplace_back();
-      recorded.claim = balance.at("scope") == "consumer" ? 0 : 1;
+      // Each claim that has limits has balances, and they are in the claims' order.
+      if (balance.at("scope") != scope) ++claim;
+      scope = balance.at("scope");
+      recorded.claim = claim;
       recorded.unit = balance.value("limit_unit", "");
       recorded.across_domains = balance.value("across_domains", false);
       const Units used = bounded(balance.at("used"));
@@ -53,6 +58,8 @@ class RecordedStore final : public CounterStore {
     }
     return receipt;
   }
+
+  std::size_t max_claims() const noexcept override { return kMaxClaims; }
 
   void refund(const Charge& /*charge*/, const Receipt& /*receipt*/,
               const Refund& /*refund*/) noexcept override {}
@@ -119,8 +126,16 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
   const MapRequest request =
       record.contains("request") ? detail::request_from_json(record["request"]) : MapRequest();
 
-  const Caller caller = {consumer, Address::parse(record.value("address", "")), tier};
+  const std::string origin = record.value("origin", "");
+  const std::string user_agent = record.value("user_agent", "");
+  const Caller caller = {
+      consumer, Address::parse(record.value("address", "")), tier, {}, {}, origin, user_agent};
   detail::Inquiry inquiry = {caller};
+  if (record.contains("key")) {
+    const detail::KeyHolder holder = find_key(*policy, consumer, record.value("key", ""));
+    inquiry.key_holder = holder.account;
+    inquiry.key = holder.key;
+  }
   inquiry.domain = find_domain(*policy, record.value("domain", ""));
   inquiry.request = &request;
   inquiry.channel = find_channel(*policy, record.value("channel", ""));
@@ -160,6 +175,9 @@ std::vector<std::string> explanation(const Json& record, const Decision& decisio
     sentences.push_back(fmt::format("The request cost {}, and the most allowed was {}.",
                                     std::max(price.bucket, price.quota), *ceiling));
     return sentences;
+  }
+  if (decision.reason() == detail::kWrongOrigin) {
+    sentences.push_back(fmt::format("The origin was {}.", record.value("origin", "not given")));
   }
   for (const Balance& balance : decision.balances()) {
     if (balance.wait > 0) sentences.push_back(shortage_text(balance, price));

@@ -21,6 +21,7 @@ struct References {
   std::vector<std::string> groups;
   std::vector<std::string> channels;
   std::vector<std::string> settings;
+  std::vector<std::string> keys;  ///< As `consumer/key`.
 };
 
 using ReferencesByTier = std::map<std::string, References>;
@@ -30,8 +31,12 @@ ReferencesByTier find_references(const PolicyDefinition& policy) {
   const auto add_channels = [&](const std::vector<Channel>& channels) {
     for (const Channel& each : channels) tiers[each.entitlement.tier].channels.push_back(each.name);
   };
-  for (const Consumer& each : policy.consumers)
+  for (const Consumer& each : policy.consumers) {
     tiers[each.entitlement.tier].consumers.push_back(each.name);
+    for (const ApiKey& key : each.keys) {
+      tiers[key.entitlement.tier].keys.push_back(each.name + '/' + key.name);
+    }
+  }
   for (const Group& each : policy.groups) tiers[each.tier].groups.push_back(each.name);
   for (const Domain& domain : policy.domains) add_channels(domain.channels);
   add_channels(policy.channels);
@@ -48,6 +53,7 @@ std::string references_text(const References& references) {
           fmt::format("{}{} {}", noun, names.size() > 1 ? "s" : "", admin::some_of(names)));
   };
   add("consumer", references.consumers);
+  add("key", references.keys);
   add("group", references.groups);
   add("channel", references.channels);
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, "; "));
@@ -133,6 +139,7 @@ Json tiers_json(const PolicyDefinition& policy) {
                      {"rules", rules},
                      {"references",
                       {{"consumers", users.consumers},
+                       {"keys", users.keys},
                        {"groups", users.groups},
                        {"channels", users.channels},
                        {"settings", users.settings}}}});

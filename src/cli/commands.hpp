@@ -48,7 +48,10 @@ struct ExplainCommand {
   std::string domain;  ///< Empty is each domain.
   std::string target;
   std::string ip;
-  std::string at;  ///< Empty is now.
+  std::string at;   ///< Empty is now.
+  std::string key;  ///< The name of one of the consumer's `keys`.
+  std::string origin;
+  std::string user_agent;
   bool json = false;
 };
 

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <tuple>
+#include <utility>
 
 #include "admin/describe.hpp"
 #include "admin/lookup.hpp"
@@ -11,6 +13,7 @@
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"
+#include "http/routed_request.hpp"
 #include "policy/write.hpp"
 #include "pool/queueing.hpp"
 
@@ -28,22 +31,23 @@ std::string_view source_name(PlanSource source) {
 /// Notes each finding twice: as a field for programs, and as a row for people.
 class Explainer {
  public:
-  Explainer(const Policy& policy, const std::optional<Address>& address, Micros at)
-      : policy_(policy), address_(address), at_(at) {}
+  Explainer(const Policy& policy, const Caller& caller, Micros at)
+      : policy_(policy), caller_(caller), at_(at) {}
 
   void add_caller(const Decision& decision, const std::string& asked_name) {
     const std::string name(decision.consumer().empty() ? asked_name : decision.consumer());
-    const std::string time = absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixMicros(at_),
-                                              policy_.calendar().zone());
+    const std::string time = time_text(at_ / kSecond);
+    const std::optional<Address>& address = caller_.address;
     json_ = {{"consumer", text_or_null(name)},
-             {"ip", address_ ? Json(address_->to_string()) : Json()},
+             {"ip", address ? Json(address->to_string()) : Json()},
              {"at", time},
              {"tier", decision.tier().empty() ? Json() : Json(decision.tier())},
              {"source", source_name(decision.internals().source)},
              {"domains", Json::array()}};
     table_.add({"consumer", name.empty() ? "(anonymous)" : name});
-    table_.add({"address", address_ ? address_->to_string() : "none; give one with --ip"});
+    table_.add({"address", address ? address->to_string() : "none; give one with --ip"});
     table_.add({"time", time});
+    add_terms(decision.internals().state);
     if (decision.internals().grant == nullptr) return;
     table_.add({"tier", admin::source_text(decision)});
     const detail::Account* account = decision.internals().account;
@@ -56,6 +60,7 @@ class Explainer {
     if (!decision.domain().empty()) table_.add({"domain", std::string(decision.domain())});
     const bool reached_rules = decision.internals().grant != nullptr;
     if (reached_rules) add_plan(decision.internals().plan, decision.domain(), entry);
+    if (reached_rules) add_stacked_limits(decision, entry);
     if (const auto* channel = admin::find_channel(policy_, decision.channel())) {
       entry["channel"] = {{"name", decision.channel()}};
       table_.add({"channel", channel->definition->name + channel_note(*channel)});
@@ -78,6 +83,62 @@ class Explainer {
     return channel.plan != nullptr ? ", whose callers share these limits too" : "";
   }
 
+  std::string time_text(UnixSeconds time) const {
+    return absl::FormatTime("%Y-%m-%dT%H:%M:%S%Ez", absl::FromUnixSeconds(time),
+                            policy_.calendar().zone());
+  }
+
+  void add_terms(const detail::DecisionState& state) {
+    const auto add_time = [&](const char* field, const char* label, UnixSeconds time) {
+      if (time == detail::kNever) return;
+      json_[field] = time_text(time);
+      table_.add({label, time_text(time)});
+    };
+    if (const detail::AccountTerms* terms = state.account_terms) {
+      const Period month =
+          policy_.calendar().period(PeriodUnit::month, at_ / kSecond, terms->billing_day);
+      add_time("expires", "expires", terms->expires);
+      add_time("billed_from", "billed from", month.start);
+      add_time("billed_until", "billed until", month.end);
+    }
+    if (state.key == nullptr) return;
+    const ApiKey& key = *state.key->definition;
+    json_["key"] = key.name;
+    table_.add({"key", fmt::format("{} ({}), for {}", key.name, admin::place_text(key.origin),
+                                   admin::scope_text(key))});
+    add_time("key_expires", "key expires", state.key->expires);
+  }
+
+  void add_limits(const std::string& label, const detail::Grant& grant, Json& entry) {
+    const Allowance& allowance = grant.counters.allowance;
+    for (const std::string& limit : admin::limit_lines(allowance, grant.disallowed)) {
+      table_.add({label, limit});
+    }
+    entry = policy_file::range_json(allowance, grant.hours, grant.disallowed);
+  }
+
+  void add_stacked_limits(const Decision& decision, Json& entry) {
+    const detail::DecisionState& state = decision.internals().state;
+    const auto add = [&](const char* name, const std::optional<detail::Grant>& grant) {
+      if (grant) add_limits(fmt::format("  {}", name), *grant, entry[name]);
+    };
+    if (state.account_terms != nullptr && state.plan != nullptr &&
+        state.grant !=
+            state.plan->find(caller_, decision.domain(), policy_.calendar(), at_ / kSecond) &&
+        state.grant != &policy_.compiled().unmatched) {
+      add_limits("  topped up", *state.grant, entry["topped_up"]);
+    }
+    if (pool::is_anonymous(state)) {
+      add("per_network", policy_.compiled().per_network);
+      add("together", policy_.compiled().together);
+    }
+    if (state.key == nullptr) return;
+    add("per_visitor", state.key->per_visitor);
+    if (state.key->plan == nullptr) return;
+    table_.add({"key", state.key->definition->name + ", which has these limits too"});
+    add_plan(state.key->plan, decision.domain(), entry["key"]);
+  }
+
   void add_waiting(const Decision& decision, Json& entry) {
     if (!policy_.compiled().has_waits) return;
     const detail::DecisionState& state = decision.internals().state;
@@ -94,20 +155,24 @@ class Explainer {
     for (const std::string& line : admin::queueing_lines(in_force)) table_.add({"  waiting", line});
   }
 
-  std::string verdict(const Rule& rule, bool chosen, std::string_view domain) const {
+  std::string verdict(const detail::Schedule& schedule, bool chosen,
+                      std::string_view domain) const {
+    const Rule& rule = schedule.rule();
     if (!detail::holds_domain(rule, domain)) return "is for other domains";
-    const bool holds = detail::holds_address(rule, address_);
+    if (!schedule.holds_origin(caller_.origin)) return "is for other origins";
+    if (!detail::holds_user_agent(rule, caller_.user_agent)) return "is for other user agents";
+    const bool holds = detail::holds_address(rule, caller_.address);
     if (!chosen) return "does not hold the address";
     return holds ? "applies" : "applies, for 0.0.0.0/0 also takes whom no rule holds";
   }
 
   void add_plan(const detail::Plan* plan, std::string_view domain, Json& entry) {
     if (plan == nullptr) return;
-    const detail::Schedule* chosen = plan->match(address_, domain);
+    const detail::Schedule* chosen = plan->match(caller_, domain);
     std::size_t number = 0;
     for (const detail::Schedule& schedule : plan->schedules()) {
       const Rule& rule = schedule.rule();
-      const std::string why = verdict(rule, &schedule == chosen, domain);
+      const std::string why = verdict(schedule, &schedule == chosen, domain);
       table_.add(
           {fmt::format("  rule {}", ++number), fmt::format("{} ({}) {}", admin::scope_text(rule),
                                                            admin::place_text(rule.origin), why)});
@@ -129,18 +194,13 @@ class Explainer {
     if (grant.hours) hours += ", the first that holds the time";
     if (!grant.hours && !schedule.timed().empty()) hours += ", for no other holds the time";
     table_.add({"  range", hours});
-    for (const std::string& limit :
-         admin::limit_lines(grant.counters.allowance, grant.disallowed)) {
-      table_.add({"  limit", limit});
-    }
+    add_limits("  limit", grant, entry["time_range"]);
     table_.add({"  counters", grant.counters.name});
-    entry["time_range"] =
-        policy_file::range_json(grant.counters.allowance, grant.hours, grant.disallowed);
     entry["counters"] = grant.counters.name;
   }
 
   const Policy& policy_;
-  std::optional<Address> address_;
+  const Caller& caller_;
   Micros at_;
   Json json_;
   Table table_;
@@ -148,16 +208,33 @@ class Explainer {
 
 /// What the library decides in each domain that the command asks about. Never empty.
 std::vector<Decision> decide(const ExplainCommand& command, const http::Filter& filter,
-                             const std::optional<Address>& address) {
+                             const Caller& caller) {
+  const detail::GateCore& gate = filter.gate().core();
+  const Policy& policy = *gate.snapshot()->policy;
+  const detail::KeyHolder holder = command.key.empty()
+                                       ? detail::KeyHolder()
+                                       : admin::find_key(policy, command.consumer, command.key);
+  const auto ask = [&](detail::Inquiry inquiry) {
+    if (holder.key != nullptr)
+      std::tie(inquiry.key_holder, inquiry.key) = std::pair(holder.account, holder.key);
+    return gate.decide(gate.snapshot(), inquiry);
+  };
   if (!command.target.empty()) {
-    return {filter.admit({"GET", command.target, {}, {}, address, command.consumer, command.tier})
-                .decision()};
+    const std::array<http::Field, 2> headers = {
+        {{"origin", caller.origin}, {"user-agent", caller.user_agent}}};
+    const http::Request request = {"GET",          command.target, headers,    {},
+                                   caller.address, caller.name,    caller.tier};
+    if (holder.key == nullptr) return {filter.admit(request).decision()};
+    const http::FilterOptions options;
+    http::RoutedRequest routed(request, policy, options);
+    routed.scan();
+    routed.read_client();
+    return {ask(routed.inquiry())};
   }
-  const Gate& gate = filter.gate();
   std::vector<Decision> decisions;
-  for (const detail::ResolvedDomain& domain : gate.policy()->compiled().domains) {
+  for (const detail::ResolvedDomain& domain : policy.compiled().domains) {
     if (!command.domain.empty() && command.domain != domain.name) continue;
-    decisions.push_back(gate.balance({command.consumer, address, command.tier}, domain.name));
+    decisions.push_back(ask({caller, &domain, nullptr, detail::Inquiry::Purpose::balance}));
   }
   if (decisions.empty())
     throw Failure(fmt::format("the policy has no domain '{}'", command.domain));
@@ -173,8 +250,10 @@ Exit run(const ExplainCommand& command) {
   sandbox.clock().set(at);
   admin::unlisted_plan(sandbox.policy(), command.tier);  // Fails if there is no such tier.
 
-  const std::vector<Decision> decisions = decide(command, sandbox.filter(), address);
-  Explainer explainer(sandbox.policy(), address, at);
+  const Caller caller = {command.consumer, address,           command.tier, {}, {},
+                         command.origin,   command.user_agent};
+  const std::vector<Decision> decisions = decide(command, sandbox.filter(), caller);
+  Explainer explainer(sandbox.policy(), caller, at);
   explainer.add_caller(decisions.front(), command.consumer);
   for (const Decision& decision : decisions) explainer.add_domain(decision);
   explainer.print(command.json);

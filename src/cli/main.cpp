@@ -199,7 +199,11 @@ class CommandLine {
     add_text(app, "--tier", "NAME", command.tier,
              "The tier that a host passes with an unlisted name")
         ->needs(consumer);
+    add_text(app, "--key", "NAME", command.key, "The name of one of the consumer's keys")
+        ->needs(consumer);
     add_text(app, "--ip", "ADDRESS", command.ip, "The caller's address; none if left out");
+    add_text(app, "--origin", "URL", command.origin, "The page that asks; none if left out");
+    add_text(app, "--user-agent", "TEXT", command.user_agent, "The client; none if left out");
     add_text(app, "--at", "TIME", command.at, "Like 2026-06-01T12:00:00Z; now if left out");
     add_text(app, "--domain", "NAME", command.domain, "One domain; each if left out")
         ->excludes(add_text(app, "target", "TARGET", command.target,

@@ -6,6 +6,7 @@
 #include "host/log.hpp"
 #include "host/store_log.hpp"
 #include "observe/audit_folder.hpp"
+#include "policy/advice.hpp"
 #include "store/background_task.hpp"
 #include "store/mutex.hpp"
 
@@ -71,6 +72,9 @@ absl::Status Lifecycle::open(detail::MakeStore make_store) {
   if (!policy.ok()) return last_load_;
   auto store = make_store();
   if (!store.ok()) return store.status();
+  if (absl::Status status = (*policy)->check_claims((*store)->max_claims()); !status.ok()) {
+    return status;
+  }
   owns_queue_ = !options_.queue;
   if (owns_queue_) options_.queue = make_queue(**store, options_.gate.clock, options_);
   if (absl::Status status = queue()->prepare(**policy); !status.ok()) return status;
@@ -173,8 +177,13 @@ absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load(Diagnostics* diagn
   auto policy = file_.load(diagnostics, options_.gate.clock->now().monotonic);
   last_load_ = policy.status();
   if (!policy.ok() || !gate_) return policy;
-  last_load_ = queue()->prepare(**policy);
+  last_load_ = (*policy)->check_claims(gate_->store().max_claims());
+  if (last_load_.ok()) last_load_ = queue()->prepare(**policy);
   if (!last_load_.ok()) return last_load_;
+  if (diagnostics != nullptr) {
+    policy_file::warn_of_reopened_periods(*gate_->policy(), **policy,
+                                          gate_->clock().now().unix_seconds(), *diagnostics);
+  }
   gate_->replace_policy(*policy);
   queue()->resize_pools(**policy);
   return policy;

@@ -1,3 +1,4 @@
+#include "http/key_places.hpp"
 #include "tilegate/http/filter.hpp"
 #include "tilegate/http/headers.hpp"
 
@@ -11,6 +12,10 @@ namespace tilegate::http {
     http::for_each_header(core_, add, origin_);
   }
   for (const auto& [name, value] : answer_.headers) add(name, value);
+}
+
+std::string_view Admission::without_key_prefix(std::string_view target) const {
+  return without_segments(target, prefix_segments_);
 }
 
 }  // namespace tilegate::http

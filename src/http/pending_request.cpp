@@ -51,15 +51,17 @@ detail::Answer prices_answer(const std::vector<DomainBalance>& balances) noexcep
 /// A request that waits for a remote store, a bucket or a slot.
 struct Awaited {
   /// Returns null if there is no memory.
-  static Awaited* make(std::string_view origin) noexcept try {
+  static Awaited* make(const RoutedRequest& routed) noexcept try {
     auto awaited = std::make_shared<Awaited>();
-    awaited->origin = origin;
+    awaited->origin = routed.allowed_origin();
+    awaited->prefix_segments = routed.prefix_segments();
     return (awaited->self = awaited).get();
   } catch (const std::bad_alloc&) {
     return nullptr;
   }
 
   std::string_view origin;
+  std::size_t prefix_segments = 0;
   RefusalContext context;
   PendingRequest::Callback done;
   std::shared_ptr<Awaited> self;  ///< Until `done` is called.
@@ -152,6 +154,7 @@ Admission PendingRequest::admit_service() {
   detail::Inquiry inquiry = routed_.inquiry();
   Admission admission([&] { return gate_.decide(std::move(held_), inquiry); },
                       routed_.allowed_origin());
+  admission.prefix_segments_ = routed_.prefix_segments();
   if (!admission.core_.allowed()) admission.answer_ = refusal(admission.core_, refusal_context());
   return admission;
 }
@@ -165,7 +168,7 @@ void PendingRequest::admit(Callback done) noexcept {
   } catch (const std::bad_alloc&) {
     return done(out_of_memory());
   }
-  Awaited* const awaited = Awaited::make(routed_.allowed_origin());
+  Awaited* const awaited = Awaited::make(routed_);
   if (awaited == nullptr) return done(out_of_memory());
   detail::Inquiry inquiry = routed_.inquiry();
   tilegate::Admission prepared = gate_.prepare(held_, inquiry);
@@ -180,7 +183,7 @@ WaitHandle PendingRequest::admit_or_wait(Queue& queue, const WaitOptions& option
     admit(std::move(done));
     return {};
   }
-  Awaited* const awaited = Awaited::make(routed_.allowed_origin());
+  Awaited* const awaited = Awaited::make(routed_);
   if (awaited == nullptr) {
     done(out_of_memory());
     return {};
@@ -211,6 +214,7 @@ Queue::Callback PendingRequest::deliver(Awaited* awaited) {
     std::shared_ptr<Awaited> owned = std::move(awaited->self);
     const Callback done = std::exchange(owned->done, nullptr);
     Admission admission = admission_of(std::move(core), owned->origin, owned->context);
+    admission.prefix_segments_ = owned->prefix_segments;
     if (!admission.decision().pool().empty()) admission.awaited_ = std::move(owned);
     done(std::move(admission));
   };
@@ -232,7 +236,8 @@ RefusalContext PendingRequest::refusal_context() {
   // Other channels' readers know a service only where they met an OGC request.
   const bool speaks_ows =
       routed_.is_read_as(Protocol::ows) || reading.service != protocols::OgcService::unknown;
-  return {std::move(reading.flaw), speaks_ows, reading.service, reading.version};
+  return {std::move(reading.flaw), speaks_ows, reading.service, reading.version,
+          routed_.caller().origin};
 }
 
 Admission PendingRequest::admit_preflight() {
@@ -242,6 +247,7 @@ Admission PendingRequest::admit_preflight() {
   detail::Inquiry inquiry = routed_.inquiry();
   Admission admission(gate_.decide(held_, inquiry), origin, std::move(answer));
   admission.is_preflight_ = true;
+  admission.prefix_segments_ = routed_.prefix_segments();
   return admission;
 }
 

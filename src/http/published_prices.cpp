@@ -86,6 +86,9 @@ Json cost_json(const detail::Pricing& pricing) {
   }
   json["max_cost"] = plain_number(pricing.settings.max_cost);
   json["cache_hit"] = plain_number(pricing.settings.cache_hit);
+  for (const auto& [status, most] : pricing.settings.by_status) {
+    json["by_status"][std::to_string(status)] = most;
+  }
   return json;
 }
 
@@ -146,7 +149,8 @@ Json bucket_json(const Bucket& bucket, const Decision& decision) {
 }
 
 Json quota_json(const Quota& quota, const Decision& decision) {
-  const Period period = decision.policy().calendar().period(quota.unit, decision.time() / kSecond);
+  const Period period = decision.policy().calendar().period(
+      quota.unit, decision.time() / kSecond, decision.internals().state.billing_day());
   Json json;
   json["limit"] = quota.limit;
   json["limit_unit"] = to_string(quota.unit);
@@ -157,14 +161,25 @@ Json quota_json(const Quota& quota, const Decision& decision) {
   return json;
 }
 
-Json limits_json(const Decision& decision) {
-  const detail::Grant* grant = decision.internals().grant;
-  if (grant == nullptr || grant->disallowed) return nullptr;
-  const Allowance& allowance = grant->counters.allowance;
+Json allowance_json(const Allowance& allowance, const Decision& decision) {
   Json json;
   json["bucket"] = allowance.bucket ? bucket_json(*allowance.bucket, decision) : Json();
   Json& quotas = json["quotas"] = Json::array();
   for (const Quota& quota : allowance.quotas) quotas.push_back(quota_json(quota, decision));
+  return json;
+}
+
+Json limits_json(const Decision& decision) {
+  const detail::Grant* grant = decision.internals().grant;
+  if (grant == nullptr || grant->disallowed) return nullptr;
+  Json json = allowance_json(grant->counters.allowance, decision);
+  const detail::DecisionState& state = decision.internals().state;
+  for (std::size_t i = 1; i < state.terms.size(); ++i) {
+    const Counters* const counters = state.charge.claims[i].counters;
+    if (counters == nullptr || is_shared_by_all(state.terms[i].scope)) continue;
+    json[std::string(to_string(state.terms[i].scope))] =
+        allowance_json(counters->allowance, decision);
+  }
   return json;
 }
 

@@ -1,10 +1,13 @@
 #include "http/refusal.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
+#include <array>
 #include <exception>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "http/exception_report.hpp"
 #include "http/json.hpp"
@@ -57,7 +60,8 @@ Units refused_cost(const Decision& decision) {
 /// A refusal's members, and the same in words: a map client shows nothing but `detail`.
 class Problem {
  public:
-  Problem(const Decision& decision, const protocols::Flaw* flaw, int status)
+  Problem(const Decision& decision, const protocols::Flaw* flaw, std::string_view origin,
+          int status)
       : decision_(decision),
         domain_(decision.internals().domain),
         cost_(refused_cost(decision)),
@@ -68,10 +72,11 @@ class Problem {
     members_["status"] = status;
     members_["error"] = to_string(decision.outcome());
     members_["cost"] = cost_;
-    members_["scope"] = decision.scope() == Scope::channel ? "channel" : "consumer";
+    members_["scope"] = to_string(decision.scope());
     if (const auto wait = decision.retry_after()) members_["retry_after"] = *wait;
     if (flaw != nullptr && !flaw->parameter.empty()) members_["parameter"] = flaw->parameter;
-    if (status == 429 && decision.scope() == Scope::channel) say("All callers share this limit.");
+    if (status == 429) say_whose_limit();
+    if (decision.reason() == detail::kWrongOrigin) add_origin(detail::origin_text(origin));
     add_remedy();
     members_["detail"] = detail_;
   }
@@ -89,6 +94,25 @@ class Problem {
 
  private:
   void say(std::string_view sentence) { detail_.append(" ").append(sentence); }
+
+  void say_whose_limit() {
+    constexpr std::array<std::string_view, kScopeNames.size()> kSentences = {
+        "",
+        "All callers share this limit.",
+        "This is the limit of the API key.",
+        "This is the limit for each visitor of the site.",
+        "All callers without a key in your network share this limit.",
+        "All callers without a key share this limit."};
+    if (decision_.scope() != Scope::consumer) {
+      say(kSentences[static_cast<std::size_t>(decision_.scope())]);
+    }
+  }
+
+  void add_origin(const std::string& origin) {
+    members_["origin"] = origin.empty() ? Json() : Json(origin);
+    say(origin.empty() ? "The request had neither an `Origin` nor a `Referer` header."
+                       : fmt::format("The request came from {}.", origin));
+  }
 
   void add_remedy() {
     switch (decision_.outcome()) {
@@ -145,14 +169,17 @@ class Problem {
   void add_key_places() {
     const detail::CompiledPolicy& policy = decision_.policy().compiled();
     if (policy.accounts_by_api_key.empty() || !decision_.consumer().empty()) return;
-    const auto& [header, parameter] = policy.definition.identity;
-    if (!header.empty() && !parameter.empty()) {
-      say(fmt::format("Keys go in the `{}` header or the `{}` parameter.", header, parameter));
-    } else if (!header.empty()) {
-      say(fmt::format("Keys go in the `{}` header.", header));
-    } else if (!parameter.empty()) {
-      say(fmt::format("Keys go in the `{}` parameter.", parameter));
-    }
+    const Identity& identity = policy.definition.identity;
+    std::vector<std::string> places;
+    const auto add = [&](const std::string& name, std::string_view kind) {
+      if (!name.empty()) places.push_back(fmt::format("the `{}` {}", name, kind));
+    };
+    add(identity.header, "header");
+    for (const std::string& name : identity.more_headers) add(name, "header");
+    add(identity.parameter, "parameter");
+    for (const std::string& name : identity.more_parameters) add(name, "parameter");
+    add(identity.path_prefix.value, "prefix of the path");
+    if (!places.empty()) say(fmt::format("Keys go in {}.", fmt::join(places, " or ")));
   }
 
   const Decision& decision_;
@@ -168,7 +195,8 @@ detail::Answer refusal(const Decision& decision, const RefusalContext& context) 
   const bool is_flawed = decision.outcome() == Outcome::bad_request && context.flaw;
   detail::Answer answer{is_flawed ? context.flaw->status : status(decision)};
   try {
-    const Problem problem(decision, is_flawed ? &*context.flaw : nullptr, answer.status);
+    const Problem problem(decision, is_flawed ? &*context.flaw : nullptr, context.origin,
+                          answer.status);
     answer.headers.emplace_back(
         "Content-Type", context.speaks_ows ? kReportContentType : "application/problem+json");
     answer.body = context.speaks_ows ? problem.report(context) : problem.json();

@@ -13,6 +13,7 @@ struct RefusalContext {
   bool speaks_ows = false;
   protocols::OgcService service = protocols::OgcService::unknown;
   InlineText<15> version;
+  InlineText<kMaxNameSize> origin = {};  ///< The start of `Caller::origin`.
 };
 
 /// The status and body of a refused decision: an OGC exception report, or else RFC 9457's JSON.

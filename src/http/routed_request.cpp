@@ -73,15 +73,35 @@ void RoutedRequest::read_target(std::string_view target) {
   } else {
     parameters_.parse(query);
   }
-  if (detail::split_path(path, destination_.path)) {
-    const detail::Decoded decoded =
-        detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
-    if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
-    destination_.path.clear();
-    detail::split_path(decoded.text, destination_.path);
-  }
+  read_path(path, destination_.path);
+  if (!policy_.compiled().key_prefix.empty()) remove_key_prefix(path);
   // Some servers drop what follows it, and some do not.
   if (target.find('#') != target.npos) reading_.refuse({}, "The URL has a '#'; write it as %23.");
+}
+
+void RoutedRequest::read_path(std::string_view path, detail::Segments& segments) {
+  if (!detail::split_path(path, segments)) return;
+  const detail::Decoded decoded =
+      detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
+  if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
+  segments.clear();
+  detail::split_path(decoded.text, segments);
+}
+
+/// Some hosts strip the prefix before they resolve `..` and escapes, some after, and some again and
+/// again. A path for which that matters would be priced as one thing and served as another.
+void RoutedRequest::remove_key_prefix(std::string_view path) {
+  const detail::Segments& prefix = policy_.compiled().key_prefix;
+  detail::Segments& segments = destination_.path;
+  if (!is_below_prefix(segments, prefix)) return;
+  prefix_key_ = segments[prefix.size() - 1];
+  segments.erase(segments.begin(), segments.begin() + static_cast<std::ptrdiff_t>(prefix.size()));
+  const std::string_view rest = without_segments(path, prefix.size());
+  detail::Segments as_stripped;
+  read_path(rest, as_stripped);
+  if (rest.empty() || as_stripped != segments || is_below_prefix(segments, prefix)) {
+    reading_.refuse({}, "The path must begin with the key's prefix and a slash, and have it once.");
+  }
 }
 
 void RoutedRequest::route() {
@@ -227,33 +247,40 @@ protocols::ReaderInput RoutedRequest::reader_input() const {
 }
 
 void RoutedRequest::anticipate_key() {
-  const std::string& name = policy_.definition().identity.header;
-  const std::string_view key =
-      name.empty() || !request_.consumer.empty() ? "" : header(request_, name);
-  if (key.empty()) return;
-  policy_.compiled().accounts_by_api_key.prefetch(header_key_.emplace(digest_api_key(key)));
+  if (!request_.consumer.empty()) return;
+  header_key_ = key_in_headers(request_, policy_.definition().identity);
+  if (header_key_.key.empty()) return;
+  policy_.compiled().accounts_by_api_key.prefetch(header_digest_ = digest_api_key(header_key_.key));
 }
 
 void RoutedRequest::find_account() {
-  if (!header_key_) return;
-  header_account_ = policy_.compiled().find_account(*header_key_);
-  __builtin_prefetch(header_account_);
+  if (header_key_.key.empty()) return;
+  header_holder_ = policy_.compiled().find_holder(header_digest_);
+  // A policy may have the digest of a whole `Authorization` header.
+  if (header_holder_.account == nullptr && !header_key_.whole.empty()) {
+    header_holder_ = policy_.compiled().find_holder(digest_api_key(header_key_.whole));
+  }
+  __builtin_prefetch(header_holder_.account);
+  __builtin_prefetch(header_holder_.key);
 }
 
 void RoutedRequest::anticipate_charge(const CounterStore& store) const {
-  if (header_account_ == nullptr || channel_ == nullptr) return;
-  __builtin_prefetch(header_account_->id.data());
-  store.anticipate(OwnerKind::consumer, header_account_->key, domain_->key);
+  const detail::Account* const account = header_holder_.account;
+  if (account == nullptr || channel_ == nullptr) return;
+  __builtin_prefetch(account->id.data());
+  store.anticipate(OwnerKind::consumer, account->key, domain_->key);
 }
 
 std::string_view RoutedRequest::key_in_target() const {
-  const Identity& places = policy_.definition().identity;
-  std::string_view key;
-  if (!places.parameter.empty()) {
-    if (const protocols::Parameter* given = parameters_.find(places.parameter))
-      key = detail::trim(given->value);
-  }
+  if (!prefix_key_.empty()) return prefix_key_;
+  const std::string_view key = key_in_parameters(parameters_, policy_.definition().identity);
   return key.empty() ? match_.captures[detail::Placeholder::key] : key;
+}
+
+void RoutedRequest::read_client() {
+  caller_.origin = header(request_, "origin");
+  if (caller_.origin.empty()) caller_.origin = header(request_, "referer");
+  if (policy_.compiled().selects_clients) caller_.user_agent = header(request_, "user-agent");
 }
 
 void RoutedRequest::read_traceparent() { caller_.traceparent = header(request_, "traceparent"); }
@@ -268,15 +295,17 @@ detail::Inquiry RoutedRequest::identity() {
   caller_.tier = request_.tier;
   caller_.session = request_.session;
   detail::Inquiry inquiry = {caller_};
-  if (header_key_) {
-    inquiry.key_holder = header_account_;
-  } else if (const std::string_view key = request_.consumer.empty() ? key_in_target() : "";
-             !key.empty()) {
-    inquiry.key_holder = policy_.compiled().find_account(digest_api_key(key));
-  } else {
-    return inquiry;
+  detail::KeyHolder holder = header_holder_;
+  bool has_key = !header_key_.key.empty();
+  if (!has_key && request_.consumer.empty()) {
+    const std::string_view key = key_in_target();
+    has_key = !key.empty();
+    if (has_key) holder = policy_.compiled().find_holder(digest_api_key(key));
   }
-  inquiry.wrong_key = inquiry.key_holder == nullptr;
+  if (holder.key != nullptr || policy_.compiled().selects_clients) read_client();
+  inquiry.key_holder = holder.account;
+  inquiry.key = holder.key;
+  inquiry.wrong_key = has_key && holder.account == nullptr;
   return inquiry;
 }
 

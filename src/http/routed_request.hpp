@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "http/key_places.hpp"
 #include "protocols/parameters.hpp"
 #include "protocols/protocols.hpp"
 #include "protocols/reading.hpp"
@@ -43,6 +44,9 @@ class RoutedRequest final : private detail::RequestReader {
   /// For a free request, whose `inquiry` leaves the caller unknown.
   void read_address();
 
+  /// The headers that `origins` and `user_agents` look at. `inquiry` reads them if they matter.
+  void read_client();
+
   /// Only observers need it.
   void read_traceparent();
 
@@ -64,6 +68,14 @@ class RoutedRequest final : private detail::RequestReader {
     return domain_ != nullptr ? *domain_ : policy_.compiled().no_domain;
   }
 
+  /// The key that the URL carries, whether it is valid or not. Call `scan` first.
+  std::string_view key_in_target() const;
+  /// How many segments of the path are `identity.path_prefix`: all of that, or none.
+  std::size_t prefix_segments() const {
+    return prefix_key_.empty() ? 0 : policy_.compiled().key_prefix.size();
+  }
+
+  const Caller& caller() const { return caller_; }
   const FilterOptions& options() const { return options_; }
   Purpose purpose() const { return purpose_; }
   bool is_free() const;
@@ -81,6 +93,8 @@ class RoutedRequest final : private detail::RequestReader {
   void read(detail::Inquiry& inquiry) noexcept override;
   detail::Inquiry::Flaw flaw() const;
   void read_target(std::string_view target);
+  void read_path(std::string_view path, detail::Segments& segments);
+  void remove_key_prefix(std::string_view path);
   void route();
   void route_prices(std::string_view named_domain);
   const detail::ResolvedDomain* domain_without_channel(std::string_view named_domain) const;
@@ -91,7 +105,6 @@ class RoutedRequest final : private detail::RequestReader {
   // A key's account is two cache misses away. Each of these starts one, which other work hides.
   void anticipate_key();
   void find_account();
-  std::string_view key_in_target() const;
 
   const Request& request_;
   const Policy& policy_;
@@ -103,8 +116,10 @@ class RoutedRequest final : private detail::RequestReader {
   detail::RouteMatch match_;
   std::string_view xml_;
   bool awaits_reader_ = false;
-  std::optional<ApiKeyDigest> header_key_;
-  const detail::Account* header_account_ = nullptr;
+  HeaderKey header_key_;
+  ApiKeyDigest header_digest_;  // Set if there is a `header_key_`.
+  detail::KeyHolder header_holder_;
+  std::string_view prefix_key_;
   Purpose purpose_ = Purpose::service;
   const detail::ResolvedChannel* channel_ = nullptr;
   const detail::ResolvedDomain* domain_ = nullptr;

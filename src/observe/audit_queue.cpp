@@ -38,7 +38,7 @@ std::string_view valid_traceparent(std::string_view header) {
 AuditQueue::StreamKey::StreamKey(const Decision& decision)
     : consumer_id(decision.consumer_id()),
       terms(&decision.internals().domain, decision.channel().data(), decision.internals().grant,
-            decision.reason().data(), decision.outcome(), decision.scope(),
+            decision.key().data(), decision.reason().data(), decision.outcome(), decision.scope(),
             decision.time() / kDay) {}
 
 AuditQueue::Stream* AuditQueue::find_stream(const Decision& decision) {

@@ -43,9 +43,9 @@ using AuditedRefusals = std::vector<std::unique_ptr<AuditedRefusal>>;
 
 /// Not thread-safe.
 ///
-/// Refusals that are alike in tenant, domain, channel, rule, reason, policy and day make a stream.
-/// Each stream has a token bucket of whole records; what it cannot pay for goes into its fold.
-/// What finds room in neither is counted in a summary.
+/// Refusals that are alike in tenant, key, domain, channel, rule, reason, policy and day make a
+/// stream. Each stream has a token bucket of whole records; what it cannot pay for goes into its
+/// fold. What finds room in neither is counted in a summary.
 class AuditQueue {
  public:
   static constexpr Bucket kWholeRecords = {Rate::per_second(1), 100};
@@ -85,7 +85,9 @@ class AuditQueue {
     /// Anonymous callers have none and so share their streams, however many addresses they have.
     InlineText<kMaxNameSize> consumer_id;
     /// A fold keeps its policy alive, so addresses within the policy tell streams apart.
-    std::tuple<const void*, const void*, const void*, const void*, Outcome, Scope, Micros> terms;
+    std::tuple<const void*, const void*, const void*, const void*, const void*, Outcome, Scope,
+               Micros>
+        terms;
   };
   struct Stream {
     BucketState allowance;

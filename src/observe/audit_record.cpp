@@ -15,14 +15,12 @@ namespace {
 
 using Record = nlohmann::ordered_json;
 
-const char* scope_name(Scope scope) { return scope == Scope::consumer ? "consumer" : "channel"; }
-
 void put_text(Record& record, const char* key, std::string_view text) {
   if (!text.empty()) record[key] = text;
 }
 
 Record balance_json(const Balance& balance, const Decision& decision) {
-  Record entry = {{"scope", scope_name(balance.scope)},
+  Record entry = {{"scope", to_string(balance.scope)},
                   {"kind", balance.kind == LimitKind::bucket ? "bucket" : "quota"},
                   {"limit", balance.limit},
                   {"used", balance.used},
@@ -33,8 +31,8 @@ Record balance_json(const Balance& balance, const Decision& decision) {
     entry["resets_at"] = utc_text(balance.resets_at);
     return entry;
   }
-  const Decision::Internals inner = decision.internals();
-  const BucketState& state = inner.receipt.states[balance.scope == Scope::consumer ? 0 : 1].bucket;
+  const DecisionState& inner = decision.internals().state;
+  const BucketState& state = inner.receipt.states[inner.claim_of(balance.scope)].bucket;
   entry["fraction"] = {state.fraction, balance.bucket->rate.period()};
   const Micros ahead = state.updated - inner.charge.now.monotonic;
   if (ahead != 0) entry["ahead_us"] = ahead;
@@ -45,6 +43,11 @@ Record balance_json(const Balance& balance, const Decision& decision) {
 void put_caller(Record& record, const Decision& decision, const Caller& caller) {
   put_text(record, "consumer", decision.consumer());
   if (decision.consumer_id() != decision.consumer()) record["consumer_id"] = decision.consumer_id();
+  put_text(record, "key", decision.key());
+  if (decision.internals().grant != nullptr || !decision.key().empty()) {
+    put_text(record, "origin", origin_text(caller.origin));
+    put_text(record, "user_agent", caller.user_agent);
+  }
   if (caller.address) record["address"] = caller.address->to_string();
   if (decision.consumer().empty() && !caller.session.empty()) record["by_session"] = true;
   put_text(record, "tier", decision.tier());
@@ -53,7 +56,7 @@ void put_caller(Record& record, const Decision& decision, const Caller& caller) 
 
 void put_limits(Record& record, const Decision& decision) {
   put_text(record, "rule", decision.rule());
-  record["scope"] = scope_name(decision.scope());
+  record["scope"] = to_string(decision.scope());
   record["cost"] = decision.price().quota;
   record["bucket_cost"] = decision.price().bucket;
   if (const auto seconds = decision.retry_after()) record["retry_after"] = *seconds;

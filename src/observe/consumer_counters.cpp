@@ -25,7 +25,7 @@ std::vector<const Counters*> counters_in(const Plan* plan, std::string_view doma
     if (!holds_domain(schedule.rule(), domain)) continue;
     add(schedule.all_day());
     for (const Grant& grant : schedule.timed()) add(grant);
-    if (schedule.rule().networks.empty()) break;
+    if (holds_everyone(schedule.rule())) break;
   }
   return found;
 }
@@ -41,9 +41,11 @@ Charge read_only_charge(const ConsumerCounters& target, const std::shared_ptr<co
   charge.anchor = policy;
   Claim& claim = charge.claims.emplace_back();
   claim.owner = Owner::consumer(target.consumer_id);
-  claim.counters = target.counters;
+  const AccountTerms& terms = policy->compiled().terms_of(target.consumer_id);
+  claim.counters = &terms.in_force(*target.counters, charge.domain, now.unix_seconds());
   for (const Quota& quota : claim.allowance().quotas) {
-    claim.period_ends.push_back(policy->calendar().period(quota.unit, now.unix_seconds()).end);
+    claim.period_ends.push_back(
+        policy->calendar().period(quota.unit, now.unix_seconds(), terms.billing_day).end);
   }
   return charge;
 }

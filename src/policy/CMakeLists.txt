@@ -1,6 +1,7 @@
 target_sources(tilegate_library PRIVATE
-  advice.cpp advice_channels.cpp advice_coverage.cpp advice_pools.cpp advice_prices.cpp api_key.cpp document.cpp
-  fields.cpp files.cpp key_words.cpp load.cpp read_allowance.cpp read_policy.cpp read_rules.cpp
+  advice.cpp advice_channels.cpp advice_coverage.cpp advice_plans.cpp advice_pools.cpp
+  advice_prices.cpp api_key.cpp document.cpp fields.cpp files.cpp key_words.cpp load.cpp
+  read_allowance.cpp read_consumer.cpp read_policy.cpp read_rules.cpp
   read_settings.cpp read_waiting.cpp report.cpp restrictions.cpp value.cpp write.cpp yaml_text.cpp)
 
 # yaml-cpp's target has a namespace from version 0.8 on.

@@ -27,6 +27,7 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
   for (const Tier& tier : policy.tiers) add({"tier " + quote(tier.name), &tier.rules, &tier});
   for (const Consumer& consumer : policy.consumers) {
     add({"consumer " + quote(consumer.name), &consumer.entitlement.rules});
+    for (const ApiKey& key : consumer.keys) add({"key " + quote(key.name), &key.entitlement.rules});
   }
   add({"`anonymous`", &policy.anonymous.entitlement.rules});
   for (const Domain& domain : domains) {
@@ -38,7 +39,9 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
   return lists;
 }
 
-bool is_catch_all(const Rule& rule) { return rule.networks.empty() || detail::holds_all_v4(rule); }
+bool is_catch_all(const Rule& rule) {
+  return !detail::selects_clients(rule) && (rule.networks.empty() || detail::holds_all_v4(rule));
+}
 
 void advise(const PolicyDefinition& policy, Report& report) {
   const std::vector<Domain> domains = effective_domains(policy);
@@ -46,6 +49,7 @@ void advise(const PolicyDefinition& policy, Report& report) {
   advise_on_coverage(policy, domains, lists, report);
   advise_on_channels(policy, report);
   advise_on_prices(policy, domains, lists, report);
+  advise_on_keys(policy, report);
   advise_on_pools(policy, domains, report);
 }
 

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "policy/report.hpp"
-#include "tilegate/policy/detail/compiled.hpp"
+#include "tilegate/policy/policy.hpp"
 
 namespace tilegate::policy_file {
 
@@ -42,7 +42,14 @@ void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>&
 void advise_on_pools(const PolicyDefinition& policy, const std::vector<Domain>& domains,
                      Report& report);
 
-/// Whether the rule takes a caller from any address.
+/// Of keys that any visitor of a site can use up.
+void advise_on_keys(const PolicyDefinition& policy, Report& report);
+
+/// Of each consumer whose new `billing_day` sends its units to a period that had already ended.
+void warn_of_reopened_periods(const Policy& before, const Policy& after, UnixSeconds now,
+                              Diagnostics& report);
+
+/// Whether the rule takes any client from any address.
 bool is_catch_all(const Rule& rule);
 
 void advise(const PolicyDefinition& policy, Report& report);

@@ -37,6 +37,7 @@ class TakenAddresses {
 class EarlierRules {
  public:
   void add(const Rule& rule) {
+    if (detail::selects_clients(rule)) return;
     if (rule.domains.empty()) everywhere_.add(rule);
     for (const std::string& domain : rule.domains) by_domain_[domain].add(rule);
   }

@@ -97,7 +97,7 @@ void Fields::handle_unknown(const TreeNode& key, const TreeNode& value) {
       std::find_if(shape_->misplaced.begin(), shape_->misplaced.end(),
                    [&](const Misplaced& each) { return lists_key(each.keys, before_colon); });
 
-  const bool is_slip = nearest.edits <= kNearMiss;
+  const bool is_slip = nearest.edits <= kNearMiss && !lists_key(shape_->without_slips, nearest.key);
   // `ip` is near `id`, but so is every short word. `inactive` is near `is_active`, its opposite.
   const bool is_likely_slip =
       is_slip && nearest.key.size() > kNearMiss && (topics_of(key.text) & topic::kOff) == 0;

@@ -34,6 +34,9 @@ struct Shape {
   std::vector<Misplaced> misplaced = {};
   /// The remedy for a key like `disabled`. Empty where nobody would look for restrictions.
   std::string_view how_to_disable = {};
+  /// Those of `keys` whose near misses are other keys like any, since files that have them are
+  /// valid.
+  Keys without_slips = {};
 };
 
 Keys operator+(Keys first, const Keys& second);

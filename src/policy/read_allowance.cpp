@@ -174,4 +174,10 @@ Allowance read_allowance(const Fields& fields) {
   return allowance;
 }
 
+std::optional<Allowance> read_stacked_allowance(const Value& value) {
+  static const Shape kShape = {"an allowance", allowance_keys()};
+  if (!value.present()) return std::nullopt;
+  return read_allowance(Fields(value, kShape));
+}
+
 }  // namespace tilegate::policy_file

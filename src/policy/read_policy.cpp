@@ -2,12 +2,11 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
+#include <algorithm>
 #include <utility>
 
 #include "policy/read.hpp"
 #include "policy/restrictions.hpp"
-#include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::policy_file {
 namespace {
@@ -31,48 +30,11 @@ void read_entries(const Value& list, const Shape& shape, std::vector<Entry>& ent
   }
 }
 
-Entitlement read_entitlement(const Fields& fields, std::vector<Rule> rules) {
-  const Value tier = fields["quota_tier"];
-  return {tier.text().value_or(""), std::move(rules), tier.origin()};
-}
-
-/// No message shows the text, which may be the key itself.
-std::optional<ApiKeyDigest> read_digest(const Value& value) {
-  const std::optional<std::string> text = value.text();
-  if (!text) return std::nullopt;
-  const std::string hex = folded(*text);
-  ApiKeyDigest digest{};
-  if (hex.size() != 2 * digest.size() || hex.find_first_not_of("0123456789abcdef") != hex.npos) {
-    value.error("`api_key_sha256` is not a digest of 64 hexadecimal digits",
-                "if this is the key itself, replace it with what `tilegate key -` makes of it");
-    return std::nullopt;
-  }
-  for (std::size_t i = 0; i < digest.size(); ++i) {
-    std::from_chars(&hex[2 * i], &hex[2 * i] + 2, digest[i], 16);
-  }
-  if (digest == digest_api_key("")) {
-    value.error("`api_key_sha256` is the digest of an empty key", "make one with `tilegate key`");
-    return std::nullopt;
-  }
-  return digest;
-}
-
 void read_tier(const Fields& fields, Tier& tier) {
   tier.description = fields["description"].text().value_or("");
   tier.rules = read_rules_or_short_form(fields, "rules");
   tier.cost = read_cost(fields["cost"]);
   tier.queueing = read_queueing(fields);
-}
-
-void read_consumer(const Fields& fields, Consumer& consumer) {
-  consumer.entitlement = read_entitlement(fields, read_rules(fields["rate_limiting"]));
-  consumer.username = fields["username"].text().value_or("");
-  consumer.id = fields["id"].text().value_or("");
-  consumer.active =
-      fields["is_active"].flag().value_or(true) && !is_switched_off(*fields.mapping().node());
-  for (const Value& item : fields["api_key_sha256"].items()) {
-    if (const auto digest = read_digest(item)) consumer.api_keys.push_back(*digest);
-  }
 }
 
 void read_group(const Fields& fields, Group& group) {
@@ -135,21 +97,6 @@ Misplaced misplaced_limits(std::string_view remedy) {
   return {{"limit", "limit_unit", "quotas", "rate", "burst", "overdraft", "rules"}, remedy};
 }
 
-Misplaced misplaced_own_limits() {
-  return misplaced_limits("put it under `rate_limiting`, or in a tier that `quota_tier` names");
-}
-
-Misplaced misplaced_tier() { return {{"tier"}, "name the tier with `quota_tier`"}; }
-
-Misplaced misplaced_queueing() {
-  return {queueing_keys(), "put it in the tier of the callers whom it is meant for"};
-}
-
-Misplaced misplaced_api_key() {
-  return {{"api_key", "api_keys"},
-          "a policy holds no keys: put what `tilegate key -` makes of it under `api_key_sha256`"};
-}
-
 Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
@@ -182,8 +129,8 @@ void read_grids(const Value& value, std::vector<Grid>& grids) {
 void read_anonymous(const Value& value, Anonymous& anonymous) {
   static const Shape kShape = {
       "`anonymous`",
-      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix"} + short_form_keys() +
-          queueing_keys(),
+      Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix", "per_network", "together"} +
+          short_form_keys() + queueing_keys(),
       OtherKeys::refuse,
       {},
       {},
@@ -194,6 +141,8 @@ void read_anonymous(const Value& value, Anonymous& anonymous) {
   anonymous.entitlement =
       read_entitlement(fields, read_rules_or_short_form(fields, "rate_limiting"));
   anonymous.queueing = read_queueing(fields);
+  anonymous.per_network = read_stacked_allowance(fields["per_network"]);
+  anonymous.together = read_stacked_allowance(fields["together"]);
   const auto ipv4 = fields["ipv4_prefix"].whole(0, 32);
   const auto ipv6 = fields["ipv6_prefix"].whole(0, 128);
   if (ipv4) anonymous.ipv4_prefix = static_cast<int>(*ipv4);
@@ -208,12 +157,21 @@ void read_setting(const Value& value, Setting& setting) {
   if (std::optional<std::string> text = value.text()) setting = {std::move(*text), value.origin()};
 }
 
+/// Whoever writes `parameter: null` wants keys kept out of URLs, not the default.
+void read_key_places(const Value& list, std::string& first, std::vector<std::string>& more) {
+  if (!list.written()) return;
+  more = list.texts();
+  more.erase(std::remove(more.begin(), more.end(), ""), more.end());
+  first = more.empty() ? "" : more.front();
+  if (!more.empty()) more.erase(more.begin());
+}
+
 void read_identity(const Value& value, Identity& identity) {
-  static const Shape kShape = {"`identity`", {"header", "parameter"}};
+  static const Shape kShape = {"`identity`", {"header", "parameter", "path_prefix"}};
   const Fields fields(value, kShape);
-  // Whoever writes `parameter: null` wants keys kept out of URLs, not the default.
-  if (fields["header"].written()) identity.header = fields["header"].text().value_or("");
-  if (fields["parameter"].written()) identity.parameter = fields["parameter"].text().value_or("");
+  read_key_places(fields["header"], identity.header, identity.more_headers);
+  read_key_places(fields["parameter"], identity.parameter, identity.more_parameters);
+  read_setting(fields["path_prefix"], identity.path_prefix);
 }
 
 void read_lists(const Fields& top, PolicyDefinition& policy) {
@@ -224,13 +182,6 @@ void read_lists(const Fields& top, PolicyDefinition& policy) {
       {},
       {},
       "refuse everyone on a tier with `disallowed: true`"};
-  static const Shape kConsumer = {
-      "a consumer",
-      {"name", "quota_tier", "rate_limiting", "api_key_sha256", "username", "id", "is_active"},
-      OtherKeys::skip,
-      {"type", "description", "should_delete"},
-      {misplaced_own_limits(), misplaced_tier(), misplaced_api_key(), misplaced_queueing()},
-      "write `is_active: false` to shut the consumer out"};
   static const Shape kGroup = {
       "a group",
       {"name", "quota_tier", "members"},
@@ -250,7 +201,7 @@ void read_lists(const Fields& top, PolicyDefinition& policy) {
   static const Shape kEnmasseChannel = channel_shape(OtherKeys::skip);
 
   read_entries(top["quota_tier"], kTier, policy.tiers, read_tier);
-  read_entries(top["security"], kConsumer, policy.consumers, read_consumer);
+  read_entries(top["security"], consumer_shape(), policy.consumers, read_consumer);
   read_entries(top["groups"], kGroup, policy.groups, read_group);
   read_entries(top["domains"], kDomain, policy.domains, read_domain);
   read_entries(top["channel_rest"], kEnmasseChannel, policy.channels, read_enmasse_channel);
@@ -263,6 +214,21 @@ void read_lists(const Fields& top, PolicyDefinition& policy) {
 }
 
 }  // namespace
+
+Entitlement read_entitlement(const Fields& fields, std::vector<Rule> rules) {
+  const Value tier = fields["quota_tier"];
+  return {tier.text().value_or(""), std::move(rules), tier.origin()};
+}
+
+Misplaced misplaced_own_limits() {
+  return misplaced_limits("put it under `rate_limiting`, or in a tier that `quota_tier` names");
+}
+
+Misplaced misplaced_tier() { return {{"tier"}, "name the tier with `quota_tier`"}; }
+
+Misplaced misplaced_queueing() {
+  return {queueing_keys(), "put it in the tier of the callers whom it is meant for"};
+}
 
 const Keys& policy_setting_keys() {
   static const Keys kKeys = Keys{"anonymous", "default_tier",  "timezone",   "unmatched",

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "policy/read.hpp"
+#include "tilegate/policy/detail/web_origin.hpp"
 
 namespace tilegate::policy_file {
 namespace {
@@ -96,9 +97,19 @@ std::vector<TimeRange> read_time_ranges(const Fields& rule) {
   return ranges;
 }
 
+/// An entry that YAML took for a comment or a null must not widen a list to everyone.
+std::vector<Value> entries_of_restriction(const Value& list) {
+  if (!list.empty() && list.items().empty()) {
+    list.error(fmt::format("every entry of `{}` is empty", list.name()),
+               "fill them in or remove them");
+  }
+  return list.items();
+}
+
 Rule read_rule(const Value& value, std::size_t index) {
   static const Shape kRule = {
-      "a rule", time_range_keys() + Keys{"name", "cidr_list", "domains", "time_range"}};
+      "a rule", time_range_keys() +
+                    Keys{"name", "cidr_list", "domains", "time_range", "origins", "user_agents"}};
   const std::size_t errors = value.report().errors();
   const Fields fields(value, kRule);
   Rule rule;
@@ -106,6 +117,10 @@ Rule read_rule(const Value& value, std::size_t index) {
   rule.name = fields["name"].text().value_or("");
   rule.networks = read_networks(fields["cidr_list"]);
   rule.domains = fields["domains"].texts();
+  rule.origins = read_origins(fields["origins"]);
+  for (const Value& item : entries_of_restriction(fields["user_agents"])) {
+    if (const std::optional<std::string> text = item.text()) rule.user_agents.push_back(*text);
+  }
   // With a block lost it could seem to share another rule's counters.
   if (value.report().errors() != errors && rule.name.empty()) {
     rule.name = fmt::format("malformed rule {}", index + 1);
@@ -118,12 +133,7 @@ Rule read_rule(const Value& value, std::size_t index) {
 
 std::vector<Network> read_networks(const Value& list) {
   std::vector<Network> networks;
-  // An entry that YAML took for a comment or a null must not widen a rule to every address.
-  if (!list.empty() && list.items().empty()) {
-    list.error(fmt::format("every entry of `{}` is empty", list.name()),
-               "fill them in or remove them");
-  }
-  for (const Value& item : list.items()) {
+  for (const Value& item : entries_of_restriction(list)) {
     if (item.is(TreeNode::Kind::mapping)) {
       item.error(fmt::format("YAML reads this entry of `{}` as a mapping", list.name()),
                  "put IPv6 addresses in quotes");
@@ -137,6 +147,19 @@ std::vector<Network> read_networks(const Value& list) {
     }
   }
   return networks;
+}
+
+std::vector<std::string> read_origins(const Value& list) {
+  std::vector<std::string> origins;
+  for (const Value& item : entries_of_restriction(list)) {
+    const std::optional<std::string> text = item.text();
+    if (text && detail::OriginPatterns::is_valid(*text)) {
+      origins.push_back(folded(*text));
+    } else if (text) {
+      item.reject("an origin", std::string(detail::kHowToWriteOrigins));
+    }
+  }
+  return origins;
 }
 
 std::vector<Rule> read_rules(const Value& list) {

@@ -136,6 +136,19 @@ HeaderFamilies read_header_families(const Value& list) {
   return families;
 }
 
+std::map<int, Units> read_status_prices(const Value& value) {
+  constexpr const char* kRemedy = "write them like {304: 1, 404: 0}";
+  std::map<int, Units> prices;
+  for (const auto& [key, entry] : value.entries(kRemedy)) {
+    const std::optional<Units> status = key.child("status", key.node()).whole(100, 499);
+    const std::optional<Units> most = entry.whole();
+    if (status && !entry.present())
+      key.error(fmt::format("status {} has no price", *status), kRemedy);
+    if (status && most) prices[static_cast<int>(*status)] = *most;
+  }
+  return prices;
+}
+
 void read_unknown(const Value& value, CostSettings& cost) {
   const std::string word = value.present() ? folded(value.node()->text) : "";
   if (word == "refuse") {
@@ -152,7 +165,7 @@ void read_unknown(const Value& value, CostSettings& cost) {
 std::optional<CostSettings> read_cost(const Value& block) {
   static const Shape kCost = {
       "`cost`", tariff_keys() + Keys{"metadata", "other", "write", "unknown", "max_cost",
-                                     "cache_hit", "layers", "fixed"}};
+                                     "cache_hit", "layers", "fixed", "by_status"}};
   if (!block.present()) return std::nullopt;
   const Fields fields(block, kCost);
   CostSettings cost;
@@ -164,6 +177,7 @@ std::optional<CostSettings> read_cost(const Value& block) {
   read_unknown(fields["unknown"], cost);
   cost.max_cost = fields["max_cost"].whole();
   cost.cache_hit = fields["cache_hit"].whole();
+  cost.by_status = read_status_prices(fields["by_status"]);
   for (const auto& [key, layer] :
        fields["layers"].entries("write them like `roads: {factor: 2}`")) {
     cost.layers.emplace(key.node()->text, read_layer(layer));

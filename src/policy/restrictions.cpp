@@ -150,12 +150,10 @@ bool is_harmless_zato_key(const TreeNode& entry, std::string_view key) {
 
 std::string_view Restriction::remedy(std::string_view how_to_disable) const {
   constexpr std::array<std::string_view, 5> kRemedies = {
-      "nothing expires by itself, so remove it, and write `is_active: false` on the consumer when "
-      "the time comes",
+      "write `expires` on a consumer, or on one of its `keys`",
       "list the addresses under `cidr_list` in a rule of `rate_limiting` or of a tier, and refuse "
       "callers with a rule that has `disallowed: true`",
-      "remove it and have the web server check `Origin` or `Referer`, or restrict by address with "
-      "`cidr_list` in a rule of `rate_limiting`",
+      "list them under `origins` in one of a consumer's `keys`, or in a rule of `rate_limiting`",
       "write `limit` and `limit_unit`, or `rate` and `burst`, under `rate_limiting` or in a tier "
       "that `quota_tier` names",
       "restrict by `cidr_list`, `domains` or `time_range` in a rule of `rate_limiting`, or shut a "
@@ -177,6 +175,11 @@ std::optional<Restriction> find_restriction_in_section(const TreeNode& key, cons
   // Zato's users name their own kinds of connection.
   if (is_unrelated || absl::StartsWith(key.text, "custom_")) return std::nullopt;
   return first_restriction(topics, key, value, Aliased::pass_over);
+}
+
+bool means_never(std::string_view value) {
+  const std::string word = folded(value);
+  return word.empty() || means_nothing(word) || means_no(word) || means_everything(word);
 }
 
 bool is_switched_off(const TreeNode& entry) {

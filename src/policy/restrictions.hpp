@@ -30,6 +30,9 @@ std::optional<Restriction> find_restriction(const TreeNode& entry, const TreeNod
 /// something else, such as Zato's connections, and values that are there for aliases to refer to.
 std::optional<Restriction> find_restriction_in_section(const TreeNode& key, const TreeNode& value);
 
+/// Whether a value such as `never` or `false` stands in place of a time.
+bool means_never(std::string_view value);
+
 /// Whether the entry has Zato's `should_delete: true`, or an `is_active` that is not true.
 bool is_switched_off(const TreeNode& entry);
 

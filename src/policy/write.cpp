@@ -42,6 +42,26 @@ Json networks_json(const std::vector<Network>& networks) {
   return list_json(networks, [](const Network& network) { return network.to_string(); });
 }
 
+Json allowance_json(const Allowance& allowance) {
+  Json object = Json::object();
+  if (const std::optional<Bucket>& bucket = allowance.bucket) {
+    object["rate"] = rate_text(bucket->rate);
+    object["burst"] = bucket->burst;
+    object["overdraft"] = bucket->overdraft;
+  }
+  object["quotas"] = list_json(allowance.quotas, [](const Quota& quota) {
+    return Json{{"limit", quota.limit},
+                {"limit_unit", to_string(quota.unit)},
+                {"scope", quota.scope == QuotaScope::account ? "account" : "domain"},
+                {"on_exceed", quota.on_exceed == OnExceed::allow ? "allow" : "refuse"}};
+  });
+  return object;
+}
+
+void put_allowance(Json& object, const char* key, const std::optional<Allowance>& allowance) {
+  if (allowance) object[key] = allowance_json(*allowance);
+}
+
 void put_entitlement(Json& object, const Entitlement& entitlement) {
   put_if_any(object, "quota_tier", entitlement.tier);
   put_if_any(object, "rate_limiting", list_json(entitlement.rules, rule_json));
@@ -104,6 +124,8 @@ Json cost_json(const CostSettings& cost) {
   if (cost.refuse_unknown) object["unknown"] = "refuse";
   put_if_set(object, "max_cost", cost.max_cost);
   put_if_set(object, "cache_hit", cost.cache_hit);
+  for (const auto& [status, most] : cost.by_status)
+    object["by_status"][std::to_string(status)] = most;
   for (const auto& [name, layer] : cost.layers) object["layers"][name] = layer_json(layer);
   return object;
 }
@@ -141,14 +163,56 @@ Json tier_json(const Tier& tier) {
   return object;
 }
 
+std::string digest_text(const ApiKeyDigest& digest) {
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
+
+void put_expiry(Json& object, const std::optional<DateTime>& time) {
+  if (time) object["expires"] = absl::FormatCivilTime(time->civil) + (time->is_utc ? "Z" : "");
+}
+
+Json key_json(const ApiKey& key) {
+  Json object = {{"name", key.name}, {"sha256", digest_text(key.digest)}};
+  if (!key.active) object["is_active"] = false;
+  put_expiry(object, key.expires);
+  put_if_any(object, "origins", key.origins);
+  put_if_any(object, "cidr_list", networks_json(key.networks));
+  put_if_any(object, "domains", key.domains);
+  put_entitlement(object, key.entitlement);
+  put_allowance(object, "per_visitor", key.per_visitor);
+  return object;
+}
+
+Json top_up_json(const TopUp& top_up) {
+  Json object = {{"units", top_up.units}, {"date", absl::FormatCivilTime(top_up.date)}};
+  put_if_any(object, "domain", top_up.domain);
+  put_if_any(object, "description", top_up.description);
+  return object;
+}
+
+Json key_places_json(const std::string& first, std::vector<std::string> more) {
+  if (more.empty()) return first;
+  more.insert(more.begin(), first);
+  return more;
+}
+
+Json identity_json(const Identity& identity) {
+  Json object = {{"header", key_places_json(identity.header, identity.more_headers)},
+                 {"parameter", key_places_json(identity.parameter, identity.more_parameters)}};
+  put_if_any(object, "path_prefix", identity.path_prefix.value);
+  return object;
+}
+
 Json consumer_json(const Consumer& consumer) {
   Json object = {{"name", consumer.name}};
   put_if_any(object, "username", consumer.username);
   put_if_any(object, "id", consumer.id);
   if (!consumer.active) object["is_active"] = false;
-  put_if_any(object, "api_key_sha256", list_json(consumer.api_keys, [](const ApiKeyDigest& digest) {
-               return fmt::format("{:02x}", fmt::join(digest, ""));
-             }));
+  put_if_any(object, "api_key_sha256", list_json(consumer.api_keys, digest_text));
+  put_if_any(object, "keys", list_json(consumer.keys, key_json));
+  put_expiry(object, consumer.expires);
+  if (consumer.billing_day != 1) object["billing_day"] = consumer.billing_day;
+  put_if_any(object, "top_ups", list_json(consumer.top_ups, top_up_json));
   put_entitlement(object, consumer.entitlement);
   return object;
 }
@@ -222,17 +286,7 @@ Json range_json(const Allowance& allowance, const std::optional<Hours>& hours, b
     range["time_from"] = time_of_day_text(hours->from);
     range["time_to"] = time_of_day_text(hours->to);
   }
-  if (const std::optional<Bucket>& bucket = allowance.bucket) {
-    range["rate"] = rate_text(bucket->rate);
-    range["burst"] = bucket->burst;
-    range["overdraft"] = bucket->overdraft;
-  }
-  range["quotas"] = list_json(allowance.quotas, [](const Quota& quota) {
-    return Json{{"limit", quota.limit},
-                {"limit_unit", to_string(quota.unit)},
-                {"scope", quota.scope == QuotaScope::account ? "account" : "domain"},
-                {"on_exceed", quota.on_exceed == OnExceed::allow ? "allow" : "refuse"}};
-  });
+  range.update(allowance_json(allowance));
   return range;
 }
 
@@ -246,20 +300,23 @@ Json rule_json(const Rule& rule) {
                  {"domains", rule.domains},
                  {"time_range", ranges}};
   put_if_any(object, "name", rule.name);
+  put_if_any(object, "origins", rule.origins);
+  put_if_any(object, "user_agents", rule.user_agents);
   return object;
 }
 
 std::string write_policy(const PolicyDefinition& policy) {
   constexpr std::array<std::string_view, 2> kUnmatched = {"refuse", "allow"};
-  Json top = {
-      {"timezone", policy.timezone.value},
-      {"identity", {{"header", policy.identity.header}, {"parameter", policy.identity.parameter}}},
-      {"prices_path", policy.prices_path},
-      {"anonymous",
-       {{"ipv4_prefix", policy.anonymous.ipv4_prefix},
-        {"ipv6_prefix", policy.anonymous.ipv6_prefix}}}};
+  Json top = {{"timezone", policy.timezone.value},
+              {"identity", identity_json(policy.identity)},
+              {"prices_path", policy.prices_path},
+              {"anonymous",
+               {{"ipv4_prefix", policy.anonymous.ipv4_prefix},
+                {"ipv6_prefix", policy.anonymous.ipv6_prefix}}}};
   put_entitlement(top["anonymous"], policy.anonymous.entitlement);
   put_queueing(top["anonymous"], policy.anonymous.queueing);
+  put_allowance(top["anonymous"], "per_network", policy.anonymous.per_network);
+  put_allowance(top["anonymous"], "together", policy.anonymous.together);
   put_if_any(top, "default_tier", policy.default_tier.value);
   put_choice(top, "unmatched", policy.unmatched, kUnmatched);
   put_if_any(top, "domain_header", policy.domain_header);

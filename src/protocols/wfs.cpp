@@ -236,14 +236,22 @@ MapRequest read_get_feature(Source& source) {
   pugi::xml_document document;
   const std::vector<FilterBound> bounds = read_selection(source, shared, groups.size(), document);
   const Words output_crs = split(source.text("SRSNAME"), "()");
+  // The usual queries share one `BBOX`, and placing it is most of the work for each.
+  const bool share_a_place = source.has("BBOX") && output_crs.size() <= 1;
+  std::optional<Region> place;
   for (std::size_t i = 0; i < groups.size() && !have_too_many_layers(queries); ++i) {
     MapRequest& query = queries.emplace_back(shared.query());
     source.add_layers("TYPENAMES", split(groups[i], ","), query);
     query.join = query.layers.size() > 1;
     query.every_layer = query.layers.empty() && !bounds[i].count;
+    if (place && !query.join) {
+      query.region = *place;
+      continue;
+    }
     apply_bound(source, bounds[i],
                 output_crs.empty() ? "" : output_crs[std::min(i, output_crs.size() - 1)],
                 shared.version, query);
+    if (share_a_place && !query.join && groups.size() > 1) place = query.region;
   }
   return join_queries(source, "TYPENAMES", std::move(queries));
 }

@@ -14,7 +14,7 @@ struct ChargedClaim {
     charge.claims.push_back(whole.claims[index]);
     Claim& claim = charge.claims[0];
     if (index > 0) charge.meter.reset();
-    if (index == 0 && answer.overflowed) claim.owner = Owner::overflow();
+    if (went_to_overflow(claim, answer)) claim.owner = Owner::overflow();
     if (index >= answer.states.size()) return;
     receipt.states.push_back(answer.states[index]);
     const auto& quotas = receipt.states[0].quotas;
@@ -28,6 +28,8 @@ struct ChargedClaim {
 /// A store that says how a refund went, so that a journal can keep one that fails.
 class FallibleStore : public CounterStore {
  public:
+  std::size_t max_claims() const noexcept override { return kMaxClaims; }
+
   /// `refund` for the two parts of a `ChargedClaim`. `done` is called as by `charge_async`, with
   /// `charged` if the refund was made.
   virtual void refund_async(const Charge& charge, const Receipt& receipt, const Refund& back,

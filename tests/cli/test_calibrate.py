@@ -131,8 +131,11 @@ class Calibrate(CliTestCase):
         fit = self.fit(timed(tile("a", 3), 10) + timed(tile("a", 6), 30))["fit"]
         self.assertAlmostEqual(fit["flat"]["error"], 20 / 40)
         self.assertAlmostEqual(fit["flat"]["r2"], 0)
-        self.assertEqual([fit[name]["within_2x"] for name in ("flat", "default")], [1, 0.5])
+        self.assertEqual(fit["default"]["within_2x"], 0.5)
         self.assertAlmostEqual(fit["default"]["error"], 2 * (40 * 64 / 104 - 10) / 40)
+        for slow, share in ((29, 1), (31, 0.5)):  # The flat price is the mean.
+            fit = self.fit(timed(tile("a", 3), 10) + timed(tile("a", 6), slow))["fit"]
+            self.assertEqual(fit["flat"]["within_2x"], share)
 
     def test_keeps_the_total_cost_unless_given_a_unit(self):
         simulate = ["simulate", "--policy", "policy.yaml", self.write("log", lawful_log(1))]

@@ -29,14 +29,26 @@ std::optional<std::string> Reply::header(const std::string& name) const {
   return found != headers.end() ? std::optional(found->second) : std::nullopt;
 }
 
-void FilterTest::load(std::string_view yaml) {
+namespace {
+
+std::string with_digests(std::string_view yaml) {
   std::string text(yaml);
   for (std::size_t at = text.find("KEY("); at != text.npos; at = text.find("KEY(")) {
     const std::size_t end = text.find(')', at);
     const ApiKeyDigest digest = digest_api_key(text.substr(at + 4, end - at - 4));
     text.replace(at, end + 1 - at, fmt::format("'{:02x}'", fmt::join(digest, "")));
   }
-  const auto policy = parse_policy(text, options.load);
+  return text;
+}
+
+}  // namespace
+
+std::string errors_in(std::string_view yaml) {
+  return std::string(parse_policy(with_digests(yaml)).status().message());
+}
+
+void FilterTest::load(std::string_view yaml) {
+  const auto policy = parse_policy(with_digests(yaml), options.load);
   if (!policy.ok()) throw std::invalid_argument(policy.status().ToString());
   options.gate.clock = clock;
   filter.emplace(std::make_shared<Gate>(*policy, store, options.gate), options);

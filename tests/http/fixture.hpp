@@ -110,4 +110,16 @@ domains:
 
 inline const std::string kOpenMapPolicy = kMapPolicy + "anonymous: {quota_tier: Trial}\n";
 
+/// Two domains in which every tile costs 1, and a tier for them. Consumers are to be appended.
+inline const std::string kFlatPolicy = R"(
+cost: {zoom_weights: flat}
+quota_tier: [{name: Gold, rate: 100, burst: 1000, limit: 100, limit_unit: month}]
+domains:
+  - {name: basemap, channels: [{name: tiles, url_path: "/tiles/{z}/{x}/{y}.png"}]}
+  - {name: imagery, channels: [{name: ortho, url_path: "/ortho/{z}/{x}/{y}.png"}]}
+)";
+
+/// The errors for which a policy is refused; empty if it is not.
+std::string errors_in(std::string_view yaml);
+
 }  // namespace tilegate::http

@@ -33,7 +33,7 @@ class WhatMapServerParsed(MapserverCase):
     def test_cookies_are_parameters(self):
         cookie = {"Cookie": query_of(get_map(pixels=1024)).replace("&", "; ")}
         self.check_large_map(self.ask("/ows?SERVICE=WMS", cookie))
-        self.check_refused(self.ask(CAPABILITIES, cookie), b"REQUEST")
+        self.assertEqual(cost(self.ask(CAPABILITIES, cookie)), 16)  # The dearer of the two.
         self.check_refused(self.ask(get_map(), {"Cookie": "WIDTH=2048"}), b"WIDTH")
         self.assertEqual(cost(self.ask(get_map(), {"Cookie": "theme=dark"})), 1)
 

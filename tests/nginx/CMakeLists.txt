@@ -1,6 +1,7 @@
 list(APPEND CMAKE_PROGRAM_PATH /usr/sbin)
 tilegate_part(NGINX_TESTS "the nginx module's tests" PARTS CLI NGINX PROMETHEUS REDIS
-              PROGRAMS curl fcgiwrap gdal_translate mapserv nginx nm ogr2ogr prlimit redis-server)
+              PROGRAMS curl fcgiwrap gdal_translate gdalinfo mapserv nginx nm ogr2ogr ogrinfo prlimit
+                       redis-server)
 if(NOT TILEGATE_BUILDS_NGINX_TESTS)
   return()
 endif()

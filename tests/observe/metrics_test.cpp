@@ -149,6 +149,29 @@ TEST_F(MetricsTest, TotalsProcessesThatEachOpenTheFile) {
   EXPECT_EQ(sample(kAcmeAllowed), 8);
 }
 
+TEST_F(MetricsTest, ShowTheBillingPeriodTheTopUpsAndWhatIsAboutToExpire) {
+  open(R"(security:
+  - name: acme
+    rate_limiting: {limit: 10, limit_unit: month}
+    billing_day: 11
+    expires: 2026-06-12
+    top_ups: [{units: 5, date: 2026-05-11}]
+    keys:
+      - {name: site, expires: 2026-06-11, sha256: 00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff})");
+  get("acme");
+  constexpr double kMidnight = 1'781'136'000;
+  const std::string of_key = R"(tilegate_expiry_timestamp_seconds{tenant="acme",key="site"})";
+  EXPECT_EQ(sample(R"(spatial_quota_limit{tenant="acme",domain="map"})"), 15);
+  EXPECT_EQ(sample(R"(spatial_quota_used{tenant="acme",domain="map"})"), 4);
+  EXPECT_EQ(sample(R"(spatial_quota_period_end{tenant="acme",domain="map"})"), kMidnight);
+  EXPECT_EQ(sample(of_key), kMidnight);
+  clock->advance(kDay);
+  EXPECT_EQ(sample(R"(spatial_quota_limit{tenant="acme",domain="map"})"), 10);
+  EXPECT_EQ(sample(of_key), -1);
+  EXPECT_EQ(sample(R"(tilegate_expiry_timestamp_seconds{tenant="acme",key=""})"),
+            kMidnight + 86'400);
+}
+
 TEST_F(MetricsTest, LeavesAnotherFileAlone) {
   write_policy(kAcmeMonthly);
   const std::string before = contents(policy_path);

@@ -1,5 +1,7 @@
 // What the audit trail keeps of a policy and of a request must mean what the original did.
 
+#include <absl/strings/str_replace.h>
+
 #include "observe/operated.hpp"
 #include "observe/request_json.hpp"
 #include "policy/write.hpp"
@@ -61,11 +63,63 @@ domains:
       - {name: api, url_path: "/api/**", protocol: ogcapi}
 )";
 
+constexpr const char* kEveryPlanSetting = R"(
+timezone: Europe/Berlin
+identity: {header: [a, b], parameter: [c, d], path_prefix: "/k/{key}"}
+cost: {by_status: {304: 1, 404: 0}}
+quota_tier: [{name: Gold, limit: 5, limit_unit: month}]
+anonymous:
+  rate_limiting: [{origins: [a.example], user_agents: ["*bot*"], disallowed: true}, {rate: 1, burst: 2}]
+  per_network: {rate: 3, burst: 4}
+  together: {limit: 6, limit_unit: day}
+security:
+  - name: acme
+    quota_tier: Gold
+    expires: 2027-03-01
+    billing_day: 17
+    top_ups: [{units: 7, date: 2026-12-28, domain: default}]
+    keys:
+      - {name: site, sha256: 00112233445566778899aabbccddeeff00112233445566778899aabbccddeeff,
+         expires: "2027-01-01T12:00:00+05:00", is_active: false, origins: ["*.b.example"],
+         cidr_list: [10.0.0.0/8], domains: [default], per_visitor: {rate: 8, burst: 9}, quota_tier: Gold}
+)";
+
 void expect_same_version(const absl::StatusOr<std::shared_ptr<const Policy>>& original) {
   ASSERT_TRUE(original.ok()) << original.status();
   const auto copy = parse_policy(policy_file::write_policy((*original)->definition()));
   ASSERT_TRUE(copy.ok()) << copy.status();
   EXPECT_EQ((*copy)->version(), (*original)->version());
+}
+
+TEST(PolicyCopy, KeepsKeysAndPlansOfWhichEachSettingChangesTheVersion) {
+  const auto original = parse_policy(kEveryPlanSetting);
+  expect_same_version(original);
+  const std::vector<std::pair<const char*, const char*>> edits = {{"[a, b]", "[a, x]"},
+                                                                  {"[c, d]", "c"},
+                                                                  {"/k/", "/q/"},
+                                                                  {"304", "301"},
+                                                                  {"a.example", "none"},
+                                                                  {"*bot*", "*"},
+                                                                  {"rate: 3", "rate: 2"},
+                                                                  {"limit: 6", "limit: 1"},
+                                                                  {"03-01", "03-02"},
+                                                                  {"day: 17", "day: 18"},
+                                                                  {"units: 7", "units: 8"},
+                                                                  {"12-28", "12-29"},
+                                                                  {"site", "page"},
+                                                                  {"sha256: 00", "sha256: 01"},
+                                                                  {"+05", "+06"},
+                                                                  {"is_active: false,", ""},
+                                                                  {"*.b", "b"},
+                                                                  {"/8", "/9"},
+                                                                  {"domains: [default],", ""},
+                                                                  {"rate: 8", "rate: 7"},
+                                                                  {", quota_tier: Gold}", "}"}};
+  for (const auto& [from, to] : edits) {
+    const auto edited = parse_policy(absl::StrReplaceAll(kEveryPlanSetting, {{from, to}}));
+    ASSERT_TRUE(edited.ok()) << edited.status();
+    EXPECT_NE((*edited)->version(), (*original)->version()) << from;
+  }
 }
 
 TEST(PolicyCopy, KeepsEverySetting) { expect_same_version(parse_policy(kEverySetting)); }

@@ -48,6 +48,42 @@ TEST_F(ReloadTest, TakesAnEditOnceAndKeepsTheCounters) {
   EXPECT_THAT(reports, ::testing::ElementsAre(absl::OkStatus()));
 }
 
+TEST_F(ReloadTest, WarnsOfABillingDayThatReopensAPeriod) {
+  const auto with_day = [](int day) {
+    return fmt::format(
+        "security: [{{name: acme, billing_day: {}, rate_limiting: {{rate: 1, burst: 9999}}}}]",
+        day);
+  };
+  open(with_day(1));
+  for (const auto& [day, warnings] : {std::pair(10, 0), {11, 1}, {11, 0}, {1, 0}}) {
+    write_policy(with_day(day));
+    Diagnostics found;
+    ASSERT_TRUE(filter->reload(&found).ok());
+    const auto is_it = [](const Diagnostic& each) {
+      return each.cause.find("2026-05") != each.cause.npos;
+    };
+    EXPECT_EQ(std::count_if(found.all().begin(), found.all().end(), is_it), warnings) << day;
+  }
+}
+
+TEST_F(ReloadTest, RefusesAPolicyThatNeedsMoreClaimsThanTheStoreTakes) {
+  class TwoClaims final : public CounterStore {
+    Receipt charge(const Charge& /*charge*/) noexcept override { return {}; }
+    void refund(const Charge& /*charge*/, const Receipt& /*receipt*/,
+                const Refund& /*back*/) noexcept override {}
+  };
+  const auto open_on_it = [&] {
+    return http::Filter::open(policy_path, std::make_shared<TwoClaims>(), options);
+  };
+  write_policy("anonymous: {together: {rate: 1, burst: 9}}");
+  filter = open_on_it().value();
+  write_policy("anonymous: {together: {rate: 1, burst: 9}, per_network: {rate: 1, burst: 9}}");
+  for (const absl::Status& refused : {filter->reload(), open_on_it().status()}) {
+    EXPECT_THAT(refused.ToString(),
+                HasSubstr("policy.yaml:1:1: error: a request of an anonymous caller"));
+  }
+}
+
 TEST_F(ReloadTest, LogsWarningsAndResultsALineAtATime) {
   for (const bool with_warnings : {true, false}) {
     std::vector<std::string> lines;

@@ -1,12 +1,14 @@
 // `tilegate replay` on floods, and on refusals that rest on what only a host can pass.
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <cstdio>
 #include <sstream>
 
 #include "observe/operated.hpp"
+#include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::test {
 namespace {
@@ -61,6 +63,38 @@ class ReplayTest : public Operated {
     return run(fmt::format("{} --consumer '{}' --at 2026-06-10T12:00:00Z", form, consumer));
   }
 };
+
+TEST_F(ReplayTest, DecidesTheRefusalsOfAKeyAgainAndKeepsNeitherItNorAPagesPath) {
+  open(fmt::format(R"(security:
+  - name: acme
+    rate_limiting: [{{user_agents: [Wget*], disallowed: true}}, {{limit: 1, limit_unit: month}}]
+    billing_day: 17
+    top_ups: [{{units: 99, date: 2026-06-01}}]
+    keys:
+      - {{name: site, sha256: "{:02x}", origins: [acme.example], expires: 2026-06-10T12:00:01Z,
+          rate_limiting: {{limit: 50, limit_unit: day}}, per_visitor: {{rate: 1/hour, burst: 5}}}})",
+                   fmt::join(digest_api_key("hunter2"), "")));
+  const auto status_from = [&](const char* page, const char* agent = "Firefox") {
+    clock->advance(1);
+    return get("", "/14/1/2.png?key=hunter2",
+               {{"Referer", page}, {"User-Agent", agent}, {"traceparent", kReplayedTrace}})
+        .status();
+  };
+  EXPECT_EQ(status_from("https://evil.example/?key=hunter2"), 403);
+  EXPECT_EQ(status_from("https://acme.example/hunter2", "Wget/1"), 403);
+  EXPECT_EQ(status_from("https://acme.example/"), 200);
+  EXPECT_EQ(status_from("https://acme.example/"), 429);
+  clock->advance(kSecond);
+  EXPECT_EQ(status_from("https://acme.example/"), 401);
+  const std::vector<Json> verdicts = replay();
+  ASSERT_EQ(verdicts.size(), 4U);
+  for (const Json& verdict : verdicts) EXPECT_EQ(verdict.at("agrees"), true) << verdict;
+  EXPECT_THAT(run(kReplayedTrace).text,
+              testing::AllOf(HasSubstr("The origin was https://evil.example."),
+                             HasSubstr("the visitor's bucket held 1 of 5")));
+  EXPECT_THAT(Json(records("tenants/acme")).dump(),
+              testing::AllOf(HasSubstr(R"("key":"site")"), Not(HasSubstr("hunter2"))));
+}
 
 TEST_F(ReplayTest, ExplainsARequestThatGotNoSlot) {
   open("security: [{name: acme}]\npool: one\npools: [{name: one, slots: 1, max_wait: 0s}]");

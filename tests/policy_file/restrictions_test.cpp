@@ -39,17 +39,17 @@ TEST(PolicyRestrictions, ThatDisableNameIsActive) {
       "access: none", "not_active: true", "account_enabled: no", "allowed: false",
       "disallowed: true", "banned: for abuse", "diasbled: true", "disbled: true",
       "suspeneded: true", "actvie: false", "enabeld: false", "settings: {enabled: false}",
-      "metadata: {billing: {suspended: true}}", "keys: [{name: k, is_active: false}]"},
+      "metadata: {billing: {suspended: true}}", "tokens: [{name: k, is_active: false}]"},
       "write `is_active: false` to shut the consumer out");
 }
 
-TEST(PolicyRestrictions, ThatExpireSayThatNothingDoes) {
+TEST(PolicyRestrictions, ThatExpireNameExpires) {
   expect_refused({
-      "expires: 2027-03-01", "expiresAt: 1800000000", "Expiry-Date: soon", "expired: true",
+      "expire: 2027-03-01", "expiresAt: 1800000000", "Expiry-Date: soon", "expired: true",
       "expiration: {date: 2027-03-01}", "exipres: 2027-03-01", "valid_until: 2027-03-01",
       "VALIDUNTIL: 2027-03-01", "valid: {to: 2027-03-01}", "not_after: 2027-03-01",
       "notBefore: 2027-03-01", "end_date: 2027-03-01", "trial_ends: 2027-03-01", "ttl: 30d"},
-      "nothing expires by itself");
+      "write `expires` on a consumer");
 }
 
 TEST(PolicyRestrictions, OfAddressesNameCidrList) {
@@ -63,13 +63,13 @@ TEST(PolicyRestrictions, OfAddressesNameCidrList) {
       "`cidr_list` in a rule of `rate_limiting`");
 }
 
-TEST(PolicyRestrictions, OfReferrersPointToTheWebServer) {
+TEST(PolicyRestrictions, OfReferrersNameOrigins) {
   expect_refused({
       "allowed_referers: [a.example]", "referrers: '*.a.example'", "HTTP-Referer: a.example",
       "refferer: a.example", "origins: ['https://a.example']", "allowedOrigins: a.example",
       "orgins: [a.example]", "allowed_domains: [a.example]", "require_referer: true",
-      "keys: [{name: k, origins: [a.example]}]"},
-      "`Origin` or `Referer`");
+      "tokens: [{name: k, origins: [a.example]}]"},
+      "under `origins`");
 }
 
 TEST(PolicyRestrictions, OfOtherKindsNameRules) {
@@ -85,13 +85,13 @@ TEST(PolicyRestrictions, OfOtherKindsNameRules) {
 TEST(PolicyRestrictions, PointToTheNestedKeyAndShowNoValue) {
   EXPECT_TRUE(says(consumer_with("meta: {owner: o, expires: secret}").errors,
                    {"p:2:20: error: a consumer has no key 'meta': 'expires' under it reads like a "
-                    "restriction, but tilegate does not enforce it; nothing"}));
+                    "restriction, but tilegate does not enforce it; write"}));
 }
 
 TEST(PolicyRestrictions, AreNoneIfTheValueRestrictsNothing) {
   expect_skipped({
       "disabled: false", "suspended: 'No'", "active: true", "enabled: 1", "allowed: yes",
-      "status: active", "expires: never", "expires: ", "expires: ''", "valid_until: never",
+      "status: active", "expire: never", "expiry: ", "expiry: ''", "key: a", "valid_until: never",
       "expired: false", "never_expires: true", "cidr_list: []", "cidr_list: [0.0.0.0/0, '::/0']",
       "allowed_referers: ['*']", "restrictions: {}", "restrictions: {ips: [], enabled: false}",
       "ip_filter_enabled: false", "rate_limit: unlimited"});

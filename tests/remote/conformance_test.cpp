@@ -31,6 +31,7 @@ class SettlingStore final : public CounterStore {
     const std::lock_guard lock(mutex_);
     return leasing_->charge(charge);
   }
+  std::size_t max_claims() const noexcept override { return kMaxClaims; }
   void charge_async(const Charge& charge, Callback done) noexcept override {
     leasing_->charge_async(charge, std::move(done));
   }

@@ -45,6 +45,32 @@ TEST_F(FailModeTest, ServedUnitsReachQuotasAndMeterExactlyOnce) {
   EXPECT_EQ(served(store, both, 1), 0);
 }
 
+TEST_F(FailModeTest, StackedQuotasAreAllWrittenBack) {
+  Allowance most;
+  for (const PeriodUnit unit :
+       {PeriodUnit::day, PeriodUnit::week, PeriodUnit::month, PeriodUnit::year}) {
+    most.quotas.push_back({100, unit, QuotaScope::domain});
+    most.quotas.push_back({100, unit, QuotaScope::account});
+  }
+  const std::vector<Party> stack = {consumer("acme", most),
+                                    {Owner::consumer("acme"), most, "key:website/default/all-day"},
+                                    anonymous(1, most),
+                                    channel("wms", most)};
+  Charge charge = conformance::make_stacked_charge(clock.now(), stack, 60);
+  charge.on_failure = FailMode::local;
+  const Receipt receipt = store->charge(charge);
+  ASSERT_EQ(receipt.status, ChargeStatus::charged);
+  ASSERT_EQ(store->charge(charge).status, ChargeStatus::refused);
+  store->refund(charge, receipt, {clock.now(), 0, 10, 10});
+
+  recover();
+  idle({store});
+  EXPECT_EQ(meter(), 50);
+  for (const Party& party : stack) {
+    for (const QuotaState& quota : true_state(party).quotas) EXPECT_EQ(quota.used, 50);
+  }
+}
+
 TEST_F(FailModeTest, FlushThatFailedCanBeRepeated) {
   ASSERT_EQ(served(store, acme, 3), 3);
   store->flush_pending();

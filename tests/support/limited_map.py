@@ -42,6 +42,12 @@ Client = Callable[[Site, Path], bytes]
 """Fetches a map from the site, may keep files in the folder, and returns its result."""
 
 
+def write_wmts_capabilities(site: Site) -> None:
+    matrices = "".join(TILE_MATRIX.format(z=z, scale=559082264.0287178 / 2**z, size=2**z)
+                       for z in range(4))
+    (site.folder / "wmts.xml").write_text(WMTS_CAPABILITIES.format(url=site.url, matrices=matrices))
+
+
 class LimitedMapCase(unittest.TestCase):
     """The site has XYZ tiles at /tiles, WMS and WFS at /ows, and WMTS capabilities at /wmts.xml."""
 
@@ -59,10 +65,7 @@ class LimitedMapCase(unittest.TestCase):
             folder = Path(name)
             mapserver = start_mapserver(folder, running, 2)
             site = Site(folder, running, policy, LOCATIONS.format(mapserver=mapserver), workers=2)
-            matrices = "".join(TILE_MATRIX.format(z=z, scale=559082264.0287178 / 2**z, size=2**z)
-                               for z in range(4))
-            (folder / "wmts.xml").write_text(
-                WMTS_CAPABILITIES.format(url=site.url, matrices=matrices))
+            write_wmts_capabilities(site)
             began = time.monotonic()
             result = client(site, folder)
             return result, time.monotonic() - began, (folder / "access.log").read_text().splitlines()

@@ -77,9 +77,12 @@ class Renderer:
         query = parse_qs(urlsplit(head.split()[1]).query)
         self.present += 1
         self.most_present = max(self.most_present, self.present)
-        async with self._workers:
-            began = time.monotonic()
-            await asyncio.sleep(float(query["ms"][0]) / 1000)
+        try:
+            async with self._workers:
+                began = time.monotonic()
+                await asyncio.sleep(float(query["ms"][0]) / 1000)
+        except asyncio.CancelledError:  # The run has ended. Python 3.11 would print a traceback.
+            return
         self.present -= 1
         self.jobs.append(Job(fields.get("X-Api-Key", ""), fields["X-Worker"], began,
                              time.monotonic()))

@@ -214,6 +214,27 @@ class Scenario(HostCase):
             self.check_refused(self.send(get_map(layer=self.layer), headers), 401,
                                "unauthenticated", {"www-authenticate": "ApiKey"})
 
+    def test_a_sites_key_is_held_to_its_origins_and_to_each_visitors_allowance(self) -> None:
+        content = {**policy(), "identity": {"header": ["x-api-key", "authorization"]}}
+        content["security"][0]["keys"] = [
+            {"name": "site", "sha256": hashlib.sha256(b"of-a-site").hexdigest(),
+             "origins": ["*.acme.example"], "per_visitor": {"rate": "1/day", "burst": 6},
+             "rate_limiting": {"limit": 2000, "limit_unit": "year"}},
+            {"name": "old", "sha256": hashlib.sha256(b"old").hexdigest(), "expires": "2020-01-01"}]
+        self.start(content)
+        target = f"{get_map(layer=self.layer)}&key=of-a-site"
+        elsewhere = self.send(target, {"Referer": "https://evil.example/page"})
+        self.check_refused(elsewhere, 403, "disallowed", {})
+        self.assertIn(b"https://evil.example.", elsewhere.body)
+        page = {"Referer": "https://www.acme.example/map"}
+        self.check_served(self.send(target, page), {
+            **bucket_headers("Roomy", 6, 2), **quota_headers(1000, 4), "cache-control": "private"})
+        self.assertIn(b"each visitor", self.send(target, page).body)
+        expired = self.send(get_map(layer=self.layer), {"Authorization": "Bearer old"})
+        self.check_refused(expired, 401, "unauthenticated", {"www-authenticate": "ApiKey"})
+        self.assertIn(b"has expired", expired.body)
+        self.check_roomy(self.ask("roomy"), used=8)
+
     def test_a_preflight_gets_no_map(self) -> None:
         self.start()
         response = self.send(get_map(layer=self.layer), {

@@ -244,6 +244,11 @@ bool tilegate_admission_answered(const tilegate_admission* admission);
 /// The answer's HTTP status; 200 if the host is to serve.
 int tilegate_admission_status(const tilegate_admission* admission);
 
+/// The request's target or path, escaped or not, as the backend is to see it: without the policy's
+/// `identity.path_prefix`, if the request came below that. It points into `target`.
+tilegate_text tilegate_admission_without_key_prefix(const tilegate_admission* admission,
+                                                    tilegate_text target);
+
 /// The answer's body, which lasts as long as the admission; empty if the host is to serve.
 tilegate_text tilegate_admission_body(const tilegate_admission* admission);
 
@@ -302,6 +307,7 @@ typedef struct tilegate_facts {
   int64_t pool_wait;        ///< Microseconds for which it has waited for a slot.
   int64_t unenforced_wait;  ///< Microseconds of waiting that `enforce_percent` spared it.
   const char* pool;         ///< The name of its channel's or domain's pool.
+  const char* key;          ///< The name of the API key, if it is one of the consumer's `keys`.
 } tilegate_facts;
 
 /// Fills in `facts`, whose `size` the caller sets, and zeroes the members that this library does

@@ -20,21 +20,25 @@ class RenderPool {
 
   bool is_full() const { return jobs_ >= capacity_; }
 
-  /// Calls `done(Reply)` on the exchange's executor.
+  /// Calls `done(Reply)` on the exchange's executor. `tail` is the end of the request's target that
+  /// follows a key's prefix, if there is one. The URLs that the map announces keep that prefix.
   template <class Done>
-  void render(Exchange& exchange, Done done) {
+  void render(Exchange& exchange, std::string_view tail, Done done) {
     ++jobs_;
-    asio::post(threads_,
-               [this, origin = origin_of(exchange.request()),
-                target = std::string(exchange.request().target()),
-                home = asio::prefer(exchange.executor(), asio::execution::outstanding_work.tracked),
-                done = std::move(done)]() mutable {
-                 asio::post(home, [this, done = std::move(done),
-                                   reply = serve_map(map_, origin, target)]() mutable {
-                   --jobs_;
-                   done(std::move(reply));
-                 });
-               });
+    const std::string_view whole = view_of(exchange.request().target());
+    asio::post(
+        threads_,
+        [this,
+         origin = origin_of(exchange.request()).append(whole.substr(0, whole.size() - tail.size())),
+         target = std::string(tail),
+         home = asio::prefer(exchange.executor(), asio::execution::outstanding_work.tracked),
+         done = std::move(done)]() mutable {
+          asio::post(home, [this, done = std::move(done),
+                            reply = serve_map(map_, origin, target)]() mutable {
+            --jobs_;
+            done(std::move(reply));
+          });
+        });
   }
 
  private:

@@ -67,6 +67,8 @@ struct CostSettings : Tariff {
   /// `unknown: refuse`: an operation that nobody recognised is `too_expensive`.
   bool refuse_unknown = false;
   std::optional<double> fixed = {};  ///< Added once to the cost of a request's layers.
+  /// The most that quotas and the bill are charged for a response with each HTTP status.
+  std::map<int, Units> by_status = {};
 };
 
 }  // namespace tilegate

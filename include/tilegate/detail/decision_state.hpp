@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -39,13 +40,27 @@ struct DecisionState {
     return channel != nullptr ? channel->pool.value_or(domain->pool) : domain->pool;
   }
 
+  /// The day on which the months of a claim with this scope start.
+  int billing_day(Scope of = Scope::consumer) const {
+    return account_terms != nullptr && of != Scope::channel ? account_terms->billing_day : 1;
+  }
+
+  /// Which of the charge's claims has this scope; their number if none has.
+  std::size_t claim_of(Scope wanted) const {
+    std::size_t index = 0;
+    while (index < terms.size() && terms[index].scope != wanted) ++index;
+    return index;
+  }
+
   // Route
   const Policy* policy = nullptr;
   const ResolvedDomain* domain = nullptr;  ///< The top-level settings if there is no route.
   const ResolvedChannel* channel = nullptr;
 
   // Identify
-  const Account* account = nullptr;  ///< Null unless the policy lists the caller.
+  const Account* account = nullptr;             ///< Null unless the policy lists the caller.
+  const AccountTerms* account_terms = nullptr;  ///< Null unless the account has some.
+  const ResolvedKey* key = nullptr;  ///< Null unless the request has one of the consumer's `keys`.
   const Plan* plan = nullptr;        ///< Null for an unlimited or unknown caller.
   PlanSource source = PlanSource::none;
 

@@ -12,6 +12,7 @@
 #include "tilegate/cost/detail/request_zoom.hpp"
 #include "tilegate/detail/kept_call.hpp"
 #include "tilegate/detail/published.hpp"
+#include "tilegate/detail/stages/check_access.hpp"
 #include "tilegate/detail/stages/find_limits.hpp"
 #include "tilegate/detail/stages/price.hpp"
 #include "tilegate/detail/stages/read_receipt.hpp"
@@ -77,7 +78,8 @@ class GateCore {
     state.charge.anchor = std::move(held);
     const bool accepted = check_route_and_caller(state, inquiry);
     state.charge.now = services_.clock->now();
-    state.needs_store = accepted && check_limits_and_price(state, inquiry);
+    state.needs_store = accepted && check_access(state, inquiry.caller) &&
+                        check_flaw(state, inquiry) && check_limits_and_price(state, inquiry);
     if (is_observed(inquiry)) {
       admission.open_.announces_finish = announces_finish_;
       if (inquiry.request != nullptr) note_for_observers(state, *inquiry.request);
@@ -192,12 +194,16 @@ class GateCore {
     }
     if (inquiry.domain == nullptr)
       return state.refuse(Outcome::no_route, "Nothing is served here.");
-    return identify(state, inquiry, *services_.store) && check_flaw(state, inquiry);
+    return identify(state, inquiry, *services_.store);
   }
 
   /// Returns whether the store must be asked.
-  static bool check_limits_and_price(DecisionState& state, Inquiry& inquiry) {
+  bool check_limits_and_price(DecisionState& state, Inquiry& inquiry) const {
     if (!find_limits(state, inquiry.caller)) return false;
+    if (state.charge.claims.size() > max_claims_) {
+      return state.refuse(Outcome::store_unavailable,
+                          "More limits govern the request than the store can charge together.");
+    }
     if (inquiry.purpose == Inquiry::Purpose::balance) {
       state.charge.intent = Intent::read;
       state.charge.on_failure = FailMode::closed;
@@ -223,6 +229,7 @@ class GateCore {
 
   const StripedServices stripes_;
   const Services& services_;
+  const std::size_t max_claims_ = services_.store->max_claims();
   const bool announces_finish_ =
       std::any_of(services_.observers.begin(), services_.observers.end(),
                   [](const auto& observer) { return observer->hears_finish(); });

@@ -43,7 +43,8 @@ struct Inquiry {
       nullptr;  ///< The owner of the request's API key; beats `caller.name`.
   bool wrong_key = false;
   Flaw flaw = Flaw::none;
-  RequestReader* reader = nullptr;  ///< Set if `request` has yet to be read.
+  RequestReader* reader = nullptr;   ///< Set if `request` has yet to be read.
+  const ResolvedKey* key = nullptr;  ///< Set if the key of `key_holder` is one of its `keys`.
 };
 
 }  // namespace tilegate::detail

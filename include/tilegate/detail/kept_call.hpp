@@ -15,7 +15,8 @@ namespace tilegate::detail {
 class KeptCall {
  public:
   KeptCall(const Caller& caller, const MapRequest* request) : caller_(caller) {
-    const auto texts = {&caller_.name, &caller_.tier, &caller_.session, &caller_.traceparent};
+    const auto texts = {&caller_.name,        &caller_.tier,   &caller_.session,
+                        &caller_.traceparent, &caller_.origin, &caller_.user_agent};
     std::size_t size = 0;
     for (std::string_view* text : texts) {
       *text = text->substr(0, kMaxNameSize);

@@ -122,6 +122,10 @@ class Admission {
   /// The answer's body, valid as long as this admission; empty if the host is to serve.
   std::string_view body() const { return answer_.body; }
 
+  /// The request's target or path, escaped or not, as the backend is to see it: without the
+  /// policy's `identity.path_prefix`, if the request came below that. It is a view of `target`.
+  std::string_view without_key_prefix(std::string_view target) const;
+
   /// For logs. The published prices and a preflight count as allowed, and free.
   const Decision& decision() const { return core_; }
 
@@ -156,6 +160,7 @@ class Admission {
   std::string_view origin_;  // The entry of the policy's `cors` that admits the request's.
   detail::Answer answer_;
   bool is_preflight_ = false;
+  std::size_t prefix_segments_ = 0;
   std::shared_ptr<Awaited> awaited_;  // What a later wait for a slot needs.
 };
 

@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 #include <string_view>
 
 #include "tilegate/decision.hpp"
@@ -35,7 +36,8 @@ struct Shown {
   const Balance* quota = nullptr;     ///< The quota that refused, or else has least left.
 };
 
-inline Shown choose_shown(const Balances& balances, Scope scope) {
+/// Among the limits of one scope, or else among all that are the client's own.
+inline Shown choose_shown(const Balances& balances, std::optional<Scope> scope = {}) {
   // Short beats not short; of two that are, a quota and then the longer wait.
   const auto is_tighter = [](const Balance& a, const Balance* b) {
     if (b == nullptr) return true;
@@ -44,7 +46,7 @@ inline Shown choose_shown(const Balances& balances, Scope scope) {
   };
   Shown shown;
   for (const Balance& balance : balances) {
-    if (balance.scope != scope) continue;
+    if (scope ? balance.scope != *scope : is_shared_by_all(balance.scope)) continue;
     const bool refuses = balance.quota == nullptr || balance.quota->on_exceed == OnExceed::refuse;
     if (refuses && is_tighter(balance, shown.tightest)) shown.tightest = &balance;
     if (balance.quota != nullptr && is_tighter(balance, shown.quota)) shown.quota = &balance;
@@ -64,14 +66,15 @@ void add_balance_headers(const Decision& decision, Add& add) {
   const HeaderFamilies families = decision.internals().domain.headers;
   // A fallback's counts are not the caller's balance.
   const Balances balances = decision.degraded() ? Balances() : decision.balances();
-  const Shown shown = choose_shown(balances, Scope::consumer);
+  const Shown shown = choose_shown(balances);
   if (families.x_ratelimit) {
     if (shown.tightest != nullptr) {
       add_number(add, "X-RateLimit-Limit", shown.tightest->limit);
       add_number(add, "X-RateLimit-Remaining", shown.tightest->remaining);
     }
     add_number(add, "X-RateLimit-Cost", decision.price().bucket);
-    add(std::string_view("X-RateLimit-Policy"), decision.internals().plan->label());
+    const Plan* const plan = decision.internals().plan;
+    add(std::string_view("X-RateLimit-Policy"), plan != nullptr ? plan->label() : kCustomLabel);
   }
   if (families.x_quota && shown.quota != nullptr) {
     add_number(add, "X-Quota-Limit", shown.quota->limit);
@@ -87,12 +90,18 @@ void add_balance_headers(const Decision& decision, Add& add) {
   }
 }
 
+inline bool has_own_limits(const DecisionState& state) {
+  if (state.grant == nullptr) return false;
+  // A stacked claim is there only if it has limits, and the client's own come first.
+  return !state.grant->counters.allowance.unlimited() ||
+         (state.terms.size() > 1 && !is_shared_by_all(state.terms[1].scope));
+}
+
 inline bool shows_balance(const Decision& decision) {
   const Decision::Internals internals = decision.internals();
   const HeaderFamilies families = internals.domain.headers;
   return (families.x_ratelimit || families.x_quota || families.ietf) &&
-         (decision.allowed() || http::status(decision) == 429) && internals.grant != nullptr &&
-         !internals.grant->counters.allowance.unlimited();
+         (decision.allowed() || http::status(decision) == 429) && has_own_limits(internals.state);
 }
 
 template <typename Add>

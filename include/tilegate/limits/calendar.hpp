@@ -3,6 +3,7 @@
 #include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -46,6 +47,35 @@ class Calendar {
 
   Month month(UnixSeconds time) const { return month_of(period(PeriodUnit::month, time)); }
 
+  /// The same for a consumer whose months start on `billing_day`, from 1 to 31.
+  Period period(PeriodUnit unit, UnixSeconds time, int billing_day) const {
+    return billing_day == 1 || unit != PeriodUnit::month
+               ? period(unit, time)
+               : current_billing_period(time, billing_day);
+  }
+
+  /// The month in which the billing period that holds `time` starts, and after which it is named.
+  Month billing_month(UnixSeconds time, int billing_day) const {
+    const UnixSeconds start = period(PeriodUnit::month, time, billing_day).start;
+    return month_of({start - (billing_day - 1) * (kDay / kSecond)});
+  }
+
+  /// From `billing_day` of `month` to that day of the next. A month that is too short for the day
+  /// takes its last.
+  Period billing_period(Month month, int billing_day) const {
+    const auto start_in = [&](absl::CivilMonth civil) {
+      return start_of(
+          std::min(absl::CivilDay(civil) + (billing_day - 1), absl::CivilDay(civil + 1) - 1));
+    };
+    const absl::CivilMonth civil(month.year(), month.month());
+    return {start_in(civil), start_in(civil + 1)};
+  }
+
+  /// When the wall clock first shows this time.
+  UnixSeconds start_of(absl::CivilSecond civil) const {
+    return absl::ToUnixSeconds(absl::FromCivil(civil, zone_));
+  }
+
   /// Minutes since local midnight on the wall clock: 0 to 1439.
   int minute_of_day(UnixSeconds time) const {
     const auto [minute_end, known] = recall(minute_);
@@ -72,6 +102,17 @@ class Calendar {
   [[gnu::cold, gnu::noinline]] Period learn_period(Memo& memo, PeriodUnit unit,
                                                    UnixSeconds time) const {
     const Period found = find_period(unit, time);
+    remember(memo, found.start, found.end);
+    return found;
+  }
+
+  [[gnu::noinline]] Period current_billing_period(UnixSeconds time, int billing_day) const {
+    Memo& memo = billing_periods_[static_cast<std::size_t>(billing_day - 1)];
+    const auto [start, end] = recall(memo);
+    if (start <= time && time < end) return {start, end};
+    const Month now = month(time);
+    Period found = billing_period(now, billing_day);
+    if (time < found.start) found = billing_period({now.index - 1}, billing_day);
     remember(memo, found.start, found.end);
     return found;
   }
@@ -103,9 +144,6 @@ class Calendar {
 
   template <typename Civil>
   Period civil_period(Civil first, int length, UnixSeconds time) const {
-    const auto start_of = [&](Civil civil) {
-      return absl::ToUnixSeconds(absl::FromCivil(civil, zone_));
-    };
     // Where clocks go back across midnight, the old date shows again after the new one has begun.
     if (start_of(first + length) <= time) first += length;
     return {start_of(first), start_of(first + length)};
@@ -114,6 +152,7 @@ class Calendar {
   absl::TimeZone zone_;
   mutable std::array<Memo, kPeriodUnitNames.size()> periods_{};
   mutable Memo minute_{};
+  mutable std::array<Memo, 31> billing_periods_{};
 };
 
 }  // namespace tilegate

@@ -22,6 +22,7 @@ enum class KeyKind : std::uint8_t {
   domain = 6,
   counters = 7,
   pool = 8,
+  network = 9,
 };
 
 /// The XXH3-128 hash of a name: the same in every process and release.

@@ -3,6 +3,8 @@
 // A policy as its author writes it, in code or in a file. See docs/reference/policy.md.
 // Members may be added at the end of any of these structs.
 
+#include <absl/time/civil_time.h>
+
 #include <array>
 #include <cstdint>
 #include <functional>
@@ -44,6 +46,9 @@ struct Rule {
   std::vector<std::string> domains = {};  ///< None is every domain.
   std::string name = {};                  ///< Optional; names its counters.
   Origin origin = {};
+  /// Patterns such as `https://*.example.org`, or `none`. None is every web origin.
+  std::vector<std::string> origins = {};
+  std::vector<std::string> user_agents = {};  ///< With `*` for any text. None is every client.
 };
 
 /// The rules that give one allowance to every address, all day.
@@ -78,6 +83,35 @@ struct Entitlement {
 /// The SHA-256 digest of an API key.
 using ApiKeyDigest = std::array<std::uint8_t, 32>;
 
+/// A time on the wall clock of the policy's zone, or of UTC.
+struct DateTime {
+  absl::CivilSecond civil;
+  bool is_utc = false;
+};
+
+/// A key with a name, and with restrictions if need be. It spends its consumer's allowance.
+struct ApiKey {
+  std::string name;
+  ApiKeyDigest digest = {};
+  std::optional<DateTime> expires = {};  ///< The first moment at which it no longer works.
+  bool active = true;
+  std::vector<std::string> origins = {};      ///< As in a rule.
+  std::vector<Network> networks = {};         ///< None is every address.
+  std::vector<std::string> domains = {};      ///< None is every domain.
+  Entitlement entitlement = {};               ///< Limits on top of the consumer's.
+  std::optional<Allowance> per_visitor = {};  ///< For each address, on top of the rest.
+  Origin origin = {};
+};
+
+/// Raises the limit of a consumer's longest quota, for the period that holds `date`.
+struct TopUp {
+  Units units = 0;
+  absl::CivilDay date = {};
+  std::string domain = {};  ///< Needed if that quota counts in several domains by themselves.
+  std::string description = {};
+  Origin origin = {};
+};
+
 struct Consumer {
   std::string name;
   Entitlement entitlement = {};
@@ -86,6 +120,10 @@ struct Consumer {
   std::string id = {};        ///< Names its counters in place of `name`, so it can be renamed.
   bool active = true;
   Origin origin = {};
+  std::vector<ApiKey> keys = {};         ///< Beside `api_keys`, which have no restrictions.
+  std::optional<DateTime> expires = {};  ///< The first moment at which it is refused.
+  int billing_day = 1;  ///< The day, from 1 to 31, on which its monthly quotas and bill start.
+  std::vector<TopUp> top_ups = {};
 };
 
 struct Group {
@@ -193,12 +231,17 @@ struct Anonymous {
   Origin origin = {};
   /// In place of their tier's. `share` is that of all anonymous callers together.
   Queueing queueing = {};
+  std::optional<Allowance> per_network = {};  ///< For each /24 or /48, on top of a caller's own.
+  std::optional<Allowance> together = {};     ///< For all of them, on top of the rest.
 };
 
 /// Where a request carries its API key. An empty name turns that place off.
 struct Identity {
   std::string header = "x-api-key";
   std::string parameter = "key";
+  std::vector<std::string> more_headers = {};     ///< Tried in order after `header`.
+  std::vector<std::string> more_parameters = {};  ///< Tried in order after `parameter`.
+  Setting path_prefix = {};  ///< Such as `/k/{key}`. Every channel is reached below it too.
 };
 
 /// What happens to a caller whom none of its rules matches.

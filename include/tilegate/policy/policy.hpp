@@ -38,6 +38,7 @@ class Policy {
     auto policy = std::make_shared<Policy>(Private{}, std::move(definition), zone);
     detail::CompiledPolicy& compiled = policy->compiled_;
     check_grids(compiled.definition, report);
+    check_key_prefix(compiled, report);
     detail::DomainCompiler(compiled, report).compile();
     detail::CallerCompiler(compiled, report).compile();
     detail::WaitingCompiler(compiled, report).compile();
@@ -58,6 +59,19 @@ class Policy {
   /// The periods of its time zone.
   const Calendar& calendar() const { return compiled_.calendar; }
 
+  /// Whether a store with this `max_claims` can charge all the limits that may govern one request.
+  /// If not, it fails with `FailedPrecondition` and says which those are.
+  absl::Status check_claims(std::size_t max_claims) const {
+    if (compiled_.most_claims <= max_claims) return absl::OkStatus();
+    const Diagnostic problem = {
+        Severity::error, compiled_.most_claims_origin,
+        fmt::format(
+            "a request of {} is charged to {} sets of limits at once, but the store takes {}",
+            compiled_.most_claims_cause, compiled_.most_claims, max_claims),
+        "remove one of those limits, or use a store whose `max_claims` is higher"};
+    return absl::FailedPreconditionError(problem.to_string());
+  }
+
   /// For the library's own use; no part of the stable interface.
   const detail::CompiledPolicy& compiled() const { return compiled_; }
 
@@ -73,6 +87,23 @@ class Policy {
                    "use an IANA name such as Europe/Berlin, and have tzdata installed");
     }
     return zone;
+  }
+
+  static void check_key_prefix(const detail::CompiledPolicy& policy, Diagnostics& report) {
+    const Setting& prefix = policy.definition.identity.path_prefix;
+    if (prefix.value.empty()) return;
+    const detail::Segments& segments = policy.key_prefix;
+    const auto is_plain = [](std::string_view segment) {
+      return std::all_of(segment.begin(), segment.end(), [](unsigned char c) {
+        return absl::ascii_isalnum(c) || c == '-' || c == '_' || c == '.' || c == '~';
+      });
+    };
+    if (segments.size() < 2 || segments.back() != detail::kKeySegment ||
+        !std::all_of(segments.begin(), segments.end() - 1, is_plain)) {
+      report.error(prefix.origin,
+                   fmt::format("{} is no prefix for keys", detail::quote(prefix.value)),
+                   "write one or more fixed segments and then {key}, like \"/k/{key}\"");
+    }
   }
 
   static void check_grids(const PolicyDefinition& definition, Diagnostics& report) {

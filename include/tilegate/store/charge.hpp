@@ -20,7 +20,9 @@ enum class OwnerKind : std::uint8_t {
   consumer,   ///< Never evicted.
   channel,    ///< Never evicted.
   anonymous,  ///< Has a capacity of its own, within which it may be evicted.
-  overflow,   ///< Shared by the anonymous callers for whom there is no room. Never evicted.
+  /// Never evicted. It has the counters that anonymous callers share: those of `together`, and
+  /// those of the callers for whom there is no room.
+  overflow,
 };
 
 /// Whose counters they are.
@@ -70,8 +72,10 @@ enum class Intent : std::uint8_t {
   record,
 };
 
-/// A caller's claim, and a channel's.
-inline constexpr std::size_t kMaxClaims = 2;
+/// A caller's claim, two that are stacked on it, and a channel's.
+inline constexpr std::size_t kMaxClaims = 4;
+/// What every store takes in one charge.
+inline constexpr std::size_t kBasicClaims = 2;
 
 /// One request's charge. It is a value: a copy stays valid for as long as it is kept.
 struct Charge {
@@ -86,7 +90,9 @@ struct Charge {
   bool unlisted = false;
   std::string_view domain;
   Key domain_key;  ///< `Key::of(KeyKind::domain, domain)`.
-  /// The caller's claim, then the channel's if it has limits of its own.
+  /// The caller's claim first. Those of its key and visitor, or of its network and all anonymous
+  /// callers, and that of the channel follow where they have limits. No two have the same counters,
+  /// though they may have the same owner.
   InlineList<Claim, kMaxClaims> claims;
   /// The month for which the first claim's owner is metered in `domain`, if it is a consumer.
   std::optional<Month> meter;
@@ -111,7 +117,7 @@ struct Receipt {
 
   ChargeStatus status = ChargeStatus::unavailable;
   bool degraded = false;    ///< Decided without the store that holds the real balances.
-  bool overflowed = false;  ///< The first claim went to `Owner::overflow()`.
+  bool overflowed = false;  ///< Every claim on an anonymous owner went to `Owner::overflow()`.
   /// The meter may not have these units yet, and the store accounts for them in its
   /// `StoreActivity` until it has.
   bool deferred = false;
@@ -126,9 +132,20 @@ struct Receipt {
   InlineList<AllowanceState, kMaxClaims> states;
 };
 
+/// Whether the claim was paid by `Owner::overflow()` in place of its own owner.
+inline bool went_to_overflow(const Claim& claim, const Receipt& receipt) {
+  return receipt.overflowed && claim.owner.kind == OwnerKind::anonymous;
+}
+
+inline bool has_anonymous_claim(const Charge& charge) {
+  return std::any_of(charge.claims.begin(), charge.claims.end(),
+                     [](const Claim& claim) { return claim.owner.kind == OwnerKind::anonymous; });
+}
+
 /// `Receipt::wait` for a charge that fits, given the states from before it is spent.
 inline Micros reserved_wait(const Charge& charge, const Receipt& before) {
-  if (charge.max_wait <= 0 || charge.intent == Intent::read) return 0;
+  const bool spends = charge.intent == Intent::spend || charge.intent == Intent::shadow;
+  if (charge.max_wait <= 0 || !spends) return 0;
   Micros longest = 0;
   for (std::size_t i = 0; i < before.states.size(); ++i) {
     const std::optional<Bucket>& bucket = charge.claims[i].allowance().bucket;

@@ -12,3 +12,4 @@
 #include "tilegate/store/conformance/charge_cases.hpp"
 #include "tilegate/store/conformance/limit_cases.hpp"
 #include "tilegate/store/conformance/reservation_cases.hpp"
+#include "tilegate/store/conformance/stacked_cases.hpp"

@@ -3,6 +3,7 @@
 #include <absl/status/statusor.h>
 
 #include <algorithm>
+#include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -79,6 +80,10 @@ class CounterStore {
   /// database's lock. If so, write `charge_async`. If not, a gate's callback form calls `charge`
   /// directly.
   virtual bool may_wait() const noexcept { return true; }
+
+  /// The most claims that it takes in one charge, up to `kMaxClaims`. It never gets more: a policy
+  /// that needs more is refused for it. A store that wraps another passes on that one's number.
+  virtual std::size_t max_claims() const noexcept { return kBasicClaims; }
 
   /// Gives back part of `charge`, which this store answered with `receipt`. Never waits for the
   /// network; a later call from this thread sees the refund. The library's stores keep a refund

@@ -93,7 +93,14 @@ bool depends_on_limits(const Decision& decision) {
 
 }  // namespace
 
-std::string owner_of_limits(const Decision& decision) {
+std::string owner_of_limits(const Decision& decision, Scope scope) {
+  if (scope == Scope::channel) return fmt::format("channel {}", decision.channel());
+  if (scope == Scope::network) return "per_network";
+  if (scope == Scope::together) return "together";
+  if (scope != Scope::consumer) {
+    return fmt::format("{} {}/{}", scope == Scope::key ? "key" : "per_visitor of",
+                       decision.consumer(), decision.key());
+  }
   if (!decision.tier().empty()) return std::string(decision.tier());
   return decision.consumer().empty() ? "anonymous" : std::string(decision.consumer());
 }

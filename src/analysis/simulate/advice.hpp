@@ -33,7 +33,7 @@ class Peak {
 };
 
 /// Whose limits they are: `Gold`, `anonymous`, or a consumer that has rules of its own.
-std::string owner_of_limits(const Decision& decision);
+std::string owner_of_limits(const Decision& decision, Scope scope = Scope::consumer);
 
 /// The least limits that would serve all of one caller's requests.
 class Needs {

@@ -28,11 +28,10 @@ std::pair<std::string, std::string> limit_in_the_way(const Decision& decision) {
     if (group == OutcomeGroup::other || balance.kind != kind || !is_short) continue;
     const Allowance alone =
         kind == LimitKind::bucket ? Allowance{*balance.bucket} : Allowance{{}, {*balance.quota}};
-    return {balance.scope == Scope::channel ? fmt::format("channel {}", decision.channel())
-                                            : owner_of_limits(decision),
-            admin::limit_lines(alone, false).front()};
+    return {owner_of_limits(decision, balance.scope), admin::limit_lines(alone, false).front()};
   }
-  return {decision.internals().grant != nullptr ? owner_of_limits(decision) : "",
+  const bool has_owner = decision.internals().grant != nullptr || decision.scope() == Scope::key;
+  return {has_owner ? owner_of_limits(decision, decision.scope()) : "",
           std::string(decision.reason())};
 }
 

@@ -63,10 +63,14 @@ Addition take_addition(std::string_view& rest) {
   return addition;
 }
 
-/// Passes over the referrer and the user agent, and returns how many of them there are.
-int skip_clients_words(std::string_view& rest) {
+/// Takes the referrer and the user agent, and returns how many of them there are.
+int take_clients_words(std::string_view& rest, LogEntry& entry) {
   int count = 0;
-  for (; count < 2 && detail::starts_with(rest, "\""); ++count) take_addition(rest);
+  for (const char* const name : {"referer", "user-agent"}) {
+    if (!detail::starts_with(rest, "\"")) break;
+    entry.add({LogField::header, name}, log_text(take_addition(rest).value));
+    ++count;
+  }
   return count;
 }
 
@@ -151,7 +155,7 @@ void AccessLogParser::read_additions(std::string_view rest) {
   bool is_timed = false;
   std::string_view number;
   int numbers = 0;
-  for (int place = skip_clients_words(rest); !rest.empty(); ++place) {
+  for (int place = take_clients_words(rest, entry_); !rest.empty(); ++place) {
     const auto [name, value, is_quoted] = take_addition(rest);
     LogColumn column = LogColumn::of_variable(std::string(name));
     std::string_view text = value;

@@ -70,6 +70,7 @@ LogColumn envoy_column(std::string key) {
       {"start_time", {LogField::iso_time}},
       {"downstream_remote_address", {LogField::address_and_port}},
       {"x_forwarded_for", {LogField::header, "x-forwarded-for"}},
+      {"user_agent", {LogField::header, "user-agent"}},
       {"method", {LogField::method}},
       {"authority", {LogField::header, "host"}},
       {":authority", {LogField::header, "host"}},

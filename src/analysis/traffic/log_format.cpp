@@ -116,7 +116,8 @@ void LogFormat::add_directive(std::string_view& text) {
     add({{LogField::header, "host"}});
   } else if (letter == 't' && argument.empty()) {
     parts_.back().delimiter += '[';
-    add({{LogField::local_time}, "]"});
+    add({{LogField::local_time}});
+    parts_.back().delimiter = "]";
   } else {
     add({{directive_named((argument.empty() ? "%" : "%{" + argument + '}') + letter)}});
   }

@@ -4,7 +4,7 @@ if(NOT TILEGATE_BUILDS_PROMETHEUS)
   return()
 endif()
 
-add_library(tilegate_prometheus STATIC collect.cpp quota_gauges.cpp)
+add_library(tilegate_prometheus STATIC collect.cpp expiry_gauges.cpp quota_gauges.cpp)
 target_include_directories(tilegate_prometheus PRIVATE ../..)
 target_link_libraries(tilegate_prometheus
   PUBLIC tilegate::tilegate PkgConfig::tilegate_prometheus-cpp-core)

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "observe/process_activity.hpp"
+#include "observe/prometheus/expiry_gauges.hpp"
 #include "observe/prometheus/quota_gauges.hpp"
 #include "observe/write_metrics.hpp"
 #include "tilegate/observe/prometheus.hpp"
@@ -159,6 +160,7 @@ std::vector<::prometheus::MetricFamily> collect_metrics(Metrics& metrics, const 
 
   detail::Families families;
   detail::add_quota_gauges(table, gate, policy, accounts, families);
+  detail::add_expiry_gauges(*policy, gate.clock().now().unix_seconds(), table.capacity(), families);
   detail::RowSeries series(*policy);
   for (const detail::MetricsRow* row : table.rows()) {
     series.add(*row, detail::tenant_label(*row, accounts));

@@ -63,20 +63,24 @@ using QuotaReadings = std::map<std::pair<std::string_view, PeriodUnit>, QuotaRea
 using ReadingsByLabels = std::map<Labels, QuotaReadings>;
 
 ReadingsByLabels group_readings(const std::vector<ConsumerCounters>& consumers,
-                                const Policy& policy, const AccountsById& accounts) {
+                                const Policy& policy, const AccountsById& accounts,
+                                UnixSeconds now) {
   ReadingsByLabels groups;
   for (const ConsumerCounters& consumer : consumers) {
     const auto listed = accounts.find(consumer.consumer_id);
     const std::string tenant = label_text(listed != accounts.end() ? listed->second->consumer->name
                                                                    : consumer.consumer_id);
+    const AccountTerms& terms = policy.compiled().terms_of(consumer.consumer_id);
+    const Counters& in_force = terms.in_force(*consumer.counters, consumer.domain->name, now);
     for (std::size_t q = 0; q < consumer.state.quotas.size(); ++q) {
-      const Quota& quota = consumer.counters->allowance.quotas[q];
+      const Quota& quota = in_force.allowance.quotas[q];
       const QuotaState& count = consumer.state.quotas[q];
       // Once for all domains, or a sum over them would count it again and again.
       const std::string_view domain =
           quota.scope == QuotaScope::account ? "*" : consumer.domain->name;
-      const QuotaReading reading = {count.used, quota.limit,
-                                    policy.calendar().period(quota.unit, count.period_end - 1)};
+      const QuotaReading reading = {
+          count.used, quota.limit,
+          policy.calendar().period(quota.unit, count.period_end - 1, terms.billing_day)};
       QuotaReadings& group = groups[{{"tenant", tenant}, {"domain", label_text(domain)}}];
       Units& limit =
           group.emplace(std::pair(std::string_view(consumer.counters->name), quota.unit), reading)
@@ -124,7 +128,7 @@ void add_quota_gauges(const MetricsTable& table, const Gate& gate,
   const Instant now = gate.clock().now();
   const bool up = consumers.empty() ? probe_store(gate.store(), policy, now).ok()
                                     : read_counters(gate.store(), policy, now, consumers).ok();
-  if (up) add_readings(group_readings(consumers, *policy, accounts), families);
+  if (up) add_readings(group_readings(consumers, *policy, accounts, now.unix_seconds()), families);
   Family::gauge("tilegate_store_up", "Whether the store answered this scrape.")
       .add({}, up ? 1 : 0)
       .move_to(families);

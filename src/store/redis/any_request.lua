@@ -176,19 +176,19 @@ end
 
 -- Fields cannot expire by themselves, so each new one pays for a look at a few others. Returns the
 -- fields to delete, or nil if `needed` new ones find no room within a `capacity` above 0.
-local function sweep(key, capacity, needed, own_fields)
+local function sweep(key, capacity, needed)
   local excess = capacity > 0 and call('HLEN', key) + needed - capacity or 0
   local sample = call('HRANDFIELD', key, (excess > 0 and 16 or 4) + 2 * needed, 'WITHVALUES')
-  local own, matches, evictable, spent = {}, {}, {}, {}
-  for _, field in ipairs(own_fields) do own[field] = true end
+  local matches, evictable, spent = {}, {}, {}
   for i = 1, #sample, 2 do
     local field = sample[i]
     local year, month = field:match('^(%d+)-(%d+):')
-    if year and not own[field] then
+    local is_own = request:find(field, 1, true) -- Another of its claims may have the same key.
+    if year and not is_own then
       -- A caller's wrong clock must not delete a bill, so Redis's has to agree.
       local expiry = ((year - 1970) * 12 + month - 1 + 14.25) * MEAN_MONTH
       if expiry <= math.min(wall, redis_clock / 1e6) then matches[#matches + 1] = field end
-    elseif #field == 17 and not own[field] then
+    elseif #field == 17 and not is_own then
       local _, idle_from, throttled_until, share = read(HEAD, sample[i + 1])
       if idle_from + TOLERANCE <= second then
         matches[#matches + 1] = field
@@ -241,7 +241,7 @@ local function settle(start, index, last_index, verdict, fields, writes)
   local capacity, meter, count, at = read('<I4Hc0B', request, start)
   for i = 1, count do fields[i], at = read('c17', request, at) end
   local asked = meter == '' and count or count + 1
-  fields[count + 1], fields[count + 2] = meter, nil
+  fields[count + 1] = meter
   local stored = asked > 0 and call('HMGET', key, unpack(fields, 1, asked))
 
   local before, written, needed, lifetime, longest_wait = '', 0, 0, 0, 0
@@ -272,7 +272,7 @@ local function settle(start, index, last_index, verdict, fields, writes)
 
   local matches = nil
   if needed > 0 and verdict == 'C' then
-    matches = sweep(key, capacity, needed, fields)
+    matches = sweep(key, capacity, needed)
     if not matches then verdict = 'F' end
   end
   if index < last_index then

@@ -15,7 +15,7 @@ Operation::Operation(OperationContext& context, const Charge& charge)
 Operation::Operation(OperationContext& context, const Charge& charge, CounterStore::Callback& done)
     : Operation(context, charge) {
   done_.swap(done);
-  begin_first_step();
+  begin_next_claims();
 }
 
 Operation::Operation(OperationContext& context, const Charge& terms, Units served,
@@ -30,7 +30,6 @@ Operation::Operation(OperationContext& context, const Charge& charge, const Rece
     : Operation(context, charge) {
   done_.swap(done);
   charge_.now = refund.now;
-  receipt_.status = ChargeStatus::charged;
   const Price price = receipt.states.empty() ? Price{} : Price{-refund.bucket, -refund.quota};
   Step step = {Opcode::refund, 0, 1, price, -refund.meter};
   if (const auto& bucket = charge.claims[0].allowance().bucket; bucket && price.bucket < 0) {
@@ -44,10 +43,16 @@ void Operation::begin(const Step& step) {
   request_ = write_request(context_.layout, context_.options.clock, charge_, step);
 }
 
-void Operation::begin_first_step() {
+void Operation::begin_next_claims() {
+  const auto& claims = charge_.claims;
+  const std::size_t first = receipt_.states.size();
   const bool split = context_.options.deployment == Deployment::cluster;
-  begin({opcode_for(charge_.intent), 0, split ? 1 : charge_.claims.size(), charge_.price,
-         charge_.price.quota});
+  std::size_t end = first + 1;
+  while (end < claims.size() && (!split || claims[end].owner.key == claims[first].owner.key)) ++end;
+  // After a refusal the other claims are only read, for their balances.
+  const bool refused = receipt_.status == ChargeStatus::refused;
+  begin({refused ? Opcode::read : opcode_for(charge_.intent), first, end, charge_.price,
+         first == 0 ? charge_.price.quota : 0});
 }
 
 void Operation::answered(std::string_view answer, Micros redis_clock) {
@@ -57,76 +62,84 @@ void Operation::answered(std::string_view answer, Micros redis_clock) {
   if (read.verdict == Verdict::unknown) return abandon();
   in_flight_ = false;
   if (read.verdict == Verdict::failed) return failed();
-  if (read.verdict == Verdict::refused && read.short_of_leased) {
-    receipt_.retry_after = detail::kLeaseWait;
-  }
-
-  if (step_.opcode == Opcode::refund) {
-    finish(receipt_.status);
-  } else if (step_.first == 0) {
-    on_first_step(read);
+  if (step_.opcode != Opcode::refund) {
+    on_verdict(read);
+  } else if (charged_ == 0) {
+    return finish(ChargeStatus::charged);  // The refund was the whole operation.
   } else {
-    on_second_step(read);
+    --charged_;
   }
+  advance();
 }
 
-void Operation::on_first_step(const Answer& answer) {
+void Operation::on_verdict(const Answer& answer) {
+  for (const AllowanceState& state : answer.states) receipt_.states.push_back(state);
   if (answer.verdict == Verdict::no_room) {
-    if (std::exchange(receipt_.overflowed, true)) return failed();
-    charge_.claims[0].owner = Owner::overflow();
-    return begin_first_step();
+    receipt_.status = ChargeStatus::unavailable;
+    lacks_room_ = !receipt_.overflowed;
+  } else if (answer.verdict == Verdict::refused) {
+    receipt_.status = ChargeStatus::refused;
+    if (answer.short_of_leased) receipt_.retry_after = detail::kLeaseWait;
+  } else if (step_.opcode != Opcode::read) {
+    charged_ = step_.end;
   }
-  const bool charged = answer.verdict == Verdict::charged;
-  receipt_.states = answer.states;
-  receipt_.status = charged ? ChargeStatus::charged : ChargeStatus::refused;
-  if (step_.end == charge_.claims.size()) return finish(receipt_.status);
-
-  half_charged_ = charge_.intent != Intent::read && charged;
-  // After a refusal the channel is only read, for its balance.
-  begin({charged ? step_.opcode : Opcode::read, 1, 2, charge_.price, 0});
 }
 
-void Operation::on_second_step(const Answer& answer) {
-  if (answer.verdict == Verdict::no_room) return failed();
-  receipt_.states.push_back(answer.states[0]);
-  if (answer.verdict == Verdict::charged) return finish(receipt_.status);
-  half_charged_ ? give_back(ChargeStatus::refused) : finish(ChargeStatus::refused);
+void Operation::advance() {
+  if (receipt_.status != ChargeStatus::charged && charged_ > 0) return give_back(charged_ - 1);
+  if (lacks_room_) return start_over_with_overflow();
+  const bool has_ended = receipt_.status == ChargeStatus::unavailable ||
+                         receipt_.states.size() == charge_.claims.size();
+  has_ended ? finish(receipt_.status) : begin_next_claims();
 }
 
-void Operation::give_back(ChargeStatus status) {
-  receipt_.status = status;
+void Operation::give_back(std::size_t claim) {
   const bool recorded = charge_.intent == Intent::record;
-  const auto& quotas = receipt_.states[0].quotas;
+  const auto& quotas = receipt_.states[claim].quotas;
   for (std::size_t q = 0; q < quotas.size(); ++q) {
     // A record left alone the quotas that were in a later period, and so must this.
-    UnixSeconds& period_end = charge_.claims[0].period_ends[q];
+    UnixSeconds& period_end = charge_.claims[claim].period_ends[q];
     period_end = recorded ? std::min(period_end, quotas[q].period_end) : quotas[q].period_end;
   }
-  const bool stays_metered = charge_.intent == Intent::shadow && status == ChargeStatus::refused;
+  const bool stays_metered =
+      charge_.intent == Intent::shadow && receipt_.status == ChargeStatus::refused;
   const Price price{recorded ? 0 : -charge_.price.bucket, -charge_.price.quota};
-  begin({Opcode::refund, 0, 1, price, stays_metered ? 0 : price.quota});
+  begin({Opcode::refund, claim, claim + 1, price, stays_metered ? 0 : price.quota});
+}
+
+void Operation::start_over_with_overflow() {
+  lacks_room_ = false;
+  receipt_ = Receipt(ChargeStatus::charged);
+  receipt_.overflowed = true;
+  for (Claim& claim : charge_.claims) {
+    if (went_to_overflow(claim, receipt_)) claim.owner = Owner::overflow();
+  }
+  begin_next_claims();
 }
 
 void Operation::failed() {
   if (finished_) return;
   in_flight_ = false;
-  half_charged_&& step_.first == 1 ? give_back(ChargeStatus::unavailable) : abandon();
+  if (receipt_.status != ChargeStatus::charged) return abandon();
+  receipt_.status = ChargeStatus::unavailable;
+  advance();
 }
 
 void Operation::abandon() {
   if (finished_) return;
-  if (step_.first == 1 && receipt_.status == ChargeStatus::refused) {
-    // The caller is refused whatever the channel holds, so the channel is shown as untouched.
-    const Claim& channel = charge_.claims[1];
+  if (receipt_.status != ChargeStatus::refused || charged_ > 0) {
+    return finish(in_flight_ || charged_ > 0 ? ChargeStatus::unknown : ChargeStatus::unavailable);
+  }
+  // The caller is refused whatever the other claims hold, so those are shown as untouched.
+  while (receipt_.states.size() < charge_.claims.size()) {
+    const Claim& unread = charge_.claims[receipt_.states.size()];
     AllowanceState& state = receipt_.states.emplace_back();
-    if (const auto& bucket = channel.allowance().bucket) {
+    if (const auto& bucket = unread.allowance().bucket) {
       state.bucket = full_bucket(*bucket, charge_.now.monotonic);
     }
-    for (const UnixSeconds period_end : channel.period_ends)
-      state.quotas.push_back({0, period_end});
-    return finish(ChargeStatus::refused);
+    for (const UnixSeconds end : unread.period_ends) state.quotas.push_back({0, end});
   }
-  finish(in_flight_ || half_charged_ ? ChargeStatus::unknown : ChargeStatus::unavailable);
+  finish(ChargeStatus::refused);
 }
 
 void Operation::finish(ChargeStatus status) {

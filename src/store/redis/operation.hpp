@@ -24,9 +24,9 @@ struct OperationContext {
 /// One charge or refund, from its call to its receipt. It knows which step comes next and what may
 /// have been written so far, and nothing of connections.
 ///
-/// Most take one step. In a cluster the caller's claim goes first and the channel's second, so an
-/// exhausted caller never touches the shared counter; if the second fails, a third gives the first
-/// back.
+/// Most take one step. In a cluster each owner's claims are a step, and the caller's go first, so
+/// an exhausted caller never touches a shared counter. If a later step is refused or fails, those
+/// before it are given back.
 class Operation {
  public:
   /// Takes `done` and leaves it empty. It is then called exactly once, by the destructor at the
@@ -68,10 +68,11 @@ class Operation {
   Operation(OperationContext& context, const Charge& charge);
 
   void begin(const Step& step);
-  void begin_first_step();
-  void on_first_step(const Answer& answer);
-  void on_second_step(const Answer& answer);
-  void give_back(ChargeStatus status);
+  void begin_next_claims();
+  void on_verdict(const Answer& answer);
+  void advance();
+  void give_back(std::size_t claim);
+  void start_over_with_overflow();
   void finish(ChargeStatus status);
 
   OperationContext& context_;
@@ -80,9 +81,10 @@ class Operation {
   TimePoint deadline_;
   Step step_;
   Request request_;
-  Receipt receipt_;
+  Receipt receipt_{ChargeStatus::charged};  ///< Its status is the verdict so far.
   bool in_flight_ = false;
-  bool half_charged_ = false;  ///< The first claim is charged, and the whole is not decided.
+  std::size_t charged_ = 0;  ///< This many claims, from the first, are charged.
+  bool lacks_room_ = false;  ///< For an anonymous owner, so it is to start over.
   bool finished_ = false;
 };
 

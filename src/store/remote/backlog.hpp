@@ -14,7 +14,7 @@ namespace tilegate::remote {
 class Backlog : public std::enable_shared_from_this<Backlog> {
  public:
   /// The bits of a receipt's token that this uses.
-  static constexpr std::uint64_t kTokenBits = UINT32_MAX;
+  static constexpr std::uint64_t kTokenBits = UINT64_MAX >> 16;
 
   Backlog(detail::FallibleStore& store, std::shared_ptr<JournalRegion> region, UpkeepBy driver);
 

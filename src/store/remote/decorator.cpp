@@ -39,6 +39,8 @@ class DecoratedStore final : public CounterStore {
     inner_->charge_async(charge, std::move(amend_first));
   }
 
+  std::size_t max_claims() const noexcept override { return inner_->max_claims(); }
+
   void refund(const Charge& charge, const Receipt& receipt, const Refund& back) noexcept override {
     completes([&] {
       if (!decorator()->refund(charge, receipt, back)) inner_->refund(charge, receipt, back);

@@ -52,6 +52,7 @@ class JournaledFileStore final : public CounterStore, private StoreAdmin {
   }
 
   bool may_wait() const noexcept override { return false; }
+  std::size_t max_claims() const noexcept override { return file_->max_claims(); }
 
   void upkeep(Instant now) noexcept override {
     file_->upkeep(now);

@@ -103,10 +103,12 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   static constexpr std::size_t kLeasesInShard = 64;
   static constexpr std::uint64_t kPaidFromLeases = 1;
 
-  /// Anonymous callers are many, small and may be evicted, so a lease would not help them.
+  /// Anonymous callers and visitors are many, small and may be evicted, so a lease would not help
+  /// them.
   static bool leasable(const Charge& charge) {
     return (charge.intent == Intent::spend || charge.intent == Intent::shadow) &&
-           !charge.claims.empty() && charge.claims[0].owner.kind == OwnerKind::consumer;
+           !charge.claims.empty() && charge.claims[0].owner.kind == OwnerKind::consumer &&
+           !has_anonymous_claim(charge);
   }
 
   template <typename Use>
@@ -142,12 +144,16 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     const std::size_t claims = charge.claims.size();
     const Micros now = charge.now.monotonic;
     std::array<Key, kMaxClaims> keys;
-    for (std::size_t i = 0; i < claims; ++i) keys[i] = terms_of(charge, i);
-    const auto [low, high] =
-        std::minmax({&leases_.shard_of(keys[0]), &leases_.shard_of(keys[claims - 1])});
-    const detail::MutexLock first(low->mutex);
-    std::optional<detail::MutexLock> second;
-    if (high != low) second.emplace(high->mutex);
+    absl::InlinedVector<Map::Shard*, kMaxClaims> shards;
+    for (std::size_t i = 0; i < claims; ++i) {
+      keys[i] = terms_of(charge, i);
+      shards.push_back(&leases_.shard_of(keys[i]));
+    }
+    std::sort(shards.begin(), shards.end());
+    std::array<std::optional<detail::MutexLock>, kMaxClaims> locks;
+    for (std::size_t i = 0; i < claims; ++i) {
+      if (i == 0 || shards[i] != shards[i - 1]) locks[i].emplace(shards[i]->mutex);
+    }
 
     std::array<Lease*, kMaxClaims> found = {};
     bool covered = true;

@@ -67,7 +67,8 @@ class Gatekeeper {
   [[nodiscard]] http::Admission admit_or_wait(const cgiRequestObj& parsed, http::Request request,
                                               const WaitOptions& options = {});
 
-  /// Loads the request's map into `mapserv`, and writes MapServer's response or error page.
+  /// Loads the request's map into `mapserv`, and writes MapServer's response or error page. An API
+  /// key in the request's URL is put into the URLs that the response announces.
   Served dispatch(mapservObj& mapserv) const;
 
   /// For `reload`, `metrics` and `upkeep`. Its own prices know no mapfile.

@@ -88,6 +88,9 @@ inline std::string canonical_text(const CostSettings& settings) {
         "\n{}{}{}", layer_name_text(name), layer_text(layer, full.layers),
         layer.members ? "" : location_text(layer.fixed, layer, full.by_location.get())));
   }
+  for (const auto& [status, most] : full.by_status) {
+    layers.push_back(fmt::format("\nstatus {} {}", status, most));
+  }
   return tariff_text(full) +
          numbers_text(full.metadata, full.other, full.write, full.unknown, full.max_cost,
                       full.cache_hit) +

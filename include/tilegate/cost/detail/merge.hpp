@@ -83,6 +83,7 @@ inline CostSettings merge(CostSettings base, const CostSettings& overrides) {
   replace_if_set(base.fixed, overrides.fixed);
   replace_if_set(base.max_cost, overrides.max_cost);
   replace_if_set(base.cache_hit, overrides.cache_hit);
+  for (const auto& [status, most] : overrides.by_status) base.by_status[status] = most;
 
   std::map<std::string, std::string, CaselessOrder> spellings;
   for (const auto& entry : base.layers) spellings.emplace(entry.first, entry.first);

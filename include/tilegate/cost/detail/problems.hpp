@@ -145,6 +145,12 @@ inline std::vector<CostProblem> find_problems(const CostSettings& settings) {
   top.amount("unknown", settings.unknown);
   top.amount("max_cost", settings.max_cost);
   top.amount("cache_hit", settings.cache_hit);
+  for (const auto& [status, most] : settings.by_status) {
+    top.amount("by_status", std::optional(most));
+    if (status >= 100 && status < 500) continue;
+    problems.push_back({fmt::format("`by_status` lists {}", status),
+                        "list statuses from 100 to 499; a server's failure is never billed"});
+  }
 
   const auto opened = open_groups(settings.layers);
   std::set<std::string_view, CaselessOrder> names;

@@ -14,8 +14,8 @@ namespace tilegate::detail {
 inline const Grant& find_grant(const DecisionState& state, const Plan* plan, const Caller& caller) {
   const CompiledPolicy& policy = state.policy->compiled();
   if (plan == nullptr) return policy.unlimited;
-  const Grant* const found = plan->find(caller.address, state.domain->name, policy.calendar,
-                                        state.charge.now.unix_seconds());
+  const Grant* const found =
+      plan->find(caller, state.domain->name, policy.calendar, state.charge.now.unix_seconds());
   return found != nullptr ? *found : policy.unmatched;
 }
 
@@ -34,29 +34,71 @@ inline bool apply_grant(DecisionState& state, const Grant& grant) {
   claim.counters = &grant.counters;
   state.terms[last].dearest = &grant.dearest;
   for (const Quota& quota : claim.allowance().quotas) {
-    claim.period_ends.push_back(
-        policy.calendar.period(quota.unit, state.charge.now.unix_seconds()).end);
+    claim.period_ends.push_back(policy.calendar
+                                    .period(quota.unit, state.charge.now.unix_seconds(),
+                                            state.billing_day(state.terms[last].scope))
+                                    .end);
   }
   return true;
+}
+
+/// Adds a claim unless the grant allows everything. Returns false if it forbids the request.
+inline bool stack_grant(DecisionState& state, const Grant& grant, Scope scope, OwnerKind kind,
+                        Key key, std::string_view id = {}) {
+  if (!grant.disallowed && grant.counters.allowance.unlimited()) return true;
+  add_claim(state, scope, kind, key, id);
+  return apply_grant(state, grant);
+}
+
+/// A key's counters belong to its consumer, so that a store can charge both in one step.
+[[gnu::noinline]] inline bool stack_key_limits(DecisionState& state, const Caller& caller) {
+  const ResolvedKey& key = *state.key;
+  if (key.plan != nullptr &&
+      !stack_grant(state, find_grant(state, key.plan, caller), Scope::key, OwnerKind::consumer,
+                   state.account->key, state.account->id)) {
+    return false;
+  }
+  return !key.per_visitor ||
+         stack_grant(state, *key.per_visitor, Scope::visitor, OwnerKind::anonymous,
+                     address_key(caller, state.policy->definition().anonymous));
+}
+
+[[gnu::noinline]] inline void stack_anonymous_limits(DecisionState& state, const Caller& caller) {
+  const CompiledPolicy& policy = state.policy->compiled();
+  if (policy.per_network) {
+    stack_grant(state, *policy.per_network, Scope::network, OwnerKind::anonymous,
+                prefix_key(KeyKind::network, caller.address, 24, 48));
+  }
+  if (policy.together) {
+    static const Key kEveryone = Owner::overflow().key;
+    stack_grant(state, *policy.together, Scope::together, OwnerKind::overflow, kEveryone);
+  }
 }
 
 /// Returns false if a rule has refused the caller.
 inline bool find_limits(DecisionState& state, const Caller& caller) {
   Charge& charge = state.charge;
+  const CompiledPolicy& policy = state.policy->compiled();
+  const UnixSeconds now = charge.now.unix_seconds();
   charge.domain = state.domain->name;
   charge.domain_key = state.domain->key;
   state.grant = &find_grant(state, state.plan, caller);
+  if (state.account_terms != nullptr) {
+    const Grant* raised =
+        state.account_terms->find_raised(state.grant->counters, charge.domain, now);
+    if (raised != nullptr) state.grant = raised;
+  }
   if (!apply_grant(state, *state.grant)) return false;
   if (charge.claims[0].owner.kind == OwnerKind::consumer) {
-    charge.meter = std::optional(state.policy->calendar().month(charge.now.unix_seconds()));
+    charge.meter = std::optional(policy.calendar.billing_month(now, state.billing_day()));
+    if (state.key != nullptr && !stack_key_limits(state, caller)) return false;
+  } else if (policy.per_network || policy.together) {
+    stack_anonymous_limits(state, caller);
   }
 
-  if (state.channel == nullptr || state.channel->plan == nullptr) return true;
-  const Grant& shared = find_grant(state, state.channel->plan, caller);
-  if (!shared.disallowed && shared.counters.allowance.unlimited()) return true;
-  add_claim(state, Scope::channel, OwnerKind::channel, state.channel->key,
-            state.channel->definition->name);
-  return apply_grant(state, shared);
+  return state.channel == nullptr || state.channel->plan == nullptr ||
+         stack_grant(state, find_grant(state, state.channel->plan, caller), Scope::channel,
+                     OwnerKind::channel, state.channel->key, state.channel->definition->name);
 }
 
 /// Whether the charge has any counter: a limit, or a consumer's meter.

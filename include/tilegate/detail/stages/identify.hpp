@@ -30,18 +30,28 @@ inline bool accept_caller(DecisionState& state, const Plan* plan, PlanSource sou
 
 inline bool identify_account(DecisionState& state, const Account& account) {
   state.account = &account;
+  if (account.has_terms) state.account_terms = &state.policy->compiled().terms_of(account.id);
   const Plan* const plan = account.active ? account.plan : nullptr;
   accept_caller(state, plan, account.active ? account.source : PlanSource::none,
                 OwnerKind::consumer, account.key, account.id);
   return account.active || state.refuse(Outcome::unauthenticated, "The consumer is not active.");
 }
 
+/// The same for all addresses that begin alike.
+inline Key prefix_key(KeyKind kind, const std::optional<Address>& address, int ipv4_bits,
+                      int ipv6_bits) {
+  if (!address) return Key::of(kind, "");
+  const Address::Bytes bytes = address->prefix(address->is_v4() ? ipv4_bits : ipv6_bits).bytes();
+  return Key::of(kind, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+inline Key address_key(const Caller& caller, const Anonymous& anonymous) {
+  return prefix_key(KeyKind::address, caller.address, anonymous.ipv4_prefix, anonymous.ipv6_prefix);
+}
+
 [[gnu::noinline]] inline Key anonymous_key(const Caller& caller, const Anonymous& anonymous) {
-  if (!caller.session.empty()) return Key::of(KeyKind::session, caller.session);
-  if (!caller.address) return Key::of(KeyKind::address, "");
-  const int bits = caller.address->is_v4() ? anonymous.ipv4_prefix : anonymous.ipv6_prefix;
-  const Address::Bytes bytes = caller.address->prefix(bits).bytes();
-  return Key::of(KeyKind::address, {reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+  return caller.session.empty() ? address_key(caller, anonymous)
+                                : Key::of(KeyKind::session, caller.session);
 }
 
 inline bool identify_anonymous(DecisionState& state, Key key) {
@@ -89,6 +99,7 @@ inline bool identify(DecisionState& state, const Inquiry& inquiry, const Counter
     store.anticipate(OwnerKind::anonymous, key, state.domain->key);
     return identify_anonymous(state, key);
   }
+  state.key = inquiry.key;
   const Key key = holder != nullptr ? holder->key : Key::of(KeyKind::consumer, caller.name);
   store.anticipate(OwnerKind::consumer, key, state.domain->key);
   return holder != nullptr ? identify_account(state, *holder)

@@ -16,10 +16,11 @@ inline Price settled_price(const DecisionState& state, const Result& result) {
   // The bucket keeps its part, so that provoking failures is not free.
   if (result.failed || result.status >= 500) return {result.work_began ? price.bucket : 0, 0};
   Units most = std::max<Units>(result.real_cost.value_or(kMaxUnits), 0);
-  if (result.cache_hit) {
-    most = std::min(most, state.domain->pricing(state.plan).settings.cache_hit.value_or(kMaxUnits));
-  }
-  return {std::min(price.bucket, most), std::min(price.quota, most)};
+  const CostSettings& settings = state.domain->pricing(state.plan).settings;
+  if (result.cache_hit) most = std::min(most, settings.cache_hit.value_or(kMaxUnits));
+  const auto for_status = settings.by_status.find(result.status);
+  const Units billed = for_status != settings.by_status.end() ? for_status->second : kMaxUnits;
+  return {std::min(price.bucket, most), std::min({price.quota, most, billed})};
 }
 
 /// Gives `back` to the counters that were charged, and lowers the price and the balances to match.

@@ -58,7 +58,7 @@ class IetfFields {
  public:
   [[gnu::noinline]] IetfFields(const Decision& decision, const Balances& balances) {
     for (const Balance& balance : balances) {
-      if (balance.scope != Scope::consumer) continue;
+      if (is_shared_by_all(balance.scope)) continue;
       if (balance.bucket != nullptr) add_bucket(balance);
       if (balance.quota != nullptr) add_quota(balance, decision);
     }
@@ -68,8 +68,8 @@ class IetfFields {
   std::string_view state() const { return {state_.data(), state_.size()}; }
 
  private:
-  // Room for the longest item of each limit.
-  using Buffer = fmt::basic_memory_buffer<char, 64 * (1 + kMaxQuotas)>;
+  // Room for the longest item of each limit of a consumer, its key and its visitor.
+  using Buffer = fmt::basic_memory_buffer<char, 72 * 3 * (1 + kMaxQuotas)>;
 
   /// A bucket's window is the time to fill it from empty. It resets when it is full or, after a
   /// refusal, when the request fits.
@@ -85,7 +85,8 @@ class IetfFields {
 
   void add_quota(const Balance& balance, const Decision& decision) {
     const Quota& quota = *balance.quota;
-    const Period period = decision.policy().calendar().period(quota.unit, balance.resets_at - 1);
+    const Period period = decision.policy().calendar().period(
+        quota.unit, balance.resets_at - 1, decision.internals().state.billing_day());
     add(to_string(quota.unit), quota.scope == QuotaScope::account ? "-account" : "", balance,
         period.end - period.start,
         seconds_rounded_up(balance.resets_at * kSecond - decision.time()));
@@ -95,10 +96,12 @@ class IetfFields {
            std::int64_t window, std::int64_t reset) {
     constexpr Units kLargest = 999'999'999'999'999;  // A structured field's integer has 15 digits.
     const std::string_view comma = policy_.size() > 0 ? ", " : "";
-    fmt::format_to(fmt::appender(policy_), "{}\"{}{}\";q={};w={}", comma, name, suffix,
-                   std::min(balance.limit, kLargest), window);
-    fmt::format_to(fmt::appender(state_), "{}\"{}{}\";r={};t={}", comma, name, suffix,
-                   std::min(balance.remaining, kLargest), reset);
+    const std::string_view scope = balance.scope == Scope::consumer ? "" : to_string(balance.scope);
+    const std::string_view dash = scope.empty() ? "" : "-";
+    fmt::format_to(fmt::appender(policy_), "{}\"{}{}{}{}\";q={};w={}", comma, scope, dash, name,
+                   suffix, std::min(balance.limit, kLargest), window);
+    fmt::format_to(fmt::appender(state_), "{}\"{}{}{}{}\";r={};t={}", comma, scope, dash, name,
+                   suffix, std::min(balance.remaining, kLargest), reset);
   }
 
   Buffer policy_;

@@ -98,7 +98,7 @@ inline bool reachable(const std::vector<Rule>& rules, std::size_t index, std::st
   if (!holds_domain(rules[index], domain)) return false;
   std::vector<Network> earlier;
   for (std::size_t i = 0; i < index; ++i) {
-    if (!holds_domain(rules[i], domain)) continue;
+    if (!holds_domain(rules[i], domain) || selects_clients(rules[i])) continue;
     if (rules[i].networks.empty()) return false;
     earlier.insert(earlier.end(), rules[i].networks.begin(), rules[i].networks.end());
   }
@@ -130,16 +130,30 @@ inline void check_shared_counters(const std::vector<Rule>& rules, const Compiled
   }
 }
 
+inline void check_domain(const std::string& domain, const Origin& origin,
+                         const CompiledPolicy& policy, Diagnostics& report) {
+  if (policy.domains_by_name.contains(domain)) return;
+  report.error(origin, fmt::format("unknown domain {}", quote(domain)),
+               "add it to `domains`, or correct the name");
+}
+
+inline void check_origin_pattern(std::string_view entry, const Origin& origin,
+                                 Diagnostics& report) {
+  if (OriginPatterns::is_valid(entry)) return;
+  report.error(origin, fmt::format("{} is no origin", quote(entry)),
+               std::string(kHowToWriteOrigins));
+}
+
 /// Needs the policy's domains.
 inline void check_rules(const std::vector<Rule>& rules, const CompiledPolicy& policy,
                         Diagnostics& report) {
   for (const Rule& rule : rules) {
     if (!rule.name.empty()) check_name(rule.name, "a rule's name", rule.origin, report);
     check_time_ranges(rule, report);
-    for (const std::string& domain : rule.domains) {
-      if (policy.domains_by_name.contains(domain)) continue;
-      report.error(rule.origin, fmt::format("unknown domain {}", quote(domain)),
-                   "add it to `domains`, or correct the name");
+    for (const std::string& name : rule.domains) check_domain(name, rule.origin, policy, report);
+    for (const std::string& entry : rule.origins) check_origin_pattern(entry, rule.origin, report);
+    for (const std::string& pattern : rule.user_agents) {
+      check_name(pattern, "an entry of `user_agents`", rule.origin, report);
     }
   }
   if (rules.size() > 1) check_shared_counters(rules, policy, report);

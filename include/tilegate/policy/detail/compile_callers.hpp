@@ -16,6 +16,8 @@
 
 #include "tilegate/cost/detail/grid_names.hpp"
 #include "tilegate/policy/detail/check_rules.hpp"
+#include "tilegate/policy/detail/compile_terms.hpp"
+#include "tilegate/policy/detail/count_claims.hpp"
 
 namespace tilegate::detail {
 
@@ -32,13 +34,17 @@ class CallerCompiler {
     policy_.accounts.reserve(definition_.consumers.size());
     for (const Consumer& consumer : definition_.consumers) add_account(consumer);
     apply_groups();
-    for (Account& account : policy_.accounts) apply_default_tier(account);
+    for (Account& account : policy_.accounts) {
+      apply_default_tier(account);
+      add_terms(account, policy_, report_);
+    }
     list_names();
 
     for (const Domain& domain : definition_.domains) add_channels(domain.channels, domain.name);
     add_channels(definition_.channels, kDefaultDomain);
     const Unmatched usual = definition_.domains.empty() ? Unmatched::allow : Unmatched::refuse;
     policy_.unmatched.disallowed = definition_.unmatched.value_or(usual) == Unmatched::refuse;
+    count_claims(policy_);
   }
 
  private:
@@ -47,10 +53,12 @@ class CallerCompiler {
                   "rename or remove one");
   }
 
-  const Plan* plan_of(const std::vector<Rule>& rules, const Tier* owner, std::size_t pricing) {
+  const Plan* plan_of(const std::vector<Rule>& rules, const Tier* owner, std::size_t pricing,
+                      std::string_view prefix = {}) {
     if (rules.empty()) return nullptr;
     check_rules(rules, policy_, report_);
-    return &policy_.plans.emplace_back(rules, owner, pricing);
+    if (std::any_of(rules.begin(), rules.end(), selects_clients)) policy_.selects_clients = true;
+    return &policy_.plans.emplace_back(rules, owner, pricing, prefix);
   }
 
   void compile_tiers() {
@@ -73,19 +81,42 @@ class CallerCompiler {
     return policy_.find_tier(name);
   }
 
-  const Plan* plan_of(const Entitlement& entitlement) {
+  /// The names of its counters begin with `prefix`.
+  const Plan* plan_of(const Entitlement& entitlement, const std::string& prefix = {}) {
     const Plan* named = tier(entitlement.tier, entitlement.origin);
-    if (entitlement.rules.empty()) return named;
+    if (entitlement.rules.empty()) {
+      if (named == nullptr || prefix.empty()) return named;
+      const Plan*& copy = prefixed_tiers_[{named, prefix}];
+      if (copy == nullptr) {
+        copy = &policy_.plans.emplace_back(named->tier()->rules, named->tier(), 0, prefix);
+      }
+      return copy;
+    }
     if (!entitlement.tier.empty()) {
       report_.error(entitlement.origin, "`quota_tier` stands beside own `rate_limiting`",
                     "keep one of them");
     }
-    return plan_of(entitlement.rules, nullptr, 0);
+    return plan_of(entitlement.rules, nullptr, 0, prefix);
+  }
+
+  std::optional<Grant> stacked_grant(const std::optional<Allowance>& allowance, std::string name,
+                                     const Origin& origin) {
+    if (!allowance || allowance->unlimited()) return std::nullopt;
+    check_allowance(*allowance, origin, report_);
+    return grant_named(std::move(name), *allowance);
   }
 
   void compile_anonymous() {
     const Anonymous& anonymous = definition_.anonymous;
     policy_.anonymous_plan = plan_of(anonymous.entitlement);
+    policy_.per_network = stacked_grant(anonymous.per_network, "per_network", anonymous.origin);
+    policy_.together = stacked_grant(anonymous.together, "together", anonymous.origin);
+    const bool has_own =
+        !anonymous.entitlement.tier.empty() || !anonymous.entitlement.rules.empty();
+    if (!has_own && (policy_.per_network || policy_.together)) {
+      static const std::vector<Rule> kUnlimited = always({});
+      policy_.anonymous_plan = plan_of(kUnlimited, nullptr, 0);
+    }
     const auto check_prefix = [&](std::string_view key, int bits, int most) {
       if (bits >= 0 && bits <= most) return;
       report_.error(anonymous.origin, fmt::format("`{}` is {}", key, bits),
@@ -116,13 +147,37 @@ class CallerCompiler {
                     "give each an `id` that is no other's id or name");
     }
     for (const ApiKeyDigest& digest : consumer.api_keys) {
-      const auto [holder, added] = policy_.accounts_by_api_key.emplace(digest, &account);
-      if (added) continue;
-      report_.error(consumer.origin,
-                    fmt::format("an API key of {} is already given to {}", quote(consumer.name),
-                                quote(holder->second->consumer->name)),
-                    "give each key once; `tilegate key` makes a new one");
+      add_digest(digest, {&account}, consumer.origin);
     }
+    absl::flat_hash_set<std::string_view> key_names;
+    for (const ApiKey& key : consumer.keys) {
+      if (!key_names.insert(key.name).second)
+        duplicate("keys of one consumer", key.name, key.origin);
+      add_digest(key.digest, {&account, &resolve_key(key, account)}, key.origin);
+    }
+  }
+
+  void add_digest(const ApiKeyDigest& digest, KeyHolder holder, const Origin& origin) {
+    const auto [known, added] = policy_.accounts_by_api_key.emplace(digest, holder);
+    if (added) return;
+    report_.error(origin,
+                  fmt::format("an API key of {} is already given to {}",
+                              quote(holder.account->consumer->name),
+                              quote(known->second.account->consumer->name)),
+                  "give each key once; `tilegate key` makes a new one");
+  }
+
+  const ResolvedKey& resolve_key(const ApiKey& key, const Account& account) {
+    check_name(key.name, "a key's name", key.origin, report_);
+    for (const std::string& entry : key.origins) check_origin_pattern(entry, key.origin, report_);
+    for (const std::string& name : key.domains) check_domain(name, key.origin, policy_, report_);
+    // Visitors of all sites share their owners, so these counters are named after the consumer too.
+    const std::string visitor =
+        fmt::format("visitor:{}:{}/{}", account.id.size(), account.id, key.name);
+    return policy_.keys.emplace_back(
+        ResolvedKey{&key, OriginPatterns(key.origins), expiry_of(key.expires, policy_.calendar),
+                    plan_of(key.entitlement, fmt::format("key:{}/", key.name)),
+                    stacked_grant(key.per_visitor, visitor, key.origin)});
   }
 
   void apply_groups() {
@@ -196,7 +251,7 @@ class CallerCompiler {
   /// A name beats a username, and both beat an id.
   void list_names() {
     const auto list = [&](const Account& account, std::string_view name) {
-      const bool needs_account = !account.active || name != account.id;
+      const bool needs_account = !account.active || account.has_terms || name != account.id;
       return add_listing({std::string(name), &account, account.plan, account.source, needs_account},
                          *account.consumer);
     };
@@ -271,6 +326,7 @@ class CallerCompiler {
   absl::flat_hash_map<std::string_view, Account*> by_name_;
   absl::flat_hash_set<std::string_view> ids_;
   absl::flat_hash_set<std::string_view> channel_names_;
+  absl::flat_hash_map<std::pair<const Plan*, std::string>, const Plan*> prefixed_tiers_;
 };
 
 }  // namespace tilegate::detail

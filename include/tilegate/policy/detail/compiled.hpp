@@ -19,12 +19,14 @@
 #include "tilegate/detail/short_text.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
+#include "tilegate/policy/detail/account_terms.hpp"
 #include "tilegate/policy/detail/plan.hpp"
 #include "tilegate/policy/detail/routes.hpp"
 
 namespace tilegate::detail {
 
 inline constexpr std::string_view kDefaultDomain = "default";
+inline constexpr std::string_view kKeySegment = "{key}";
 
 /// Which step of the precedence gave a caller its rules.
 enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
@@ -35,9 +37,16 @@ struct alignas(64) Account {
   const Plan* plan = nullptr;  ///< Null is unlimited.
   bool active = true;
   PlanSource source = PlanSource::none;
-  std::string_view id;  ///< What its counters go by.
+  bool has_terms = false;  ///< Whether the policy has `AccountTerms` for it.
+  std::string_view id;     ///< What its counters go by.
   const Consumer* consumer = nullptr;
   const Group* group = nullptr;  ///< The one that gave the plan.
+};
+
+/// What an API key leads to.
+struct KeyHolder {
+  const Account* account = nullptr;  ///< Null if the key is not known.
+  const ResolvedKey* key = nullptr;  ///< Null for one of `api_key_sha256`.
 };
 
 /// What a name that the host passes leads to. It repeats what a decision needs of the account,
@@ -49,7 +58,8 @@ struct Listing {
   const Account* account = nullptr;
   const Plan* plan = nullptr;
   PlanSource source = PlanSource::none;
-  bool needs_account = false;  ///< The consumer is not active, or its counters go by another name.
+  /// The consumer is not active, has terms, or its counters go by another name.
+  bool needs_account = false;
 };
 
 enum class PricingBasis : std::uint8_t {
@@ -126,6 +136,7 @@ struct CompiledPolicy {
   CompiledPolicy(PolicyDefinition source, absl::TimeZone zone)
       : definition(std::move(source)), calendar(zone) {
     split_path(definition.prices_path, prices_path);
+    split_path(definition.identity.path_prefix.value, key_prefix);
   }
 
   /// Null if there is no such domain. A policy without domains has only `default`, by any name.
@@ -149,9 +160,15 @@ struct CompiledPolicy {
     return found != tiers.end() ? found->second : nullptr;
   }
 
-  const Account* find_account(const ApiKeyDigest& api_key) const {
+  KeyHolder find_holder(const ApiKeyDigest& api_key) const {
     const auto found = accounts_by_api_key.find(api_key);
-    return found != accounts_by_api_key.end() ? found->second : nullptr;
+    return found != accounts_by_api_key.end() ? found->second : KeyHolder();
+  }
+
+  /// For any id, whether it is listed or not.
+  [[gnu::noinline]] const AccountTerms& terms_of(std::string_view consumer_id) const {
+    const auto found = terms_by_id.find(consumer_id);
+    return found != terms_by_id.end() ? found->second : usual_terms;
   }
 
   const PolicyDefinition definition;
@@ -159,6 +176,7 @@ struct CompiledPolicy {
   bool has_waits = false;  ///< Whether it has a pool, or a `max_wait` above 0.
   std::string version;
   Segments prices_path;
+  Segments key_prefix;  ///< `identity.path_prefix`; empty if there is none.
 
   std::deque<Plan> plans;
   absl::flat_hash_map<std::string_view, const Plan*> tiers;
@@ -171,7 +189,18 @@ struct CompiledPolicy {
   /// By the low half of each name's consumer key. Anyone can make two names share that, so
   /// compare the name too.
   absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
-  absl::flat_hash_map<ApiKeyDigest, const Account*, KeyHash> accounts_by_api_key;
+  absl::flat_hash_map<ApiKeyDigest, KeyHolder, KeyHash> accounts_by_api_key;
+  std::deque<ResolvedKey> keys;
+  absl::flat_hash_map<std::string_view, AccountTerms> terms_by_id;
+  const AccountTerms usual_terms = {};
+  std::optional<Grant> per_network;
+  std::optional<Grant> together;
+  bool selects_clients = false;  ///< Whether any rule has `origins` or `user_agents`.
+
+  /// The most claims that one charge can have, and a caller who has that many.
+  std::size_t most_claims = 1;
+  std::string most_claims_cause;
+  Origin most_claims_origin;
 
   std::deque<ResolvedDomain> domains;
   std::array<const ResolvedDomain*, 4> first_domains = {};

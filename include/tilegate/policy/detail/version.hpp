@@ -76,6 +76,8 @@ inline void describe_rules(Digest& digest, const Plan* plan) {
     // Alone, 0.0.0.0/0 is the long way to write every address.
     const bool everyone = plan->schedules().size() == 1 && holds_all_v4(rule);
     digest.add_set(everyone ? std::vector<Network>{} : rule.networks).add_set(rule.domains);
+    if (selects_clients(rule))
+      digest.add("clients").add_set(rule.origins).add_set(rule.user_agents);
     describe(digest, schedule.all_day());
     digest.add(schedule.timed().size());
     for (const Grant& grant : schedule.timed()) describe(digest, grant);
@@ -102,13 +104,34 @@ inline void describe(Digest& digest, const ResolvedDomain& domain, const Compile
   });
 }
 
-inline void describe(Digest& digest, const Account& account) {
+inline void describe(Digest& digest, const std::optional<Grant>& grant) {
+  if (grant) describe(digest, *grant);
+}
+
+inline void describe(Digest& digest, const ResolvedKey& resolved) {
+  const ApiKey& key = *resolved.definition;
+  digest.add(key.name, resolved.expires, key.active);
+  digest.add_set(key.origins).add_set(key.networks).add_set(key.domains);
+  describe(digest, resolved.plan);
+  describe(digest, resolved.per_visitor);
+}
+
+inline void describe(Digest& digest, const Account& account, const CompiledPolicy& policy) {
   const Consumer& consumer = *account.consumer;
   digest.add(consumer.name, consumer.username, account.id, account.active);
   digest.add_set(consumer.api_keys, [](Digest& one, const ApiKeyDigest& key) {
     one.add(std::string(key.begin(), key.end()));
   });
   describe(digest, account.plan);
+  if (consumer.keys.empty() && !account.has_terms) return;
+  digest.add(policy.terms_of(account.id).expires, consumer.billing_day);
+  digest.add_set(consumer.keys, [&](Digest& one, const ApiKey& key) {
+    one.add(std::string(key.digest.begin(), key.digest.end()));
+    describe(one, *policy.find_holder(key.digest).key);
+  });
+  digest.add_set(consumer.top_ups, [](Digest& one, const TopUp& top_up) {
+    one.add(top_up.units, top_up.date - absl::CivilDay(), top_up.domain);
+  });
 }
 
 inline void describe(Digest& digest, const ResolvedChannel& resolved) {
@@ -162,7 +185,8 @@ inline std::string version_of(const CompiledPolicy& policy) {
   digest.add_set(policy.tiers, [](Digest& one, const auto& tier) {
     describe_rules(one.add(tier.first), tier.second);
   });
-  digest.add_set(policy.accounts, [](Digest& one, const Account& each) { describe(one, each); });
+  digest.add_set(policy.accounts,
+                 [&](Digest& one, const Account& each) { describe(one, each, policy); });
   digest.add_set(policy.domains,
                  [&](Digest& one, const ResolvedDomain& each) { describe(one, each, policy); });
   digest.add_set(definition.grids, [](Digest& one, const Grid& grid) {
@@ -170,7 +194,12 @@ inline std::string version_of(const CompiledPolicy& policy) {
     for (const double resolution : grid.resolutions) one.add(resolution);
   });
   for (const ResolvedChannel& channel : policy.channels) describe(digest, channel);
-  // Audit trails name policies by their version, so one that never waits keeps the one it had.
+  // Audit trails name policies by their version, so what a policy does not use adds nothing.
+  for (const std::string& name : definition.identity.more_headers) digest.add("header", name);
+  for (const std::string& name : definition.identity.more_parameters) digest.add("parameter", name);
+  for (const std::string_view segment : policy.key_prefix) digest.add("prefix", segment);
+  describe(digest, policy.per_network);
+  describe(digest, policy.together);
   if (policy.has_waits) describe_waiting(digest, policy);
   return fmt::format("{:016x}", digest.key().low);
 }

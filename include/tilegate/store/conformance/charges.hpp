@@ -4,11 +4,13 @@
 
 #include <absl/time/civil_time.h>
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include <vector>
 
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/store/counter_store.hpp"
@@ -49,14 +51,12 @@ inline Party anonymous(int number, Allowance allowance) {
           std::move(allowance)};
 }
 
-/// A charge of `cost` to a caller and perhaps a channel, with periods in UTC.
-inline Charge make_charge(Instant now, const Party& caller, Units cost,
-                          std::string_view domain = "maps",
-                          const std::optional<Party>& shared = std::nullopt) {
+/// A charge of `cost` with a claim for each party, and periods in UTC. The first is the caller.
+inline Charge make_stacked_charge(Instant now, const std::vector<Party>& parties, Units cost,
+                                  std::string_view domain = "maps") {
   struct Kept {
     std::string domain;
-    Counters caller;
-    Counters channel;
+    std::array<Counters, kMaxClaims> counters;
   };
   static const Calendar calendar;
   const auto kept = std::make_shared<Kept>();
@@ -68,7 +68,8 @@ inline Charge make_charge(Instant now, const Party& caller, Units cost,
   charge.domain = kept->domain;
   charge.domain_key = Key::of(KeyKind::domain, domain);
   charge.anchor = kept;
-  const auto claim = [&](const Party& party, Counters& counters) {
+  for (const Party& party : parties) {
+    Counters& counters = kept->counters.at(charge.claims.size());
     counters = {party.counters, Key::of(KeyKind::counters, party.counters), party.allowance};
     Claim& added = charge.claims.emplace_back();
     added.owner = party.owner;
@@ -76,11 +77,19 @@ inline Charge make_charge(Instant now, const Party& caller, Units cost,
     for (const Quota& quota : party.allowance.quotas) {
       added.period_ends.push_back(calendar.period(quota.unit, now.unix_seconds()).end);
     }
-  };
-  claim(caller, kept->caller);
-  if (shared) claim(*shared, kept->channel);
-  if (caller.owner.kind == OwnerKind::consumer) charge.meter = calendar.month(now.unix_seconds());
+  }
+  const bool is_consumer = parties.front().owner.kind == OwnerKind::consumer;
+  if (is_consumer) charge.meter = calendar.month(now.unix_seconds());
   return charge;
+}
+
+/// The same for a caller and perhaps a channel.
+inline Charge make_charge(Instant now, const Party& caller, Units cost,
+                          std::string_view domain = "maps",
+                          const std::optional<Party>& shared = std::nullopt) {
+  std::vector<Party> parties = {caller};
+  if (shared) parties.push_back(*shared);
+  return make_stacked_charge(now, parties, cost, domain);
 }
 
 }  // namespace tilegate::conformance

@@ -14,35 +14,9 @@
 #include "tilegate/store/detail/claim_slots.hpp"
 #include "tilegate/store/detail/fast_path.hpp"
 #include "tilegate/store/detail/meter_slots.hpp"
+#include "tilegate/store/detail/shard_locks.hpp"
 
 namespace tilegate::detail {
-
-/// Holds the locks of one or two shards, taken in a fixed order.
-template <typename Guard>
-class ShardLocks {
- public:
-  ShardLocks(Shard<Guard>& one, Shard<Guard>* other, Micros patience) {
-    Shard<Guard>* first = &one;
-    if (other != nullptr && other->identity() == one.identity()) other = nullptr;
-    if (other != nullptr && other->identity() < one.identity()) std::swap(first, other);
-    if (first->lock(patience)) first_ = first;
-    if (first_ != nullptr && other != nullptr && other->lock(patience)) second_ = other;
-    held_ = first_ != nullptr && second_ == other;
-  }
-  ShardLocks(const ShardLocks&) = delete;
-  ShardLocks& operator=(const ShardLocks&) = delete;
-  ~ShardLocks() {
-    if (second_ != nullptr) second_->unlock();
-    if (first_ != nullptr) first_->unlock();
-  }
-
-  bool held() const { return held_; }
-
- private:
-  Shard<Guard>* first_ = nullptr;
-  Shard<Guard>* second_ = nullptr;
-  bool held_;
-};
 
 template <typename Guard>
 class TableStore : public CounterStore, private StoreAdmin {
@@ -59,6 +33,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   }
 
   bool may_wait() const noexcept final { return false; }
+  std::size_t max_claims() const noexcept final { return kMaxClaims; }
 
   void refund(const Charge& charge, const Receipt& receipt, const Refund& back) noexcept override {
     for (std::size_t i = 0; i < charge.claims.size(); ++i) refund_claim(charge, receipt, back, i);
@@ -68,12 +43,11 @@ class TableStore : public CounterStore, private StoreAdmin {
   bool refund_claim(const Charge& charge, const Receipt& receipt, const Refund& back,
                     std::size_t i) noexcept {
     const Claim& claim = charge.claims[i];
-    const bool overflowed = i == 0 && receipt.overflowed;
-    const Key owner = overflowed ? overflow_key_ : claim.owner.key;
-    Shard<Guard> shard = shard_of(overflowed ? OwnerKind::overflow : claim.owner.kind, owner);
-    const ShardLocks<Guard> locks(shard, nullptr, patience_);
+    const Owner& payer = payer_of(claim, receipt);
+    Shard<Guard> shard = shard_of(payer.kind, payer.key);
+    const ShardLocks<Guard> locks(shard, patience_);
     if (!locks.held()) return false;
-    ClaimSlots<Guard> slots(shard, claim, owner, charge.domain_key);
+    ClaimSlots<Guard> slots(shard, claim, payer.key, charge.domain_key);
     if (i == 0 && charge.meter) Bill<Guard>(shard, charge).refund(slots.main(), back.meter);
     if (i < receipt.states.size()) {
       slots.refund(receipt.states[i], charge.price, back, table_time(back.now));
@@ -110,7 +84,7 @@ class TableStore : public CounterStore, private StoreAdmin {
 
   /// How many slots are in use; none if the shard cannot be locked.
   std::optional<std::uint32_t> count_of(Shard<Guard>& shard) const {
-    const ShardLocks<Guard> locks(shard, nullptr, patience_);
+    const ShardLocks<Guard> locks(shard, patience_);
     return locks.held() ? std::optional(shard.count()) : std::nullopt;
   }
 
@@ -118,7 +92,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   template <typename Visit>
   bool for_each_slot(Shard<Guard>& shard, Visit visit) const {
     for (std::uint32_t next = 0, end = 1; next < end;) {
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
+      const ShardLocks<Guard> locks(shard, patience_);
       if (!locks.held()) return false;
       end = shard.count();
       for (const std::uint32_t stop = std::min(end, next + kSlotsPerBlock); next < stop; ++next) {
@@ -129,7 +103,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   }
 
  private:
-  enum class Room : std::uint8_t { enough, none_for_caller, none_for_channel };
+  enum class Room : std::uint8_t { enough, none_for_anonymous, none_for_named };
 
   const Partition& partition(PartitionIndex index) const { return (*table_.partitions)[index]; }
 
@@ -188,38 +162,49 @@ class TableStore : public CounterStore, private StoreAdmin {
     return done;
   }
 
+  const Owner& payer_of(const Claim& claim, const Receipt& receipt) const {
+    return went_to_overflow(claim, receipt) ? overflow_ : claim.owner;
+  }
+
   [[gnu::noinline]] void charge_any(const Charge& charge, Receipt& receipt) {
-    const Owner& caller = charge.claims[0].owner;
-    Room room = try_charge(charge, caller.kind, caller.key, receipt);
-    if (room == Room::none_for_caller && caller.kind == OwnerKind::anonymous) {
-      room = try_charge(charge, OwnerKind::overflow, overflow_key_, receipt);
-      receipt.overflowed = room == Room::enough;
+    Room room = try_charge(charge, receipt);
+    if (room == Room::none_for_anonymous) {
+      receipt.overflowed = true;
+      room = try_charge(charge, receipt);
     }
     if (room != Room::enough) on_full(charge, receipt);
   }
 
-  /// Charges the first claim to `caller`.
-  Room try_charge(const Charge& charge, OwnerKind kind, Key caller, Receipt& receipt) {
-    Shard<Guard> shard = shard_of(kind, caller);
-    if (charge.claims.size() == 1) {
-      const ShardLocks<Guard> locks(shard, nullptr, patience_);
-      return locks.held() ? apply_one(charge, shard, caller, receipt) : Room::enough;
+  /// The receipt is blank but for `overflowed`.
+  Room try_charge(const Charge& charge, Receipt& receipt) {
+    static_assert(kMaxClaims == 4);
+    switch (charge.claims.size()) {
+      case 1:
+        return try_one_claim(charge, receipt);
+      case 2:
+        return try_claims(charge, receipt, std::make_index_sequence<2>());
+      case 3:
+        return try_claims(charge, receipt, std::make_index_sequence<3>());
+      default:
+        return try_claims(charge, receipt, std::make_index_sequence<4>());
     }
-    const Owner& channel = charge.claims[1].owner;
-    Shard<Guard> shared = shard_of(channel.kind, channel.key);
-    const ShardLocks<Guard> locks(shard, &shared, patience_);
-    if (!locks.held()) return Room::enough;
-    std::array<ClaimSlots<Guard>, 2> slots = {
-        {{shard, charge.claims[0], caller, charge.domain_key},
-         {shared, charge.claims[1], channel.key, charge.domain_key}}};
-    return apply(charge, shard, slots, receipt);
   }
 
-  [[gnu::noinline, gnu::flatten]] Room apply_one(const Charge& charge, Shard<Guard> shard,
-                                                 Key caller, Receipt& receipt) {
-    std::array<ClaimSlots<Guard>, 1> slots = {
-        {{shard, charge.claims[0], caller, charge.domain_key}}};
-    return apply(charge, shard, slots, receipt);
+  [[gnu::noinline, gnu::flatten]] Room try_one_claim(const Charge& charge, Receipt& receipt) {
+    return try_claims(charge, receipt, std::make_index_sequence<1>());
+  }
+
+  template <std::size_t... kIndex>
+  Room try_claims(const Charge& charge, Receipt& receipt, std::index_sequence<kIndex...> /*all*/) {
+    constexpr std::size_t kClaims = sizeof...(kIndex);
+    const std::array<const Owner*, kClaims> payers = {&payer_of(charge.claims[kIndex], receipt)...};
+    std::array<Shard<Guard>, kClaims> shards = {
+        {shard_of(payers[kIndex]->kind, payers[kIndex]->key)...}};
+    const ShardLocks<Guard, kClaims> locks(std::array{&shards[kIndex]...}, patience_);
+    if (!locks.held()) return Room::enough;
+    std::array<ClaimSlots<Guard>, kClaims> slots = {
+        {{shards[kIndex], charge.claims[kIndex], payers[kIndex]->key, charge.domain_key}...}};
+    return apply(charge, shards[0], slots, receipt);
   }
 
   template <std::size_t kClaims>
@@ -249,14 +234,15 @@ class TableStore : public CounterStore, private StoreAdmin {
     };
     for (std::size_t i = 0; fit && i < kClaims; ++i) {
       if (slots[i].complete() || slots[i].make_complete(now, is_pinned)) continue;
+      const bool is_anonymous = payer_of(charge.claims[i], receipt).kind == OwnerKind::anonymous;
       receipt = Receipt();
-      return i == 0 ? Room::none_for_caller : Room::none_for_channel;
+      return is_anonymous ? Room::none_for_anonymous : Room::none_for_named;
     }
     const bool meters = metered(charge, receipt);
     Bill<Guard> bill(shard, charge);
     if (meters && !bill.prepare(slots[0].main(), now, is_pinned)) {
       receipt = Receipt();
-      return Room::none_for_caller;
+      return Room::none_for_named;
     }
 
     for (std::size_t i = 0; i < kClaims; ++i) count(charge, i, fit, slots[i], receipt.states[i]);
@@ -281,7 +267,7 @@ class TableStore : public CounterStore, private StoreAdmin {
   TableView<Guard> table_;
   Micros time_offset_ = 0;
   Micros patience_ = 0;
-  const Key overflow_key_ = Owner::overflow().key;
+  const Owner overflow_ = Owner::overflow();
 };
 
 }  // namespace tilegate::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+// What only some consumers have: restricted keys, an expiry, a billing day and top-ups.
+
+#include <cstddef>
+#include <limits>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "tilegate/policy/detail/plan.hpp"
+
+namespace tilegate::detail {
+
+inline constexpr UnixSeconds kNever = std::numeric_limits<UnixSeconds>::max();
+
+struct ResolvedKey {
+  const ApiKey* definition;
+  OriginPatterns origins;
+  UnixSeconds expires = kNever;
+  const Plan* plan = nullptr;  ///< Null if it has no limits of its own.
+  std::optional<Grant> per_visitor = {};
+};
+
+/// A grant as it stands in one period for which there are top-ups.
+struct RaisedGrant {
+  const Counters* usual;
+  std::string_view domain;
+  Period period;
+  Grant grant;
+};
+
+struct AccountTerms {
+  /// Null unless top-ups raise these counters' limits at that time.
+  const Grant* find_raised(const Counters& usual, std::string_view domain, UnixSeconds time) const {
+    for (const RaisedGrant& each : raised) {
+      if (each.period.end <= time) break;
+      if (each.period.start <= time && each.usual == &usual && each.domain == domain) {
+        return &each.grant;
+      }
+    }
+    return nullptr;
+  }
+
+  /// The counters, with the limits that are in force at that time.
+  const Counters& in_force(const Counters& usual, std::string_view domain, UnixSeconds time) const {
+    const Grant* const found = find_raised(usual, domain, time);
+    return found != nullptr ? found->counters : usual;
+  }
+
+  UnixSeconds expires = kNever;
+  int billing_day = 1;
+  std::vector<RaisedGrant> raised = {};  ///< Those that end last come first.
+};
+
+}  // namespace tilegate::detail
