@@ -155,6 +155,7 @@ void add_readings(Region& region, const Region& other) {
     region.footprints.clear();
     return;
   }
+  region.footprints.reserve(region.footprints.size() + other.footprints.size());
   for (Footprint ground : other.footprints) {
     if (ground.box && other.crs != region.crs) ground.box = detail::kAnywhere;
     region.footprints.push_back(ground);

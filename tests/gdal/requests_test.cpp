@@ -94,7 +94,9 @@ TEST_F(GdalRequests, AVectorFilterFollowsTheLayersAxisOrder) {
 }
 
 TEST_F(GdalRequests, AReadWaitsForASlot) {
-  test::WaitingWorld world(test::pooled(1));
+  PolicyDefinition definition = test::pooled(1);
+  definition.defaults.cost_model = nullptr;
+  test::WaitingWorld world(definition);
   const MapRequest read = raster_request(raster("EPSG:3857", 0, 0, 0.5), {0, 0, 256, 256, 256, 256},
                                          *make_crs_resolver());
   Admission holder = world.queue.admit_or_wait(world.gate, {"acme"}, "maps", read);

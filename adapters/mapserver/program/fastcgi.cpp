@@ -43,13 +43,15 @@ void lend_streams(const FCGX_Request& request) {
 
 bool is_fastcgi() { return FCGX_IsCGI() == 0; }
 
-void serve_fastcgi(absl::FunctionRef<void(const char* const*, int)> serve) {
+void stop_accepting_at_signals() {
   struct sigaction action = {};
   action.sa_handler = stop_accepting;
   action.sa_flags = SA_RESTART;
   sigaction(SIGTERM, &action, nullptr);
   sigaction(SIGUSR1, &action, nullptr);
+}
 
+void serve_fastcgi(absl::FunctionRef<void(const char* const*, int)> serve) {
   FCGX_Request request;
   FCGX_Init();
   FCGX_InitRequest(&request, STDIN_FILENO, 0);

@@ -40,6 +40,7 @@ bool is_set(const char* variable) {
 
 int run(const char* config_file) {
   const bool persistent = is_fastcgi();
+  if (persistent) stop_accepting_at_signals();
   const std::unique_ptr<configObj, void (*)(configObj*)> config(msLoadConfig(config_file),
                                                                 msFreeConfig);
   if (!config || msSetup() != MS_SUCCESS) {

@@ -141,6 +141,7 @@ inline Region locate(const Box& box, std::string_view crs, const CrsResolver* re
     return region;
   }
 
+  region.footprints.reserve(order == AxisOrder::authority ? 4 : 2);
   detail::add_guesses(box, region.footprints);
   if (order == AxisOrder::authority) detail::add_guesses(if_north_first, region.footprints);
   for (Footprint& guess : region.footprints) guess.box = crs.empty() ? detail::kAnywhere : box;
