@@ -2,6 +2,7 @@
 
 #include <absl/hash/hash.h>
 
+#include <algorithm>
 #include <iterator>
 #include <random>
 #include <utility>
@@ -17,18 +18,30 @@ constexpr std::size_t kMostUnlistedRows = 4 * kMostUnlistedLayers;
 HistoryBuffer::HistoryBuffer(std::size_t most_rows)
     : most_rows_(most_rows), seed_(absl::HashOf(std::random_device()())) {}
 
+/// Each part of a row has a seed of its own, so no text can stand in for another.
+Key HistoryBuffer::hash(std::uint64_t part, std::string_view text) const {
+  if (text.empty()) return {};
+  const auto [low, high] = XXH3_128bits_withSeed(text.data(), text.size(), seed_ + part);
+  return {low, high};
+}
+
+Key HistoryBuffer::secret_bill_key(std::string_view consumer, std::string_view domain) const {
+  return hash(0, consumer) + hash(1, domain);
+}
+
+/// The low half decides the row's place, and leaves out what `anticipate` does not know.
 Key HistoryBuffer::key_of(const HistoryRowView& row) const {
-  // Each part has a seed of its own, so no text can stand in for another.
-  const auto hash = [this](std::uint64_t part, std::string_view text) {
-    const auto [low, high] = XXH3_128bits_withSeed(text.data(), text.size(), seed_ + part);
-    return Key{low, high};
-  };
   const auto when = static_cast<std::uint64_t>(
-      ((row.period.index * 10'000 + row.day.year()) * 16 + row.day.month()) * 32 + row.day.day());
-  Key key = hash(when << 3, row.consumer) + hash(1, row.domain) + hash(2, row.outcome);
-  if (!row.key.empty()) key = key + hash(3, row.key);
-  if (!row.layer.empty()) key = key + hash(row.listed ? 4 : 5, row.layer);
-  return key;
+      ((row.day.year() * 16 + row.day.month()) * 32 + row.day.day()) * 4096 + row.period.index);
+  return row.bill + hash(2, row.key) + hash(row.listed ? 3 : 4, row.layer) +
+         Key{0, when << 8 | static_cast<std::uint64_t>(row.outcome)};
+}
+
+void HistoryBuffer::anticipate(const HistoryRowView& row) {
+  const Key key = key_of(row);
+  Stripe& stripe = stripes_[thread_number() % kStripes];
+  const ForkSafeLock::Holder held(stripe.lock);
+  stripe.rows.sums.prefetch(key);
 }
 
 bool HistoryBuffer::add(const HistoryRowView& row, const HistoryCounts& counts) {
@@ -59,8 +72,8 @@ bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, Key key,
     return false;
   }
   rows.entries.push_back({row.period, std::string(row.consumer), row.day, std::string(row.domain),
-                          std::string(row.key), std::string(row.outcome), std::string(row.layer),
-                          row.listed});
+                          std::string(row.key), std::string(to_string(row.outcome)),
+                          std::string(row.layer), row.listed});
   ++rows_;
   rows.sums[key] = {counts, rows.entries.size() - 1};
   return true;
@@ -69,11 +82,15 @@ bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, Key key,
 std::vector<HistoryEntry> HistoryBuffer::take() {
   std::vector<HistoryEntry> all;
   for (Stripe& stripe : stripes_) {
+    // Made here, so that no request has to wait for the tables to grow to their usual size.
     Rows taken;
+    taken.sums.reserve(stripe.last_size);
+    taken.entries.reserve(stripe.last_size);
     {
       const ForkSafeLock::Holder held(stripe.lock);
       std::swap(taken, stripe.rows);
     }
+    stripe.last_size = taken.entries.size();
     rows_ -= taken.entries.size();
     for (const auto& [key, sum] : taken.sums) taken.entries[sum.entry].counts = sum.counts;
     std::move(taken.entries.begin(), taken.entries.end(), std::back_inserter(all));
@@ -83,8 +100,10 @@ std::vector<HistoryEntry> HistoryBuffer::take() {
 
 void HistoryBuffer::put_back(const std::vector<HistoryEntry>& entries) {
   for (const HistoryEntry& each : entries) {
-    add({each.period, each.consumer, each.day, each.domain, each.key, each.outcome, each.layer,
-         each.listed},
+    const auto* const outcome = std::find(kOutcomeNames.begin(), kOutcomeNames.end(), each.outcome);
+    add({secret_bill_key(each.consumer, each.domain), each.consumer, each.domain, each.key,
+         each.layer, each.listed, static_cast<Outcome>(outcome - kOutcomeNames.begin()),
+         each.period, each.day},
         each.counts);
   }
 }

@@ -13,19 +13,22 @@
 #include "store/history/history_store.hpp"
 #include "tilegate/detail/published.hpp"
 #include "tilegate/limits/key.hpp"
+#include "tilegate/outcome.hpp"
 
 namespace tilegate::detail {
 
 /// What tells the rows of the history apart, as views.
 struct HistoryRowView {
-  Month period;
+  /// Stands for `consumer` and `domain`, which then need not be hashed for each request.
+  Key bill;
   std::string_view consumer;
-  absl::CivilDay day;
   std::string_view domain;
   std::string_view key;
-  std::string_view outcome;
-  std::string_view layer;
+  std::string_view layer = {};
   bool listed = true;
+  Outcome outcome = Outcome::allowed;
+  Month period = {};
+  absl::CivilDay day = {};
 };
 
 /// The additions to the history that one process has yet to write. Thread-safe.
@@ -37,6 +40,11 @@ class HistoryBuffer {
   static constexpr std::size_t kMostRows = 1 << 17;
 
   explicit HistoryBuffer(std::size_t most_rows = kMostRows);
+
+  /// A `bill` that no other name can be chosen to have.
+  Key secret_bill_key(std::string_view consumer, std::string_view domain) const;
+  /// Starts to load a row into the cache. Its outcome, period and day need not be known yet.
+  void anticipate(const HistoryRowView& row);
 
   /// Returns whether that made a new row. May throw if memory runs out.
   bool add(const HistoryRowView& row, const HistoryCounts& counts);
@@ -66,8 +74,10 @@ class HistoryBuffer {
   struct alignas(64) Stripe {
     ForkSafeLock lock;
     Rows rows ABSL_GUARDED_BY(lock);
+    std::atomic<std::size_t> last_size{0};
   };
 
+  Key hash(std::uint64_t part, std::string_view text) const;
   Key key_of(const HistoryRowView& row) const;
   bool add_to(Rows& rows, const HistoryRowView& row, Key key, const HistoryCounts& counts);
   bool add_row(Rows& rows, HistoryRowView row, Key key, const HistoryCounts& counts);

@@ -56,15 +56,17 @@ class HistoryRecorder : public std::enable_shared_from_this<HistoryRecorder> {
           return flush().ok() ? BackgroundTask::kIdle : SteadyClock::now() + kHistoryInterval;
         }) {}
 
+  /// Lets the cache miss for the row overlap with the store's charge.
+  void anticipate(const DecisionState& state) {
+    if (!state.layers.all) buffer_.anticipate(row_of(state));
+  }
+
   /// Counts so many requests, and changes the decision's recorded price to `price`.
   void record(const Decision& decision, std::int64_t requests, Units price) {
-    HistoryRowView row = {period_of_decision(decision),
-                          decision.consumer_id(),
-                          day_of_decision(decision),
-                          decision.domain(),
-                          {},
-                          to_string(decision.outcome()),
-                          {}};
+    HistoryRowView row = row_of(decision.internals().state);
+    row.outcome = decision.outcome();
+    row.period = period_of_decision(decision);
+    row.day = day_of_decision(decision);
     const PriceSplit& layers = decision.internals().state.layers;
     std::int64_t uncounted = requests;
     bool has_new_row = false;
@@ -105,6 +107,15 @@ class HistoryRecorder : public std::enable_shared_from_this<HistoryRecorder> {
   LogQueue& log() { return log_; }
 
  private:
+  HistoryRowView row_of(const DecisionState& state) const {
+    const Owner& owner = state.charge.claims[0].owner;
+    const std::string_view domain = state.domain->name;
+    // A consumer that the policy does not list may have chosen its id to have another's key.
+    const Key bill = state.account != nullptr ? owner.key + state.domain->key
+                                              : buffer_.secret_bill_key(owner.id, domain);
+    return {bill, owner.id, domain, {}, state.layers.only, state.layers.only_is_listed};
+  }
+
   void schedule() {
     if (buffer_.is_half_full() && !is_failing_) return task_.schedule();
     if (!is_scheduled_.exchange(true) || !task_.has_thread()) {
@@ -142,10 +153,12 @@ struct UsageHistory::State {
   void record(const Decision& decision, std::int64_t requests, Units price) noexcept {
     if (!detail::is_of_consumer(decision.internals().charge)) return;
     // Without memory the units stay unexplained.
-    detail::completes([&] {
-      const auto make = [this] { return std::make_shared<detail::HistoryRecorder>(store, driver); };
-      recorder.get(make).record(decision, requests, price);
-    });
+    detail::completes([&] { own_recorder().record(decision, requests, price); });
+  }
+
+  detail::HistoryRecorder& own_recorder() {
+    return recorder.get(
+        [this] { return std::make_shared<detail::HistoryRecorder>(store, driver); });
   }
 
   std::shared_ptr<detail::HistoryStore> store;
@@ -186,7 +199,10 @@ void UsageHistory::write_log(const LogSink& log) {
 void UsageHistory::annotate(detail::DecisionState& state, const MapRequest& request) noexcept {
   // A caller who is refused before the rules are read gets no text of its own into the store.
   if (!detail::is_of_consumer(state.charge) || state.grant == nullptr) return;
-  detail::completes([&] { detail::split_by_layer(state, request); });
+  detail::completes([&] {
+    detail::split_by_layer(state, request);
+    state_->own_recorder().anticipate(state);
+  });
 }
 
 void UsageHistory::on_decision(const Decision& decision) noexcept {

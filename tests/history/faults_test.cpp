@@ -120,7 +120,8 @@ TEST_F(HistoryFiles, AForkedChildWritesOnlyItsOwnRows) {
 TEST(HistoryBuffer, GivesUpOneConsumersNamesFirstAndThenHasABound) {
   detail::HistoryBuffer buffer(1000);
   const auto add = [&](const std::string& consumer, const std::string& layer) {
-    buffer.add({{}, consumer, {}, "map", "", "allowed", layer, false}, {1, 1, 1});
+    buffer.add({buffer.secret_bill_key(consumer, "map"), consumer, "map", "", layer, false},
+               {1, 1, 1});
   };
   for (int i = 0; i < 5000; ++i) add("flood", std::to_string(i));
   add("quiet", "roads");
