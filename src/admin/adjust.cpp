@@ -175,19 +175,32 @@ class CounterChange {
   void choose_rules() {
     const detail::Plan* plan =
         account_ != nullptr ? account_->plan : unlisted_plan(*policy_, options_.tier);
+    const detail::AccountTerms& terms = policy_->compiled().terms_of(id_);
     std::vector<std::string> names;
     for (const Counters* counters : detail::counters_in(plan, domain_.name)) {
       names.push_back(counters->name);
       const bool matters = resets_ || !counters->allowance.quotas.empty();
       if (options_.rule.empty() ? matters : counters->name == options_.rule) {
-        rules_.push_back({id_, &domain_, counters});
+        rules_.push_back(
+            {id_, &domain_, &terms.in_force(*counters, domain_.name, now_.unix_seconds())});
       }
     }
+    if (resets_ && options_.rule.empty() && account_ != nullptr) add_rules_of_keys();
     if (rules_.empty() && (resets_ || !options_.rule.empty()) && names.empty()) {
       throw Error("the consumer has no limits in this domain");
     }
     if (options_.rule.empty() ? rules_.size() > 1 && !resets_ : rules_.empty()) {
       throw invalid_option(fmt::format("rule must be one of {}", fmt::join(names, ", ")));
+    }
+  }
+
+  /// Otherwise a key that has used up its own limits would still be refused after a reset.
+  void add_rules_of_keys() {
+    for (const ApiKey& key : account_->consumer->keys) {
+      const detail::Plan* const plan = policy_->compiled().find_holder(key.digest).key->plan;
+      for (const Counters* counters : detail::counters_in(plan, domain_.name)) {
+        rules_.push_back({id_, &domain_, counters});
+      }
     }
   }
 

@@ -6,15 +6,17 @@
 
 namespace tilegate::admin {
 
-/// The name of the period that holds `time`.
-inline Month billing_month(const Policy& policy, const detail::Account* /*account*/,
-                           UnixSeconds time) {
-  return policy.calendar().month(time);
+inline int billing_day_of(const detail::Account* account) {
+  return account != nullptr ? account->consumer->billing_day : 1;
 }
 
-inline Period billing_period(const Policy& policy, const detail::Account* /*account*/,
-                             Month month) {
-  return policy.calendar().period(PeriodUnit::month, month.index * kMeanMonth + kMeanMonth / 2);
+/// The name of the period that holds `time`.
+inline Month billing_month(const Policy& policy, const detail::Account* account, UnixSeconds time) {
+  return policy.calendar().billing_month(time, billing_day_of(account));
+}
+
+inline Period billing_period(const Policy& policy, const detail::Account* account, Month month) {
+  return policy.calendar().billing_period(month, billing_day_of(account));
 }
 
 /// In the policy's time zone.

@@ -34,16 +34,16 @@ std::vector<const Counters*> sources_of_meter(const Policy& policy, const detail
   const auto add = [&](const detail::Grant& grant) {
     if (!grant.disallowed) sources.push_back(&grant.counters);
   };
-  bool holds_everyone = false;
+  bool holds_all_v4 = false;
   for (const detail::Schedule& schedule : plan.schedules()) {
     const Rule& rule = schedule.rule();
     if (!detail::holds_domain(rule, domain)) continue;
     add(schedule.all_day());
     for (const detail::Grant& grant : schedule.timed()) add(grant);
-    if (rule.networks.empty()) return sources;
-    holds_everyone = holds_everyone || detail::holds_all_v4(rule);
+    if (detail::holds_everyone(rule)) return sources;
+    holds_all_v4 = holds_all_v4 || (detail::holds_all_v4(rule) && !detail::selects_clients(rule));
   }
-  if (!holds_everyone) add(policy.compiled().unmatched);
+  if (!holds_all_v4) add(policy.compiled().unmatched);
   return sources;
 }
 
@@ -109,7 +109,7 @@ class UsageReader {
     for (auto& [key, entry] : entries_) {
       if (entry.rules.size() != 1) continue;
       if (sources_of_meter(policy_, *entry.plan, entry.row.domain).size() != 1) continue;
-      const Counters& counters = *entry.rules.front();
+      const Counters& counters = in_force(entry, *entry.rules.front(), entry.row.period.end - 1);
       if (const Quota* quota = monthly_quota(counters, QuotaScope::domain)) {
         entry.row.quotas.push_back({"", *quota, entry.row.metered, entry.row.period});
       }
@@ -131,15 +131,14 @@ class UsageReader {
     for (const detail::ConsumerCounters& each : list) {
       Entry& entry = entries_.at({each.consumer_id, std::string(each.domain->name)});
       const std::string rule = entry.rules.size() > 1 ? each.counters->name : "";
-      const Allowance& allowance = each.counters->allowance;
+      const Allowance& allowance = in_force(entry, *each.counters, now_).allowance;
       if (allowance.bucket) {
         entry.row.buckets.push_back({rule, allowance.bucket->burst, each.state.bucket.tokens});
       }
       for (std::size_t q = 0; q < allowance.quotas.size(); ++q) {
         const Quota& quota = allowance.quotas[q];
         const QuotaState& count = each.state.quotas[q];
-        entry.row.quotas.push_back(
-            {rule, quota, count.used, policy_.calendar().period(quota.unit, count.period_end - 1)});
+        entry.row.quotas.push_back({rule, quota, count.used, period_of_count(entry, quota, count)});
       }
     }
   }
@@ -163,6 +162,23 @@ class UsageReader {
   const detail::Account* account_of(std::string_view id) const {
     const auto found = accounts_.find(id);
     return found != accounts_.end() ? found->second : nullptr;
+  }
+
+  /// With the limits that top-ups have raised.
+  const Counters& in_force(const Entry& entry, const Counters& usual, UnixSeconds time) const {
+    return policy_.compiled()
+        .terms_of(entry.row.consumer_id)
+        .in_force(usual, entry.row.domain, time);
+  }
+
+  Period period_of_count(const Entry& entry, const Quota& quota, const QuotaState& count) const {
+    const auto period_with = [&](int billing_day) {
+      return policy_.calendar().period(quota.unit, count.period_end - 1, billing_day);
+    };
+    const Period usual = period_with(billing_day_of(account_of(entry.row.consumer_id)));
+    // A count that began before a change of the billing day keeps the end that it had.
+    return usual.end == count.period_end ? usual
+                                         : period_with(day_at(policy_, count.period_end).day());
   }
 
   Month month_for(const detail::Account* account) const {

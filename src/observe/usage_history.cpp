@@ -28,9 +28,10 @@ bool is_of_consumer(const Charge& charge) {
 
 /// A request that is refused for who sent it has no meter.
 Month period_of_decision(const Decision& decision) {
-  const Charge& charge = decision.internals().charge;
-  if (charge.meter) return *charge.meter;
-  return decision.policy().calendar().month(charge.now.unix_seconds());
+  const DecisionState& state = decision.internals().state;
+  if (state.charge.meter) return *state.charge.meter;
+  return state.policy->calendar().billing_month(state.charge.now.unix_seconds(),
+                                                state.billing_day());
 }
 
 absl::CivilDay day_of_decision(const Decision& decision) {
@@ -113,7 +114,9 @@ class HistoryRecorder : public std::enable_shared_from_this<HistoryRecorder> {
     // A consumer that the policy does not list may have chosen its id to have another's key.
     const Key bill = state.account != nullptr ? owner.key + state.domain->key
                                               : buffer_.secret_bill_key(owner.id, domain);
-    return {bill, owner.id, domain, {}, state.layers.only, state.layers.only_is_listed};
+    const std::string_view key =
+        state.key != nullptr ? state.key->definition->name : std::string_view();
+    return {bill, owner.id, domain, key, state.layers.only, state.layers.only_is_listed};
   }
 
   void schedule() {

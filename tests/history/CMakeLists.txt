@@ -3,5 +3,5 @@ if(NOT TILEGATE_BUILDS_HISTORY_TESTS)
   return()
 endif()
 
-tilegate_test(history_test SOURCES faults_test.cpp look_back_test.cpp rows_test.cpp
+tilegate_test(history_test SOURCES faults_test.cpp look_back_test.cpp plans_test.cpp rows_test.cpp
               LIBRARIES tilegate_admin tilegate::redis PkgConfig::tilegate_hiredis)

@@ -105,6 +105,19 @@ TEST_F(LookingBack, APolicyIsFoundAfterTheDayOfItsRecordHasBeenDeleted) {
   EXPECT_THAT(closed(5), ElementsAre("acme 0/10"));
 }
 
+TEST_F(LookingBack, EachConsumersPeriodEndsOnItsOwnBillingDay) {
+  const std::string late = "acme, billing_day: 17, top_ups: [{units: 5, date: 2026-06-01}]";
+  deploy("2026-05-02T12:00:00Z", monthly(late, 10) + monthly("bolt", 5));
+  ask("2026-06-03T12:00:00Z", 12);
+  deploy("2026-06-10T12:00:00Z",
+         monthly(late, 20) + monthly("bolt", 6) + monthly("newcomer, billing_day: 25", 3));
+  ask("2026-06-11T12:00:00Z", 2, "newcomer");
+  deploy("2026-06-20T12:00:00Z",
+         monthly(late, 30) + monthly("bolt", 7) + monthly("newcomer, billing_day: 25", 4));
+  deploy("2026-06-28T12:00:00Z", monthly("acme", 40));
+  EXPECT_THAT(closed(5), ElementsAre("acme 12/25", "bolt 0/5", "newcomer 2/4"));
+}
+
 TEST_F(LookingBack, ADaysRefusalsAreSummedUpByLimitAndTime) {
   deploy("2026-06-01T12:00:00Z",
          "{name: acme, id: c17, rate_limiting: {rate: 2/minute, burst: 2, limit: 5, limit_unit: "
