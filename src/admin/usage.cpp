@@ -212,10 +212,10 @@ class UsageReader {
     row.listed = account != nullptr;
     row.month = month_for(account);
     row.period = billing_period(policy_, account, row.month);
-    row.consumer = row.listed ? account->consumer->name : id;
+    row.consumer = account != nullptr ? account->consumer->name : id;
     row.consumer_id = id;
     row.domain = domain;
-    const detail::Plan* plan = row.listed ? account->plan : unlisted_;
+    const detail::Plan* plan = account != nullptr ? account->plan : unlisted_;
     if (plan != nullptr && plan->tier() != nullptr) row.tier = plan->tier()->name;
     const auto& domains = policy_.compiled().domains_by_name;
     if (const auto known = domains.find(domain); known != domains.end()) {

@@ -116,7 +116,7 @@ TEST_P(History, NamesStayText) {
   query.consumer = odd;
   for (const admin::HistoryQuery& each : {query, {}}) {
     EXPECT_THAT(open.rows("layer", each),
-                ElementsAre(odd + "|(other)|2|2", odd + "|" + odd + "|1|1"));
+                ElementsAre(odd + "|(other)|2|2", fmt::format("{0}|{0}|1|1", odd)));
   }
 }
 

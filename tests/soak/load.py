@@ -131,7 +131,7 @@ class Load(ABC):
 
     def check_history(self) -> list[str]:
         """The rows must add up to the bill, and explain no more than was served. On a file, they
-        must explain all that the surviving servers have served. Redis may lose any server's rows."""
+        must explain all that the surviving servers have served. Redis may lose anyone's rows."""
         for server in self.servers:
             server.stop(signal.SIGTERM)  # Each writes what it has left.
         wrong = []

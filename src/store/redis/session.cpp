@@ -41,7 +41,7 @@ absl::Status Session::call_each(const Address& server, const std::vector<Command
 absl::StatusOr<std::vector<Reply>> Session::call_all(const Address& server,
                                                      const std::vector<Command>& commands) {
   std::vector<Reply> replies;
-  const absl::Status status = call_each(server, commands, replies);
+  absl::Status status = call_each(server, commands, replies);
   for (const Reply& reply : replies) {
     if (reply.is_error) return error_of(server, reply);
   }
