@@ -78,6 +78,21 @@ class SideBySide(unittest.TestCase):
         for release in RELEASES:
             wait_until(lambda: self.bills(release, store).get("roomy") == served, "the bill")
 
+    def test_the_history_shows_what_the_release_bills_as_unexplained(self):
+        redis = self.enterContext(redis_server.RedisServer(self.folder))
+        store = f"{redis.url}?deadline=10s"
+        old = self.server("OLD_PROGRAMS", store)
+        new = self.server("NEW_PROGRAMS", f"{store}&history=on")
+        self.assertEqual(self.served([new], "acme", 20), 20)
+        new.stop(signal.SIGTERM)
+        self.assertEqual(self.served([old], "acme", 40), 30)
+        lines = subprocess.check_output(
+            [f"{program('NEW_PROGRAMS')}/tilegate", "usage", "--policy", self.policy_file,
+             "--store", f"{store}&history=on", "--by", "outcome", "--csv"], text=True)
+        self.assertEqual(list(csv.reader(lines.splitlines()))[1:],
+                         [["acme", "allowed", "20", "20"], ["acme", "(unexplained)", "0", "30"]])
+        self.assertEqual(self.bills("OLD_PROGRAMS", store)["acme"], 50)
+
     def test_what_the_release_stored_opens_whole(self):
         store = f"file:{self.folder}/counters?capacity=4096&anonymous_capacity=4096"
         old = self.server("OLD_PROGRAMS", store)
