@@ -44,6 +44,8 @@ std::optional<absl::CivilDay> parse_day(const std::string& text);
 std::string counted(std::uint64_t count, std::string_view noun);
 /// `a, b, c and 12 more`
 std::string some_of(const std::vector<std::string>& names);
+/// A user's text with its control characters escaped, so that it cannot control a terminal.
+std::string printable(std::string_view text);
 /// The message for `errno`.
 std::string last_error();
 

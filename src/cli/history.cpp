@@ -4,10 +4,10 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "admin/csv.hpp"
 #include "admin/history.hpp"
 #include "admin/live_store.hpp"
 #include "admin/refusal_summary.hpp"
-#include "cli/csv.hpp"
 #include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
@@ -51,7 +51,7 @@ void print_history_csv(const std::vector<HistoryRow>& rows, const HistoryColumns
   for (const HistoryRow& row : rows) {
     Json json = history_json(row, by);
     json["day"] = history_cell(row, HistoryColumn::day);
-    print_csv_row(json, headings);
+    print(admin::csv_row(json, headings));
   }
 }
 

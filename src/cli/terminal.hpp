@@ -34,7 +34,6 @@ void print(std::string_view line);
 /// Prints a line for the person at the terminal.
 void tell(std::string_view line);
 
-/// A user's text with its control characters escaped, so that it cannot control a terminal.
-std::string printable(std::string_view text);
+using admin::printable;
 
 }  // namespace tilegate::cli

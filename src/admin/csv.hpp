@@ -7,9 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "cli/json.hpp"
+#include "admin/json.hpp"
+#include "admin/text.hpp"
 
-namespace tilegate::cli {
+namespace tilegate::admin {
 
 /// A spreadsheet runs a cell that starts like a formula, quoted or not.
 inline std::string csv_cell(const Json& value) {
@@ -20,13 +21,13 @@ inline std::string csv_cell(const Json& value) {
                      absl::StrReplaceAll(text, {{"\"", "\"\""}}));
 }
 
-/// Prints the fields of an object that have these names. One that is missing is left empty.
+/// The fields of an object that have these names. One that is missing is left empty.
 template <typename Names>
-void print_csv_row(const Json& object, const Names& names) {
+std::string csv_row(const Json& object, const Names& names) {
   std::vector<std::string> cells;
   cells.reserve(names.size());
   for (const auto& name : names) cells.push_back(csv_cell(object.value(name, Json())));
-  print(fmt::format("{}", fmt::join(cells, ",")));
+  return fmt::format("{}", fmt::join(cells, ","));
 }
 
-}  // namespace tilegate::cli
+}  // namespace tilegate::admin
