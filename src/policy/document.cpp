@@ -63,10 +63,9 @@ class TreeBuilder final : public YAML::EventHandler {
               "write the value itself, or list other files under `include`");
     }
     node.text = text;
-    // Long text counts for more, so that aliases cannot multiply it without bound.
-    const std::size_t extra = text.size() / 64;
-    spend(extra, mark);
-    complete({&node, 1 + extra}, anchor);
+    node.is_plain = tag == "?";
+    spend(values_in(text) - 1, mark);
+    complete({&node, values_in(text)}, anchor);
   }
 
   void OnAlias(const YAML::Mark& mark, YAML::anchor_t anchor) override {
@@ -133,6 +132,7 @@ class TreeBuilder final : public YAML::EventHandler {
               "put shared rules in a tier, and refer to it by name");
     }
     values_left_ -= values;
+    document_.values += values;
     input_.note_progress();
   }
 
@@ -246,6 +246,7 @@ std::string_view TreeNode::text_under(std::string_view key) const {
 
 void parse_document(std::string_view source, Document& document, std::size_t& values_left,
                     Report& report) {
+  document.bytes = source.size();
   const PreparedText prepared = prepare_for_parser(source);
   TreeBuilder builder(prepared, document, values_left, report);
   try {

@@ -26,6 +26,7 @@ struct TreeNode {
   std::string text;
   /// A list's items, or a mapping's keys and values by turns. Keys are text, and unique.
   std::vector<const TreeNode*> children;
+  bool is_plain = false;  ///< Text without quotes, which other programs may take for a number.
 
   /// The single value that a mapping has under `key`; empty if there is none.
   std::string_view text_under(std::string_view key) const;
@@ -39,7 +40,13 @@ struct Document {
   std::shared_ptr<const std::string> file;
   std::deque<TreeNode> nodes;
   const TreeNode* root = nullptr;  ///< Null if the text is no YAML or is past a limit.
+  std::size_t bytes = 0;           ///< Of its text.
+  std::size_t values = 0;          ///< What it takes of `kMaxValues`.
 };
+
+/// What a text takes of `kMaxValues`. Long text counts for more, so that aliases cannot multiply it
+/// without bound.
+inline std::size_t values_in(std::string_view text) { return 1 + text.size() / 64; }
 
 /// Takes the document's values from `values_left`, which starts at `kMaxValues`.
 void parse_document(std::string_view text, Document& document, std::size_t& values_left,

@@ -55,29 +55,43 @@ void Files::read_file(const std::filesystem::path& path, const Origin& named_at)
   } else if (path.native().find("://") != std::string::npos) {
     fail(named_at, "the policy's path is a URL (not shown, in case it holds a password)",
          "name a file; a store's URL is a setting of its own");
+  } else if (documents_ != nullptr && documents_->count(identity) > 0) {
+    read_document(*documents_->at(identity), path.parent_path());
   } else if (const std::error_code failure = read_bytes(path, bytes_left_, text)) {
     fail(named_at, fmt::format("cannot read '{}': {}", path.string(), failure.message()),
          named_at.file ? "name a file, relative to the one that includes it"
                        : "check the path, or write a policy with `tilegate init`");
   } else {
-    read_text(text, path.string(), path.parent_path());
+    auto document = read_text(text, path.string(), path.parent_path());
+    if (documents_ != nullptr) documents_->emplace(identity, std::move(document));
   }
   finished_[identity] = true;
 }
 
-void Files::read_text(std::string_view text, const std::string& name,
-                      const std::filesystem::path& directory) {
-  Document document;
-  document.file = std::make_shared<const std::string>(name);
+std::shared_ptr<const Document> Files::read_text(std::string_view text, const std::string& name,
+                                                 const std::filesystem::path& directory) {
+  auto document = std::make_shared<Document>();
+  document->file = std::make_shared<const std::string>(name);
+  document->bytes = text.size();
+  if (std::size_t values_left = values_left_; text.size() <= bytes_left_) {
+    parse_document(text, *document, values_left, report_);
+  }
+  read_document(*document, directory);
+  return document;
+}
+
+void Files::read_document(const Document& document, const std::filesystem::path& directory) {
   const Origin start{document.file, 1, 1};
-  if (text.size() > bytes_left_) {
-    fail(start, fmt::format("the policy is larger than {} MiB", kMaxPolicyBytes >> 20),
+  if (document.bytes > bytes_left_ || document.values > values_left_) {
+    fail(start,
+         document.bytes > bytes_left_
+             ? fmt::format("the policy is larger than {} MiB", kMaxPolicyBytes >> 20)
+             : fmt::format("the policy has more than {} values", kMaxValues),
          "let the host resolve consumers and pass their tiers, instead of listing them");
     return;
   }
-  bytes_left_ -= text.size();
-
-  parse_document(text, document, values_left_, report_);
+  bytes_left_ -= document.bytes;
+  values_left_ -= document.values;
   if (document.root == nullptr) {
     report_.mark_incomplete();
     return;

@@ -49,10 +49,10 @@ LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report 
 }  // namespace
 
 LoadResult policy_file::load(const std::filesystem::path& path, const LoadOptions& options,
-                             BeforeRead before_read) {
+                             BeforeRead before_read, Documents* documents) {
   PolicyDefinition definition;
   Report report;
-  Files(definition, report, std::move(before_read)).read_file(path);
+  Files(definition, report, std::move(before_read), documents).read_file(path);
   return build_what_was_read(std::move(definition), std::move(report), options);
 }
 
