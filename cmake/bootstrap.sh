@@ -22,7 +22,7 @@ test_packages=(
   chromium-driver fonts-dejavu-core prometheus libcpp-httplib-dev libmicrohttpd-dev nginx nginx-dev
   libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev python3-grpcio python3-protobuf python3-yaml
   libmapserver-dev libfcgi-dev libxml2-dev cgi-mapserver fcgiwrap spawn-fcgi python3-owslib
-  apache2-bin apache2-dev caddy
+  apache2-bin apache2-dev caddy python3-jsonschema
 )
 # shellcheck disable=SC2034
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
@@ -46,6 +46,12 @@ install_missing() {
   "${as_root[@]}" apt-get update -qq >&2
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y -qq --no-install-recommends "${missing[@]}" >&2
+}
+
+# Node.js often comes from elsewhere, and Debian's npm would then conflict with it.
+install_console_packages() {
+  install_missing libcpp-httplib-dev
+  command -v npm > /dev/null || install_missing npm
 }
 
 # Configures the build with the options given. A target compiles as a few large units, since most of
