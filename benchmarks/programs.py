@@ -6,6 +6,7 @@ from pathlib import Path
 
 import apache_cost
 import compile_time
+import console_scale
 import fairness
 import nginx_cost
 
@@ -15,6 +16,7 @@ MEASUREMENTS = {
     "nginx, throughput / that with a frozen lock holder": nginx_cost.measure_frozen,
     "Apache, CPU a request / that without the module": apache_cost.measure,
     **fairness.MEASUREMENTS,
+    **console_scale.MEASUREMENTS,
     "compiling tilegate.hpp / its dependencies": compile_time.measure,
 }
 
