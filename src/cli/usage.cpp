@@ -64,7 +64,7 @@ void print_usage_table(const UsageReport& report) {
 }  // namespace
 
 Exit run(const UsageCommand& command) {
-  if (!command.by.empty()) return show_history(command);
+  if (!(command.by + command.from + command.to).empty()) return show_history(command);
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
   const admin::UsageQuery query = {period_option(command.period), command.consumer, command.domain,

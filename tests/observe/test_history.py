@@ -74,6 +74,7 @@ class Commands(OperationsCase):
                 (["--by", "day"], 1, "history=on"),
                 (["--by", "week"], 2, "--by takes any of day, domain, key, layer, outcome"),
                 (["--by", "day", "--from", "2026-02-30"], 2, "--from must be a day"),
+                (["--by", "", "--to", "2026-02-01"], 2, "--by takes any of"),
                 (["--from", "2026-02-01"], 2, "--by"),
                 (["--historic-limits"], 2, "--period")]:
             said = self.tilegate("usage", "--policy", self.policy_file, *arguments, status=status)
