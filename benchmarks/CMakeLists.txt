@@ -1,4 +1,4 @@
-add_executable(tilegate-benchmarks main.cpp contest.cpp gate_contests.cpp plain_limiter.cpp
+add_executable(tilegate-benchmarks main.cpp contest.cpp deployed_contests.cpp gate_contests.cpp
                                    scale_contests.cpp store_contests.cpp tail_latency.cpp
                                    worst_requests.cpp)
 target_compile_definitions(tilegate-benchmarks PRIVATE

@@ -24,11 +24,11 @@ class Stopwatch final : public benchmark::BenchmarkReporter {
   bool wall_clock_;
 };
 
-double time_a_turn(const Body& body, const Contest& contest, const Effort& effort) {
+double time_a_turn(const Body& body, int threads, const Contest& contest, const Effort& effort) {
   benchmark::ClearRegisteredBenchmarks();
   // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library owns what is registered.
   auto* turn = benchmark::RegisterBenchmark("turn", body);
-  turn->Threads(contest.threads)->MinTime(effort.seconds_a_turn);
+  turn->Threads(threads)->MinTime(effort.seconds_a_turn);
   if (contest.waits) turn->UseRealTime();
   Stopwatch stopwatch(contest.waits);
   benchmark::RunSpecifiedBenchmarks(&stopwatch);
@@ -49,8 +49,9 @@ Finding hold(const Contest& contest, const Effort& effort) {
   std::vector<double> peer_times;
   std::vector<double> ratios;
   for (int round = 0; round < effort.rounds; ++round) {
-    our_times.push_back(time_a_turn(ours, contest, effort));
-    peer_times.push_back(time_a_turn(peer, contest, effort));
+    our_times.push_back(time_a_turn(ours, contest.threads, contest, effort));
+    peer_times.push_back(
+        time_a_turn(peer, contest.peer_threads.value_or(contest.threads), contest, effort));
     const double ratio = our_times.back() / peer_times.back();
     ratios.push_back(contest.goal == Goal::at_most ? ratio : 1 / ratio);
   }

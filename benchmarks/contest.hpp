@@ -38,6 +38,7 @@ struct Contest {
   Contestant peer;
   int threads = 1;
   bool waits = false;  ///< Timed by the wall clock, since it waits for threads or a server.
+  std::optional<int> peer_threads = {};  ///< If the peer has another number than ours.
 };
 
 struct Effort {
@@ -55,6 +56,7 @@ using Measurements = std::vector<Measurement>;
 
 Measurement measurement_of(Contest contest);
 
+void add_deployed_contests(Measurements& all);
 void add_store_contests(Measurements& all);
 void add_gate_contests(Measurements& all);
 void add_scale_contests(Measurements& all);

@@ -20,8 +20,8 @@ MAPSERVER_WORKERS = 4
 TILES_A_SCREEN = 24
 CONNECTIONS = 6  # A browser's.
 PAUSE = 1.0  # Seconds between screens.
-LARGE_MAP = ("/ows?SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&LAYERS=political&STYLES=&FORMAT=image/png"
-             "&CRS=EPSG:4326&BBOX=-90,-180,90,180&WIDTH=4096&HEIGHT=4096")
+LARGE_MAP = ("/ows?SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&LAYERS=political&STYLES="
+             "&FORMAT=image/png&CRS=EPSG:4326&BBOX=-90,-180,90,180&WIDTH=4096&HEIGHT=4096")
 TILE = LARGE_MAP.replace("-90,-180,90,180", "45,5,50,10").replace("4096", "256")
 
 Caller = tuple[str, str]  # An API key and an address.
@@ -108,7 +108,8 @@ def run(folder: Path, quick: bool, content: dict[str, Any],
                         else renderer.proxy_pass)
             site = Site(folder, running, content, f"location / {{ {upstream} }}")
             async with await renderer.start():
-                return await experiment(Trial(site, 4 if quick else 30), renderer)
+                finding = await experiment(Trial(site, 4 if quick else 30), renderer)
+        return finding
     return asyncio.run(main())
 
 

@@ -1,5 +1,3 @@
-#include "flat_floor.hpp"
-#include "plain_limiter.hpp"
 #include "support/resident_bytes.hpp"
 #include "tiered_gate.hpp"
 #include "tilegate/http/filter.hpp"
@@ -10,32 +8,10 @@ namespace {
 
 constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
 
-// Headers take as long to write as their numbers are.
-const Allowance kEverydayLimits = {Bucket{Rate::per_second(kRate), 100'000}, {{100'000'000}}};
-
-void ignore_header(std::string_view /*name*/, std::string_view value) {
-  benchmark::DoNotOptimize(value);
-}
-
-Contestant filter_on_tile_urls() {
-  return [] {
-    PolicyDefinition definition = tiered_policy(kConsumers, kEverydayLimits);
-    for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
-    definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
-    const auto filter = std::make_shared<http::Filter>(gate_of(definition));
-    return over_names(kConsumers, [filter](std::string_view key) {
-      const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
-      const http::Admission admission = filter->admit({"GET", "/tiles/14/8800/5373.png", headers});
-      admission.for_each_header(ignore_header);
-      return !admission.answered();
-    });
-  };
-}
-
 /// A site's key, with a browser's headers. Each site has one visitor.
 Contestant filter_on_site_keys(bool restricted) {
   return [restricted] {
-    PolicyDefinition definition = tiered_policy(kConsumers, kEverydayLimits);
+    PolicyDefinition definition = tiered_policy(kConsumers, everyday_limits());
     for (Consumer& each : definition.consumers) {
       ApiKey key = {"website", digest_api_key(each.name)};
       key.origins = {"https://shop.acme.example", "*.acme.example"};
@@ -57,19 +33,6 @@ Contestant filter_on_site_keys(bool restricted) {
   };
 }
 
-/// What the filter cannot do without: the key's digest, the decision and the headers. No routing.
-Contestant filter_floor() {
-  return [] {
-    return over_names(kConsumers, [gate = gate_of(tiered_policy(kConsumers, kEverydayLimits))](
-                                      std::string_view key) {
-      benchmark::DoNotOptimize(digest_api_key(key));
-      const Admission admission = gate->admit({key}, "cadastre", kTile);
-      http::for_each_header(admission, ignore_header);
-      return admission.allowed();
-    });
-  };
-}
-
 Finding measure_anonymous_memory(const Effort& /*effort*/) {
   constexpr std::uint32_t kCallers = 1'000'000;
   const auto policy = Policy::build(tiered_policy(0)).value();
@@ -86,18 +49,7 @@ void add_gate_contests(Measurements& all) {
   const Contestant admitting = gate_with(kConsumers);
   const Contestant refusing =
       gate_with(kConsumers, {Bucket{Rate::per_day(1), 4}, {{kLimit}}}, false);
-  const Contestant plain = plain_limiter(kConsumers);
-  all.push_back(
-      measurement_of({"Gate::admit, 10k consumers / plain", Goal::at_least, 4, admitting, plain}));
-  all.push_back(measurement_of(
-      {"Gate::admit, 2 threads / plain", Goal::at_least, 8, admitting, plain, 2, true}));
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
-  all.push_back(measurement_of({"flat floor / plain", Goal::at_least, std::nullopt,
-                                floor_of<Table::flat>(kConsumers), plain}));
-  all.push_back(measurement_of(
-      {"HTTP filter, tile URL / plain", Goal::at_most, 1.5, filter_on_tile_urls(), plain}));
-  all.push_back(measurement_of(
-      {"HTTP filter's floor / plain", Goal::at_most, std::nullopt, filter_floor(), plain}));
   all.push_back(measurement_of({"HTTP filter, origins and per_visitor / plain key", Goal::at_most,
                                 1.6, filter_on_site_keys(true), filter_on_site_keys(false)}));
   all.push_back({kMemoryName, measure_anonymous_memory});

@@ -53,6 +53,7 @@ int run(const std::vector<std::string_view>& arguments) {
   }
 
   Measurements all;
+  add_deployed_contests(all);
   add_store_contests(all);
   add_gate_contests(all);
   add_scale_contests(all);

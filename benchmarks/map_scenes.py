@@ -86,8 +86,9 @@ def write_mapfile(scene: Scene, data: Path, folder: Path) -> Path:
 def corners(shapefile: Path) -> list[tuple[float, float]]:
     """The lower left corner of each shape."""
     shapes, index = shapefile.read_bytes(), shapefile.with_suffix(".shx").read_bytes()
-    return [struct.unpack_from("<2d", shapes, 2 * offset + 12)
-            for offset, words in struct.iter_unpack(">2i", index[100:]) if words > 2]
+    found = (struct.unpack_from("<2d", shapes, 2 * offset + 12)
+             for offset, words in struct.iter_unpack(">2i", index[100:]) if words > 2)
+    return [(x, y) for x, y in found]
 
 
 def random_targets(scene: Scene, folder: Path, count: int) -> list[str]:

@@ -15,6 +15,7 @@ OURS = """
 tilegate_policy policy.json; tilegate_store file:counters;
 tilegate on;
 """
+METRICS = "location = /metrics { tilegate_metrics; }"  # Without it, nothing is counted.
 PEER = """
 limit_req_zone $http_x_api_key zone=keys:1m rate=1000000r/s;
 limit_req zone=keys burst=1000000 nodelay;
@@ -33,7 +34,7 @@ http {{
     scgi_temp_path temporary; uwsgi_temp_path temporary;
     access_log off; keepalive_requests 1000000000;
     {limiter}
-    server {{ listen 127.0.0.1:{port}; root .; }}
+    server {{ listen 127.0.0.1:{port}; root .; {locations} }}
 }}
 """
 
@@ -45,7 +46,8 @@ class Worker(Process):
         self.port = free_port()
         name = f"{self.port}.conf"
         (folder / name).write_text(CONFIGURATION.format(
-            module=program(module), port=self.port, limiter=limiter))
+            module=program(module), port=self.port, limiter=limiter,
+            locations=METRICS if limiter == OURS else ""))
         super().__init__([program("NGINX_PROGRAM"), "-p", str(folder), "-c", name, "-e", "stderr"])
         self.wait_for_line("getrlimit")
 
@@ -54,7 +56,7 @@ class Worker(Process):
 
 
 def measure(folder: Path, quick: bool) -> Finding:
-    return replace(_beside_limit_req(folder, quick, "NGINX_MODULE", OURS), at_most=1.05)
+    return replace(_beside_limit_req(folder, quick, "NGINX_MODULE", OURS), at_most=1.10)
 
 
 def measure_floor(folder: Path, quick: bool) -> Finding:

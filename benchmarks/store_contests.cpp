@@ -43,15 +43,6 @@ Contestant store_with(std::size_t keys, bool in_file) {
   };
 }
 
-/// Null if folly is not in the build.
-Contestant folly_with([[maybe_unused]] std::size_t keys, [[maybe_unused]] bool tuned) {
-#ifdef TILEGATE_FOLLY_PEERS
-  return tuned ? tuned_folly_limiter(keys) : folly_limiter(keys);
-#else
-  return nullptr;
-#endif
-}
-
 }  // namespace
 
 void add_store_contests(Measurements& all) {

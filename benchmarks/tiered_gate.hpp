@@ -14,6 +14,15 @@ namespace tilegate::bench {
 inline constexpr std::size_t kConsumers = 10'000;
 inline constexpr Tile kTile = {14, 8800, 5373};
 
+/// Headers take as long to write as their numbers are.
+inline Allowance everyday_limits() {
+  return {Bucket{Rate::per_second(100'000), 100'000}, {{100'000'000}}};
+}
+
+inline void ignore_header(std::string_view /*name*/, std::string_view value) {
+  benchmark::DoNotOptimize(value);
+}
+
 inline PolicyDefinition tiered_policy(std::size_t consumers,
                                       const Allowance& allowance = roomy_allowance()) {
   PolicyDefinition definition;

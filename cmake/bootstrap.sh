@@ -18,7 +18,7 @@ server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet
 # shellcheck disable=SC2034  # The scripts that source this use it.
 test_packages=(
   "${server_packages[@]}" libgtest-dev libgmock-dev librapidcheck-dev libbenchmark-dev redis-server
-  openssl curl git file dpkg-dev gdal-bin python3 python3-gdal python3-selenium chromium
+  openssl curl jq git file dpkg-dev gdal-bin python3 python3-gdal python3-selenium chromium
   chromium-driver fonts-dejavu-core prometheus libcpp-httplib-dev libmicrohttpd-dev nginx nginx-dev
   libgrpc++-dev protobuf-compiler-grpc libprotobuf-dev python3-grpcio python3-protobuf python3-yaml
   libmapserver-dev libfcgi-dev libxml2-dev cgi-mapserver fcgiwrap spawn-fcgi python3-owslib

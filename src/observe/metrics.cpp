@@ -71,11 +71,15 @@ void Metrics::sample(const Gate& gate) {
               gate.clock().now().wall);
 }
 
+void Metrics::annotate(detail::DecisionState& state, const MapRequest& /*request*/) noexcept {
+  if (!state.charge.meter) return;
+  table().anticipate(state.charge.claims[0].owner.key + state.domain->key,
+                     state.zoom.value_or(detail::kNoZoom));
+}
+
 void Metrics::on_decision(const Decision& decision) noexcept {
   const Decision::Internals inner = decision.internals();
   detail::MetricsRow& row = table().row_of(decision);
-  // An atomic addition waits for its cache line, so the second line is asked for beforehand.
-  __builtin_prefetch(&row.units[zoom_place(decision)], 1);
   const std::optional<Micros> latency = decision.store_latency();
   const auto& bounds = detail::kLatencyBounds;
   if (decision.allowed() && latency && *latency <= bounds[0]) {

@@ -9,6 +9,7 @@
 #include <algorithm>
 
 #include "store/descriptor.hpp"
+#include "tilegate/store/detail/shard.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -124,9 +125,16 @@ MetricsTotals& MetricsTable::totals() const { return head_->totals; }
   return row != nullptr ? *row : rows_[0];
 }
 
+void MetricsTable::anticipate(Key key, std::size_t zoom_place) const {
+  const std::uint32_t number = index_[first_place(key)].load(std::memory_order_relaxed);
+  if (number >= row_count_) return;
+  prefetch_to_write(&rows_[number]);
+  prefetch_to_write(&rows_[number].units[zoom_place]);
+}
+
 MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& decision) {
   const std::size_t places = 2 * row_count_;
-  std::size_t place = (key.low >> 32) * places >> 32;
+  std::size_t place = first_place(key);
   std::uint32_t made = 0;
   for (std::size_t tried = 0; tried < places; ++tried) {
     std::uint32_t number = index_[place].load(std::memory_order_acquire);

@@ -84,6 +84,7 @@ enum class TenantKind : std::uint8_t {
 /// What one tenant did in one domain. The names never change once it can be found.
 struct alignas(64) MetricsRow {
   Key key;
+  TenantKind kind;  ///< Beside the key, since finding a row reads both.
   Count host_tier;  ///< `tier_tag` of the tier that the host last passed, or 0.
   Count latency_sum;
   /// Allowed, with a latency in the first bucket. These are in neither of the next two members,
@@ -99,7 +100,6 @@ struct alignas(64) MetricsRow {
   std::array<Count, kWaitCauses.size()> waits;
   std::array<Count, kWaitCauses.size()> time_waited;
   Count slot_time;
-  TenantKind kind;
   InlineText<kMaxNameSize> tenant;  ///< Its id.
   InlineText<kMaxNameSize> domain;
 };
@@ -150,6 +150,9 @@ class MetricsTable {
   /// The row that counts this decision, which is made if need be.
   MetricsRow& row_of(const Decision& decision);
 
+  /// Starts to load what a consumer's decision will be counted in, while the store is asked.
+  void anticipate(Key key, std::size_t zoom_place) const;
+
   /// Those that anything was counted in.
   std::vector<const MetricsRow*> rows() const;
   MetricsTotals& totals() const;
@@ -161,6 +164,7 @@ class MetricsTable {
   static std::size_t size_for(std::size_t capacity);
   static absl::StatusOr<std::unique_ptr<MetricsTable>> map_file(const MetricsOptions& options);
 
+  std::size_t first_place(Key key) const { return (key.low >> 32) * 2 * row_count_ >> 32; }
   MetricsRow* find_or_add(Key key, TenantKind kind, const Decision& decision);
   std::uint32_t make_row(Key key, TenantKind kind, const Decision& decision);
 

@@ -14,7 +14,7 @@ LOAD = ["--load", "viewer,count=20", "--duration", "90"]
 def policy(max_wait="0s", **limits):
     return json.dumps({
         "max_wait": max_wait, "anonymous": {"quota_tier": "<Free>"},
-        "quota_tier": [{"name": "<Free>", "rate": 50, "burst": 2000, "limit": 8000,
+        "quota_tier": [{"name": "<Free>", "rate": 50, "burst": 4000, "limit": 5000,
                         "limit_unit": "day", **limits}],
         "domains": [{"name": "d", "channels": [{"name": "c", "url_path": "/{z}/{x}/{y}"}]}]})
 
@@ -46,10 +46,10 @@ class Advice(CliTestCase):
             return browser.find_elements(By.CSS_SELECTOR, selector)
 
         self.assertRegex(find("#advice li")[0].text,
-                         r"<Free> refuses \d+ of its 20 callers\. So that 19 .* raise burst from 2000")
+                         r"<Free> refuses \d+ of its 20 callers\. So that 19 .* from 4000")
         self.assertCountEqual([cell.get_property("textContent")
                                for cell in find("#limits td:nth-child(2)")],
-                              ["50/second, burst 2000", "8000 per day"])
+                              ["50/second, burst 4000", "5000 per day"])
         for section in ("time", "zoom", "callers"):
             colours = {find(f"#{section} rect.{outcome}")[0].value_of_css_property("fill")
                        for outcome in ("served", "waited", "rate_limited", "quota_exhausted")}

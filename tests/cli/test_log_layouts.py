@@ -39,7 +39,8 @@ LINES = {
         "upstream_service_time": "40", "downstream_remote_address": f"{IP}:4711",
         "x_forwarded_for": None}),
     "HAProxy": f"Jun  1 14:00:00 edge haproxy[7]: {IP}:4711 [01/Jun/2026:14:00:00.000] www~ maps/a "
-               f'0/900/1/40/945 200 9 - - ---- 1/1/0/0/0 0/0 {{QGIS}} "GET https://maps{URL} HTTP/2.0"',
+               f'0/900/1/40/945 200 9 - - ---- 1/1/0/0/0 0/0 {{QGIS}} '
+               f'"GET https://maps{URL} HTTP/2.0"',
     "IIS": f"2026-06-01 12:00:00 10.0.0.2 GET {PATH} {QUERY} 443 - {IP} QGIS+3 - 200 0 0 40",
     "CloudFront": "\t".join(CLOUDFRONT.values()),
     "CloudFront as JSON": json.dumps(CLOUDFRONT),
@@ -48,7 +49,8 @@ LINES = {
                                  "upstream_response_time": "0.040"})}
 POLICY = """
 timezone: Europe/Berlin
-anonymous: {rate_limiting: {time_range: [{time_from: "14:00", time_to: "14:01"}, {disallowed: true}]}}
+anonymous: {rate_limiting: {time_range: [{time_from: "14:00", time_to: "14:01"},
+                                         {disallowed: true}]}}
 domains: [{name: d, channels: [{name: ows, url_path: /ows, protocol: ows}]}]
 """
 

@@ -42,7 +42,8 @@ class Plans(CliTestCase):
         self.assertEqual(tiers[1]["references"]["keys"], ["acme/website"])
 
     def test_check_names_the_line_of_each_mistake(self):
-        wrong = {"[acme.example]": "[acme.example/maps]", "2026-07-01": "1 July", "day: 17": "day: 32"}
+        wrong = {"[acme.example]": "[acme.example/maps]", "2026-07-01": "1 July",
+                 "day: 17": "day: 32"}
         text = POLICY
         for right, mistake in wrong.items():
             text = text.replace(right, mistake)
@@ -76,7 +77,8 @@ class Plans(CliTestCase):
             return log_line(f"{TILE}?key=secret", status=status).replace(
                 '512 "-"', '512 "https://acme.example/map"')
 
-        log = log_line() + log_line(f"{TILE}?key=secret") + from_page(404) * 10 + from_page(200) * 25
+        log = log_line() + log_line(f"{TILE}?key=secret")
+        log += from_page(404) * 10 + from_page(200) * 25
         lines = self.tilegate(*SIMULATE, "-", "--decisions", stdin=log).stdout.splitlines()
         self.assertEqual([json.loads(line)["outcome"] for line in lines],
                          ["disallowed"] * 2 + ["allowed"] * 30 + ["rate_limited"] * 5)

@@ -23,7 +23,8 @@ class Waiting(CliTestCase):
         self.policy.write_text(POLICY)
 
     def waits(self, log, *options):
-        lines = parse_lines(self.tilegate(*SIMULATE, "-", "--decisions", *options, stdin=log).stdout)
+        lines = parse_lines(self.tilegate(*SIMULATE, "-", "--decisions", *options,
+                                          stdin=log).stdout)
         return [line.get("wait_ms", 0) if line["status"] == 200 else line["outcome"]
                 for line in lines]
 

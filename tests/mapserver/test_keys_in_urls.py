@@ -41,7 +41,8 @@ class KeysInUrls(MapserverCase):
             self.assertEqual(features.read().count(b"<wfs:member>"), 3)
 
     def test_the_links_of_an_ogc_api_keep_the_prefix(self):
-        write_mapfile(self.site.mapfile, f'"oga_onlineresource" "{self.server.url}/ows/main/ogcapi"')
+        write_mapfile(self.site.mapfile,
+                      f'"oga_onlineresource" "{self.server.url}/ows/main/ogcapi"')
         source = gdal.OpenEx(f"OAPIF:{self.server.url}/k/{KEY}/ows/main/ogcapi",
                              open_options=["PAGE_SIZE=300"])
         self.assertEqual(sum(1 for _ in source.GetLayerByName("places")), PLACES)
@@ -53,7 +54,8 @@ class KeysInUrls(MapserverCase):
                              {f"https://maps.example/a?key={KEY}&amp;b=c&amp;"})
             self.assertEqual(self.announced(f"/k/{KEY}/ows?SERVICE={service}"),
                              {f"https://maps.example/k/{KEY}/a?b=c&amp;"})
-            self.assertNotIn(KEY.encode(), self.ask(f"/ows?SERVICE={service}&REQUEST=GetCapabilities").body)
+            self.assertNotIn(KEY.encode(),
+                             self.ask(f"/ows?SERVICE={service}&REQUEST=GetCapabilities").body)
 
 
 if __name__ == "__main__":

@@ -34,7 +34,8 @@ class KeysInUrls(unittest.TestCase):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         running = self.enterContext(ExitStack())
         locations = limited_map.LOCATIONS.format(mapserver=start_mapserver(self.folder, running, 1))
-        self.site = Site(self.folder, running, POLICY, f"{recipe} types {{ text/xml xml; }} {locations}",
+        self.site = Site(self.folder, running, POLICY,
+                         f"{recipe} types {{ text/xml xml; }} {locations}",
                          workers=1)
         limited_map.write_wmts_capabilities(self.site)
 
@@ -42,7 +43,8 @@ class KeysInUrls(unittest.TestCase):
         return f"{self.site.url}{path}?key={KEY}", f"{self.site.url}/k/{KEY}{path}?"
 
     def draw(self, source):
-        return run("gdal_translate", "-of", "ENVI", "-outsize", "64", "64", source, self.folder / "map")
+        return run("gdal_translate", "-of", "ENVI", "-outsize", "64", "64", source,
+                   self.folder / "map")
 
     def check_served(self, result, operation):
         self.assertEqual(result.returncode, 0, result.stderr)
@@ -58,7 +60,8 @@ class KeysInUrls(unittest.TestCase):
             listing = run("gdalinfo", f"WMS:{url}").stdout
             layer = next(line.split("=", 1)[1] for line in listing.splitlines()
                          if "_NAME=" in line and "LAYERS=countries" in line)
-            self.check_served(self.draw(layer.replace("&LAYERS", "&FORMAT=image/png&LAYERS")), "GetMap")
+            self.check_served(self.draw(layer.replace("&LAYERS", "&FORMAT=image/png&LAYERS")),
+                              "GetMap")
 
     def test_wmts(self):
         self.start()
@@ -75,7 +78,8 @@ class KeysInUrls(unittest.TestCase):
 
     def test_without_the_recipe_the_key_is_lost(self):
         self.start(recipe="")
-        self.assertNotEqual(self.draw(f"WMTS:{self.both_forms('/wmts.xml')[0]},zoom_level=1").returncode, 0)
+        url, _ = self.both_forms("/wmts.xml")
+        self.assertNotEqual(self.draw(f"WMTS:{url},zoom_level=1").returncode, 0)
         self.assertIn("401 unauthenticated", (self.folder / "access.log").read_text())
 
 

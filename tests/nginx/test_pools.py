@@ -108,7 +108,8 @@ class Slots(PoolCase):
         clients = []
         for load in ((1, 0), (1, 1), (1, 2)):
             clients.append(self.enterContext(subprocess.Popen(
-                ["curl", "-s", "--noproxy", "*", "--http2-prior-knowledge", "-m", "60", "--data", "",
+                ["curl", "-s", "--noproxy", "*", "--http2-prior-knowledge", "-m", "60", "--data",
+                 "",
                  f"http://127.0.0.1:{self.port}{MAP}&key={ROOMY['X-Api-Key']}"],
                 stdout=subprocess.PIPE)))
             expect_load(*load)
@@ -177,7 +178,8 @@ class WhatTakesASlot(PoolCase):
         self.start(pooled())
 
     def test_a_cache_hit_does_not(self):
-        self.start_with_cache("set $zone maps; proxy_cache $zone; aio threads; proxy_cache_lock on;")
+        self.start_with_cache(
+            "set $zone maps; proxy_cache $zone; aio threads; proxy_cache_lock on;")
         self.assertEqual(self.ask("roomy").headers["X-Cache"], "MISS")
         holder = self.hold_slot()
         self.assertEqual(self.ask("roomy").headers["X-Cache"], "HIT")

@@ -1,5 +1,5 @@
-tilegate_part(SERVER_TESTS "the tile server's tests" PARTS REDIS TILE_SERVER
-              PROGRAMS chromedriver chromium gdal_translate redis-server)
+tilegate_part(SERVER_TESTS "the tile server's tests" PARTS CLI REDIS TILE_SERVER
+              PROGRAMS chromedriver chromium curl gdal_translate jq redis-server)
 if(NOT TILEGATE_BUILDS_SERVER_TESTS)
   return()
 endif()

@@ -33,7 +33,8 @@ class Pools:
             url = running.enter_context(RedisServer(folder)).url + "?pools=pools&lease=100"
         upstream = f"{self.renderer.proxy_pass} proxy_read_timeout 1s;"
         self.site = Site(folder, running, self.policy(SLOTS),
-                         f"location / {{ try_files /none @render; }} location /inner {{ {upstream} }}"
+                         f"location / {{ try_files /none @render; }}"
+                         f" location /inner {{ {upstream} }}"
                          f" location @render {{ {upstream} }}", url + "&anonymous_capacity=500", 3)
 
     def policy(self, slots: int) -> dict[str, Any]:

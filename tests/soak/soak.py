@@ -16,9 +16,10 @@ from failovers import Failovers
 from mixed_faults import MixedFaults
 from pools import Pools
 
-RUNS = ((Failovers, "file"), (Failovers, "Redis"),
-        (MixedFaults, "file"), (MixedFaults, "replaced file"), (MixedFaults, "Redis lease=1000"),
-        (MixedFaults, "Redis fallback=file:{folder}/local"), (Pools, "file"), (Pools, "Redis"))
+RUNS: tuple[tuple[type[Failovers] | type[MixedFaults] | type[Pools], str], ...] = (
+    (Failovers, "file"), (Failovers, "Redis"),
+    (MixedFaults, "file"), (MixedFaults, "replaced file"), (MixedFaults, "Redis lease=1000"),
+    (MixedFaults, "Redis fallback=file:{folder}/local"), (Pools, "file"), (Pools, "Redis"))
 
 
 def main() -> None:

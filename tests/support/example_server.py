@@ -32,7 +32,7 @@ class ExampleScenario(scenario.Scenario):
         tile = self.send("/tiles/3/4/2.svg", {})
         self.assertEqual((tile.headers["Content-Type"], tile.headers["X-RateLimit-Remaining"]),
                          ("image/svg+xml", "1536"))
-        wait_until(lambda: self.send("/tiles/3/4/2.svg", {}).headers["Server-Timing"], "a wait")
+        wait_until(lambda: "Server-Timing" in self.send("/tiles/3/4/2.svg", {}).headers, "a wait")
         self.assertNotIn("warning", self.server.output)
 
     def test_a_posted_form_is_priced(self) -> None:

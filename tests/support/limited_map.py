@@ -33,7 +33,8 @@ template="{url}/tiles/{{TileMatrix}}/{{TileCol}}/{{TileRow}}.png"/></Layer>
 LOCATIONS = r"""
 location = /wmts.xml {{ tilegate off; root .; }}
 location /tiles/ {{
-    rewrite ^/tiles/(\d+)/(\d+)/(\d+)\.png$ /ows?mode=tile&tilemode=gmap&layers=countries&tile=$2%20$3%20$1?;
+    rewrite ^/tiles/(\d+)/(\d+)/(\d+)\.png$
+            /ows?mode=tile&tilemode=gmap&layers=countries&tile=$2%20$3%20$1?;
 }}
 location /ows {{ {mapserver} }}
 """
@@ -56,11 +57,12 @@ class LimitedMapCase(unittest.TestCase):
 
     def run_client(self, client: Client, **settings: object) -> tuple[bytes, float, list[str]]:
         """Returns its result, its seconds and the access log. 256 x 256 pixels cost 1."""
-        policy = {"pools": [{"name": "mapserver", "slots": 2, "reserve": 0}], "pool": "mapserver",
-                  "cost": {"zoom_weights": "flat", "features_per_unit": 10, "max_features": 1000},
-                  "domains": [{"name": "map", "channels": [
-                      {"name": "tiles", "url_path": "/tiles/{z}/{x}/{y}.png"},
-                      {"name": "ows", "url_path": "/ows", "protocol": "ows"}]}], **settings}
+        policy: dict[str, object] = {
+            "pools": [{"name": "mapserver", "slots": 2, "reserve": 0}], "pool": "mapserver",
+            "cost": {"zoom_weights": "flat", "features_per_unit": 10, "max_features": 1000},
+            "domains": [{"name": "map", "channels": [
+                {"name": "tiles", "url_path": "/tiles/{z}/{x}/{y}.png"},
+                {"name": "ows", "url_path": "/ows", "protocol": "ows"}]}], **settings}
         with tempfile.TemporaryDirectory() as name, ExitStack() as running:
             folder = Path(name)
             mapserver = start_mapserver(folder, running, 2)
@@ -68,7 +70,9 @@ class LimitedMapCase(unittest.TestCase):
             write_wmts_capabilities(site)
             began = time.monotonic()
             result = client(site, folder)
-            return result, time.monotonic() - began, (folder / "access.log").read_text().splitlines()
+            seconds = time.monotonic() - began
+            log = (folder / "access.log").read_text().splitlines()
+        return result, seconds, log
 
     def check_client_finishes(self, client: Client, units: int) -> None:
         """Its job must cost at least that many units."""

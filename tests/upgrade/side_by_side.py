@@ -30,7 +30,8 @@ class SideBySide(unittest.TestCase):
         self.policy_file.write_text(json.dumps(content))
 
     def server(self, release, store):
-        with mock.patch.dict(os.environ, TILEGATE_TILE_SERVER=f"{program(release)}/tilegate-tile-server"):
+        with mock.patch.dict(os.environ,
+                             TILEGATE_TILE_SERVER=f"{program(release)}/tilegate-tile-server"):
             return self.enterContext(TileServer(self.policy_file, "--store", store,
                                                 "--audit", str(self.folder / "audit")))
 
@@ -39,9 +40,12 @@ class SideBySide(unittest.TestCase):
                                          stdout=subprocess.PIPE, check=True).stdout)
 
     def bills(self, release, store):
-        lines = subprocess.run([f"{program(release)}/tilegate", "usage", "--policy", self.policy_file,
-                                "--store", store, "--csv"], stdout=subprocess.PIPE, check=True, text=True)
-        return {row["consumer"]: int(row["metered"]) for row in csv.DictReader(lines.stdout.splitlines())}
+        lines = subprocess.run([f"{program(release)}/tilegate", "usage", "--policy",
+                                self.policy_file,
+                                "--store", store, "--csv"],
+                               stdout=subprocess.PIPE, check=True, text=True)
+        return {row["consumer"]: int(row["metered"])
+                for row in csv.DictReader(lines.stdout.splitlines())}
 
     def served(self, servers, key, count):
         statuses = [each.status for each in get_at_once(servers, f"{TILE}?key={key}", count)]
@@ -51,7 +55,8 @@ class SideBySide(unittest.TestCase):
     def check_shared(self, store):
         servers = [self.server(release, store) for release in RELEASES]
         for key, allowed in (("acme", 50), ("bolt", 30), ("", 10)):
-            self.assertEqual(self.served(servers, key, 40) + self.served(servers, key, 40), allowed, key)
+            self.assertEqual(self.served(servers, key, 40) + self.served(servers, key, 40), allowed,
+                             key)
         # The channel's limit is what is left.
         self.assertEqual(sum(self.served(servers, "roomy", 40) for _ in range(12)), 410)
         for release in RELEASES:
@@ -66,7 +71,8 @@ class SideBySide(unittest.TestCase):
             self.folder, "--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1",
             "--cluster-port", str(free_port())))
         redis_server.call(redis.port, "cluster", "addslotsrange", "0", "16383")
-        wait_until(lambda: "state:ok" in redis_server.call(redis.port, "cluster", "info"), "the cluster")
+        wait_until(lambda: "state:ok" in redis_server.call(redis.port, "cluster", "info"),
+                   "the cluster")
         self.check_shared(f"redis+cluster://127.0.0.1:{redis.port}?deadline=10s")
 
     def test_leases_never_overdraw_and_are_billed(self):
@@ -100,7 +106,8 @@ class SideBySide(unittest.TestCase):
         old.stop(signal.SIGTERM)
         self.assertEqual(self.served([self.server("NEW_PROGRAMS", store)], "acme", 1), 0)
         self.assertEqual(self.bills("NEW_PROGRAMS", store)["acme"], 50)
-        versions = {self.command(release, "check", self.policy_file)["version"] for release in RELEASES}
+        versions = {self.command(release, "check", self.policy_file)["version"]
+                    for release in RELEASES}
         self.assertEqual(len(versions), 1)
         self.assertEqual({path.stem for path in (self.folder / "audit/policies").iterdir()
                           if not path.is_symlink()}, versions)

@@ -57,6 +57,7 @@ class Metrics final : public Observer {
   /// `flush_pending`: what is unbilled then is counted as lost. Never waits for the network.
   void sample(const Gate& gate);
 
+  void annotate(detail::DecisionState& state, const MapRequest& request) noexcept override;
   void on_decision(const Decision& decision) noexcept override;
   void on_refund(const Decision& decision, Price refunded) noexcept override;
   void on_slot_release(const Decision& decision, Micros held) noexcept override;

@@ -141,7 +141,8 @@ class LocationTable {
     Spans found;
     const double low = std::max(from, 0.0);
     const double high = std::min(to, static_cast<double>(cells));
-    if (!(low <= high && low < static_cast<double>(cells))) return found;
+    const bool overlaps = low <= high && low < static_cast<double>(cells);  // False for a NaN.
+    if (!overlaps) return found;
     const auto first = static_cast<std::size_t>(low);
     const auto last = static_cast<std::size_t>(std::max(std::ceil(high), 1.0)) - 1;
     const auto add = [&](std::size_t begin, std::size_t end, double length) {
