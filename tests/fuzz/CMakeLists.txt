@@ -4,7 +4,7 @@ endif()
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 
-set(targets address.cpp budget.cpp log.cpp policy.cpp request.cpp store_file.cpp)
+set(targets address.cpp budget.cpp client.cpp log.cpp policy.cpp request.cpp store_file.cpp)
 set(libraries tilegate::tilegate tilegate_analysis nlohmann_json::nlohmann_json pugixml::pugixml)
 
 # tests/fuzz/run sets this. The program then searches for inputs, in place of trying the known ones.

@@ -16,6 +16,8 @@ void try_policy(std::string_view input);
 void try_request(std::string_view input);
 /// An address or a network.
 void try_address(std::string_view input);
+/// An entry of `origins` or `user_agents` on the first line, and then a header's value.
+void try_client(std::string_view input);
 /// A log format, which may be empty, and then lines of a log or of a trace.
 void try_log(std::string_view input);
 /// Damage to a store file; store_file.cpp has the encoding.
@@ -25,6 +27,7 @@ inline const std::map<std::string, void (*)(std::string_view)> kTargets = {
     {"policy", try_policy},
     {"request", try_request},
     {"address", try_address},
+    {"client", try_client},
     {"log", try_log},
     {"store_file", try_store_file}};
 

@@ -23,12 +23,19 @@ PRICES = {10: 9, 11: 4, 12: 1}  # By zoom.
 CONSUMERS = ("roomy", "throttled", "capped")
 CAP = 2000
 CLIENTS = 4
+AMPLE = {"rate": 10**6, "burst": 10**9, "limit": 10**12, "limit_unit": "month"}
 # In bytes. A sanitizer keeps records of its own, which take longer to level off.
 MOST_GROWTH = (16 if "-fsanitize" in os.environ.get("CXXFLAGS", "") else 2) << 20
 
 
 def this_month() -> str:
     return time.strftime("%Y-%m", time.gmtime())
+
+
+def with_key(entry: dict[str, Any], **limits: object) -> dict[str, Any]:
+    """The consumer, with limits stacked on its only key."""
+    [digest] = entry.pop("api_key_sha256")
+    return {**entry, "keys": [{"name": "only", "sha256": digest, **limits}]}
 
 
 class Load(ABC):
@@ -61,10 +68,12 @@ class Load(ABC):
     def write_policy(self) -> None:
         draft = self.policy_file.with_name("draft")
         draft.write_text(json.dumps(policy(
-            consumer("roomy", rate=10**6, burst=10**9, limit=10**12, limit_unit="month"),
-            consumer("throttled", rate=self.dice.randrange(50, 200), burst=100),
+            with_key(consumer("roomy", **AMPLE), rate_limiting=AMPLE),
+            with_key(consumer("throttled", **AMPLE), per_visitor=AMPLE,
+                     rate_limiting={"rate": self.dice.randrange(50, 200), "burst": 100}),
             consumer("capped", limit=CAP, limit_unit="month"),
-            anonymous={"rate_limiting": {"rate": 1, "burst": 50}}, trusted_proxies=["127.0.0.1"],
+            anonymous={"rate": 1, "burst": 50, "per_network": AMPLE, "together": AMPLE},
+            trusted_proxies=["127.0.0.1"],
             cost={"zoom_weights": PRICES}, on_store_failure={"read": self.on_store_failure})))
         draft.rename(self.policy_file)
 

@@ -186,7 +186,8 @@ class Scenario(HostCase):
             **self.check_retry_after(refused, next_year().timestamp() - time.time())})
 
     def test_a_request_waits_for_its_bucket_and_is_then_served(self) -> None:
-        content = policy() | {"max_wait": "30s"}
+        content = policy()
+        content["max_wait"] = "30s"
         content["quota_tier"][1].update(rate=8, burst=4)
         self.start(content)
         began = time.monotonic()
@@ -215,7 +216,8 @@ class Scenario(HostCase):
                                "unauthenticated", {"www-authenticate": "ApiKey"})
 
     def test_a_sites_key_is_held_to_its_origins_and_to_each_visitors_allowance(self) -> None:
-        content = policy() | {"identity": {"header": ["x-api-key", "authorization"]}}
+        content = policy()
+        content["identity"] = {"header": ["x-api-key", "authorization"]}
         content["security"][0]["keys"] = [
             {"name": "site", "sha256": hashlib.sha256(b"of-a-site").hexdigest(),
              "origins": ["*.acme.example"], "per_visitor": {"rate": "1/day", "burst": 6},

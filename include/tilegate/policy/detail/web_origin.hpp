@@ -55,7 +55,7 @@ struct WebOrigin {
     const bool is_ipv6 = starts_with(authority, "[");
     host = authority.substr(0, is_ipv6 ? authority.find(']') + 1 : authority.find(':'));
     authority.remove_prefix(host.size());
-    if (!host.empty() && host.back() == '.') host.remove_suffix(1);
+    host = host.substr(0, host.find_last_not_of('.') + 1);
     if (authority.empty()) return !host.empty();
     return !host.empty() && authority.front() == ':' &&
            absl::SimpleAtoi(to_absl(authority.substr(1)), &port) && port > 0 && port <= UINT16_MAX;
