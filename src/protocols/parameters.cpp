@@ -35,27 +35,21 @@ void Parameters::parse(std::string_view encoded, int status_if_too_many) {
       continue;
     }
     const detail::Decoded value = decode_form_text(pair, reading_.text);
-    all_.push_back({name.text, value.text, value.broken});
+    append({name.text, value.text, value.broken});
   }
 }
 
 void Parameters::add(std::string_view name, std::string_view value) {
-  if (has_room(414)) all_.push_back({name, value, value.find('\0') != value.npos});
+  if (has_room(414)) append({name, value, value.find('\0') != value.npos});
 }
 
-const Parameter* Parameters::find(std::string_view name) const {
-  for (const Parameter& parameter : all_) {
-    if (parameter.is(name)) return &parameter;
-  }
-  return nullptr;
-}
-
-std::optional<std::string_view> Parameters::value(std::string_view name) const {
-  return agreed_value(name, false);
-}
-
-std::optional<std::string_view> Parameters::keyword(std::string_view name) const {
-  return agreed_value(name, true);
+void Parameters::append(const Parameter& parameter) {
+  static_assert(kMaxCount - 1 <= UINT8_MAX);
+  const auto place = static_cast<std::uint8_t>(all_.size());
+  all_.push_back(parameter);
+  const std::size_t hash = hash_of(parameter.name);
+  runs_[hash] = {has_hash_[hash] ? runs_[hash].first : place, place};
+  has_hash_[hash] = true;
 }
 
 bool Parameters::check(const Parameter& parameter) const {
@@ -75,7 +69,7 @@ bool Parameters::has_room(int status) {
 std::optional<std::string_view> Parameters::agreed_value(std::string_view name,
                                                          bool ignore_case) const {
   std::optional<std::string_view> agreed;
-  for (const Parameter& parameter : all_) {
+  for (const Parameter& parameter : candidates(name)) {
     if (!parameter.is(name)) continue;
     if (!check({name, parameter.value, parameter.broken})) return std::nullopt;
     if (!agreed) {

@@ -1,8 +1,12 @@
 #pragma once
 
 #include <absl/container/inlined_vector.h>
+#include <absl/types/span.h>
 
+#include <array>
+#include <bitset>
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -37,15 +41,24 @@ class Parameters {
   void add(std::string_view name, std::string_view value);
 
   /// The first of this name, in any letter case, or null. It checks nothing.
-  const Parameter* find(std::string_view name) const;
+  const Parameter* find(std::string_view name) const {
+    for (const Parameter& parameter : candidates(name)) {
+      if (parameter.is(name)) return &parameter;
+    }
+    return nullptr;
+  }
   bool has(std::string_view name) const { return find(name) != nullptr; }
 
   /// The value of a parameter that decides the price, in any letter case; none if it is absent.
   /// A broken value, or duplicates that differ, refuse the reading and give none.
-  std::optional<std::string_view> value(std::string_view name) const;
+  std::optional<std::string_view> value(std::string_view name) const {
+    return candidates(name).empty() ? std::nullopt : agreed_value(name, false);
+  }
 
   /// The same for a value whose own letter case does not matter, such as `REQUEST`'s.
-  std::optional<std::string_view> keyword(std::string_view name) const;
+  std::optional<std::string_view> keyword(std::string_view name) const {
+    return candidates(name).empty() ? std::nullopt : agreed_value(name, true);
+  }
 
   /// For a parameter that may repeat: refuses the reading and returns false if it is broken.
   bool check(const Parameter& parameter) const;
@@ -55,11 +68,35 @@ class Parameters {
   bool empty() const { return all_.empty(); }
 
  private:
+  /// Equal for names that are equal in any letter case. The readers ask for dozens of names that a
+  /// request does not have, and this answers most of those without a search.
+  static std::size_t hash_of(std::string_view name) {
+    if (name.empty()) return 0;
+    const auto letter = [](char c) { return static_cast<std::size_t>(c & 0x1F); };
+    return (letter(name.front()) * 5 + letter(name.back()) * 11 + name.size() * 3) % kHashes;
+  }
+
+  /// A run of `all_` that holds every parameter of this name.
+  absl::Span<const Parameter> candidates(std::string_view name) const {
+    const std::size_t hash = hash_of(name);
+    if (!has_hash_[hash]) return {};
+    return {&all_[runs_[hash].first], std::size_t{runs_[hash].last} - runs_[hash].first + 1};
+  }
+
+  void append(const Parameter& parameter);
   bool has_room(int status);
   std::optional<std::string_view> agreed_value(std::string_view name, bool ignore_case) const;
 
   Reading& reading_;
   absl::InlinedVector<Parameter, 20> all_;
+
+  static constexpr std::size_t kHashes = 128;
+  struct Run {
+    std::uint8_t first;
+    std::uint8_t last;
+  };
+  std::bitset<kHashes> has_hash_;
+  std::array<Run, kHashes> runs_;  // Set only where `has_hash_` is.
 };
 
 }  // namespace tilegate::protocols

@@ -100,10 +100,11 @@ void add_buffer(Source& source, MapRequest& request) {
 void add_styled_layers(Source& source, XmlNode posted_style, MapRequest& request) {
   if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
   const std::string_view body = source.parameters().value("SLD_BODY").value_or("");
+  if (body.empty() && posted_style.empty()) return;
   pugi::xml_document document;
   XmlNodes styles = {posted_style};
   if (posted_style.empty()) {
-    if (body.empty() || !parse_xml(source, "SLD_BODY", body, document)) return;
+    if (!parse_xml(source, "SLD_BODY", body, document)) return;
     styles = child_elements(document);
   } else if (!body.empty()) {
     source.refuse("SLD_BODY", "is given twice, as a parameter and as the body");
