@@ -10,7 +10,7 @@ namespace {
 
 HeaderKey key_in_header(const Request& request, std::string_view name) {
   const std::string_view value = name.empty() ? "" : header(request, name);
-  if (!detail::equals_ignoring_case(name, "authorization")) return {value};
+  if (value.empty() || !detail::equals_ignoring_case(name, "authorization")) return {value};
   std::string_view key = value;
   const std::string_view scheme = detail::take_until(key, ' ');
   const bool is_key = detail::equals_ignoring_case(scheme, "Bearer") ||
@@ -20,7 +20,7 @@ HeaderKey key_in_header(const Request& request, std::string_view name) {
 
 }  // namespace
 
-HeaderKey key_in_headers(const Request& request, const Identity& identity) {
+[[gnu::flatten]] HeaderKey key_in_headers(const Request& request, const Identity& identity) {
   HeaderKey found = key_in_header(request, identity.header);
   for (const std::string& name : identity.more_headers) {
     if (found.key.empty()) found = key_in_header(request, name);

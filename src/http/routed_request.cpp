@@ -50,6 +50,16 @@ RoutedRequest::RoutedRequest(const Request& request, const Policy& policy,
   }
 }
 
+[[gnu::always_inline]] inline void RoutedRequest::read_path(std::string_view path,
+                                                            detail::Segments& segments) {
+  if (!detail::split_path(path, segments)) return;
+  const detail::Decoded decoded =
+      detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
+  if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
+  segments.clear();
+  detail::split_path(decoded.text, segments);
+}
+
 void RoutedRequest::read_target(std::string_view target) {
   if (target.size() > options_.max_target_size) {
     reading_.refuse({}, fmt::format("The URL is longer than {} bytes.", options_.max_target_size),
@@ -79,18 +89,9 @@ void RoutedRequest::read_target(std::string_view target) {
   if (target.find('#') != target.npos) reading_.refuse({}, "The URL has a '#'; write it as %23.");
 }
 
-void RoutedRequest::read_path(std::string_view path, detail::Segments& segments) {
-  if (!detail::split_path(path, segments)) return;
-  const detail::Decoded decoded =
-      detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));
-  if (decoded.broken) reading_.refuse({}, "The path has a broken escape or a NUL.");
-  segments.clear();
-  detail::split_path(decoded.text, segments);
-}
-
 /// Some hosts strip the prefix before they resolve `..` and escapes, some after, and some again and
 /// again. A path for which that matters would be priced as one thing and served as another.
-void RoutedRequest::remove_key_prefix(std::string_view path) {
+[[gnu::noinline]] void RoutedRequest::remove_key_prefix(std::string_view path) {
   const detail::Segments& prefix = policy_.compiled().key_prefix;
   detail::Segments& segments = destination_.path;
   if (!is_below_prefix(segments, prefix)) return;
@@ -261,7 +262,10 @@ void RoutedRequest::find_account() {
     header_holder_ = policy_.compiled().find_holder(digest_api_key(header_key_.whole));
   }
   __builtin_prefetch(header_holder_.account);
-  __builtin_prefetch(header_holder_.key);
+  if (header_holder_.key == nullptr) return;
+  for (std::size_t offset = 0; offset < sizeof(detail::ResolvedKey); offset += 64) {
+    __builtin_prefetch(reinterpret_cast<const char*>(header_holder_.key) + offset);
+  }
 }
 
 void RoutedRequest::anticipate_charge(const CounterStore& store) const {

@@ -14,9 +14,10 @@ bool matches_by_table(std::string_view pattern, std::string_view text) {
   for (const char& wanted : pattern) {
     std::vector<bool> next(fits.size());
     for (std::size_t size = 0; size < fits.size(); ++size) {
-      next[size] = wanted == '*' ? fits[size] || (size > 0 && next[size - 1])
-                                 : size > 0 && fits[size - 1] &&
-                                       detail::equals_ignoring_case({&wanted, 1}, text.substr(size - 1, 1));
+      next[size] = wanted == '*'
+                       ? fits[size] || (size > 0 && next[size - 1])
+                       : size > 0 && fits[size - 1] &&
+                             detail::equals_ignoring_case({&wanted, 1}, text.substr(size - 1, 1));
     }
     fits = next;
   }
@@ -34,7 +35,8 @@ void try_client(std::string_view input) {
 
   const detail::OriginPatterns origins(entries);
   const std::string shown = detail::origin_text(input);
-  require(shown.find_first_of(" <>\"&@?#\\\r\n") == shown.npos, "an origin is shown without a path");
+  require(shown.find_first_of(" <>\"&@?#\\\r\n") == shown.npos,
+          "an origin is shown without a path");
   require(detail::origin_text(start) == shown, "the start that is kept of a header has its origin");
   require(origins.holds(shown) == origins.holds(input), "a recorded origin is decided alike");
 }

@@ -26,7 +26,8 @@ TEST_P(FuzzCorpus, BreaksNoPromise) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, FuzzCorpus,
-                         testing::Values("policy", "request", "address", "client", "log", "store_file"),
+                         testing::Values("policy", "request", "address", "client", "log",
+                                         "store_file"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace

@@ -24,12 +24,8 @@ void try_log(std::string_view input);
 void try_store_file(std::string_view input);
 
 inline const std::map<std::string, void (*)(std::string_view)> kTargets = {
-    {"policy", try_policy},
-    {"request", try_request},
-    {"address", try_address},
-    {"client", try_client},
-    {"log", try_log},
-    {"store_file", try_store_file}};
+    {"policy", try_policy}, {"request", try_request}, {"address", try_address},
+    {"client", try_client}, {"log", try_log},         {"store_file", try_store_file}};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);

@@ -16,11 +16,12 @@ inline constexpr std::string_view kWrongOrigin = "The API key may not be used fr
   const auto refuse = [&](Outcome outcome, std::string_view why) {
     return state.refuse(outcome, why, Scope::key);
   };
-  if (!key.active) return refuse(Outcome::unauthenticated, "The API key is not active.");
+  if (!state.key->active) return refuse(Outcome::unauthenticated, "The API key is not active.");
   if (state.key->expires <= state.charge.now.unix_seconds()) {
     return refuse(Outcome::unauthenticated, "The API key has expired.");
   }
   if (!state.key->origins.holds(caller.origin)) return refuse(Outcome::disallowed, kWrongOrigin);
+  if (state.key->is_for_everywhere) return true;
   if (!holds_address(key, caller.address)) {
     return refuse(Outcome::disallowed, "The API key may not be used from this address.");
   }

@@ -54,6 +54,12 @@ inline Key address_key(const Caller& caller, const Anonymous& anonymous) {
                                 : Key::of(KeyKind::session, caller.session);
 }
 
+/// Each key's visitors are owners apart, or one address would crowd a single place in a store.
+[[gnu::noinline]] inline Key visitor_key(const DecisionState& state, const Caller& caller) {
+  return address_key(caller, state.policy->definition().anonymous) +
+         state.key->per_visitor->counters.key;
+}
+
 inline bool identify_anonymous(DecisionState& state, Key key) {
   const Plan* const plan = state.policy->compiled().anonymous_plan;
   if (plan == nullptr) return state.refuse(Outcome::unauthenticated, "An API key is required.");
@@ -100,6 +106,9 @@ inline bool identify(DecisionState& state, const Inquiry& inquiry, const Counter
     return identify_anonymous(state, key);
   }
   state.key = inquiry.key;
+  if (state.key != nullptr && state.key->per_visitor) {
+    store.anticipate(OwnerKind::anonymous, visitor_key(state, caller), state.domain->key);
+  }
   const Key key = holder != nullptr ? holder->key : Key::of(KeyKind::consumer, caller.name);
   store.anticipate(OwnerKind::consumer, key, state.domain->key);
   return holder != nullptr ? identify_account(state, *holder)

@@ -14,12 +14,15 @@ namespace tilegate::detail {
 
 inline constexpr UnixSeconds kNever = std::numeric_limits<UnixSeconds>::max();
 
+/// It repeats what a decision needs of the definition, which saves a cache miss.
 struct ResolvedKey {
   const ApiKey* definition;
   OriginPatterns origins;
   UnixSeconds expires = kNever;
   const Plan* plan = nullptr;  ///< Null if it has no limits of its own.
   std::optional<Grant> per_visitor = {};
+  bool active = definition->active;
+  bool is_for_everywhere = definition->networks.empty() && definition->domains.empty();
 };
 
 /// A grant as it stands in one period for which there are top-ups.

@@ -171,7 +171,7 @@ class CallerCompiler {
     check_name(key.name, "a key's name", key.origin, report_);
     for (const std::string& entry : key.origins) check_origin_pattern(entry, key.origin, report_);
     for (const std::string& name : key.domains) check_domain(name, key.origin, policy_, report_);
-    // Visitors of all sites share their owners, so these counters are named after the consumer too.
+    // Visitors for whom there is no room all have one owner, so the name must tell sites apart.
     const std::string visitor =
         fmt::format("visitor:{}:{}/{}", account.id.size(), account.id, key.name);
     return policy_.keys.emplace_back(

@@ -2,6 +2,7 @@
 
 // The origin of a web page, and the patterns that a policy matches it against.
 
+#include <absl/container/inlined_vector.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
@@ -90,14 +91,22 @@ inline constexpr std::string_view kHowToWriteOrigins =
     "an "
     "international name in its xn-- form";
 
-/// An `origins` list, ready to match. It keeps views of the entries.
+/// An `origins` list, ready to match. A short one holds all that it needs within itself, since each
+/// pointer to follow would be a cache miss.
 class OriginPatterns {
  public:
   /// Passes over the entries that are not `is_valid`.
   explicit OriginPatterns(const std::vector<std::string>& entries) : takes_all_(entries.empty()) {
     for (const std::string& entry : entries) {
       takes_none_ = takes_none_ || is_none(entry);
-      if (const std::optional<Pattern> pattern = parse(entry)) patterns_.push_back(*pattern);
+      const std::optional<Pattern> pattern = parse(entry);
+      if (!pattern) continue;
+      const WebOrigin& origin = pattern->origin;
+      packed_.push_back({static_cast<std::uint8_t>(origin.scheme.size()),
+                         static_cast<std::uint8_t>(origin.host.size()), pattern->any_port,
+                         static_cast<std::uint16_t>(origin.port)});
+      text_.insert(text_.end(), origin.scheme.begin(), origin.scheme.end());
+      text_.insert(text_.end(), origin.host.begin(), origin.host.end());
     }
   }
 
@@ -106,30 +115,46 @@ class OriginPatterns {
   /// `header` is the request's `Origin`, or else its `Referer`.
   bool holds(std::string_view header) const {
     if (takes_all_ || header.empty()) return takes_all_ || takes_none_;
-    const std::optional<WebOrigin> origin = WebOrigin::parse(header);
-    return origin && std::any_of(patterns_.begin(), patterns_.end(),
-                                 [&](const Pattern& pattern) { return pattern.holds(*origin); });
+    const std::optional<WebOrigin> given = WebOrigin::parse(header);
+    if (!given) return false;
+    const char* text = text_.data();
+    for (const Packed& each : packed_) {
+      const WebOrigin origin = {
+          {text, each.scheme_size}, {text + each.scheme_size, each.host_size}, each.port};
+      if (Pattern{origin, each.any_port}.holds(*given)) return true;
+      text += each.scheme_size + each.host_size;
+    }
+    return false;
   }
 
  private:
-  struct Pattern : WebOrigin {
+  struct Pattern {
     bool holds(const WebOrigin& given) const {
-      const bool is_host = for_subdomains
-                               ? given.host.size() > host.size() &&
-                                     absl::EndsWithIgnoreCase(to_absl(given.host), to_absl(host))
-                               : equals_ignoring_case(given.host, host);
-      if (!is_host) return false;
-      if (scheme.empty() ? !given.is_web() : !equals_ignoring_case(scheme, given.scheme)) {
-        return false;
+      std::string_view host = given.host;
+      if (origin.host.front() == '.') {
+        if (host.size() <= origin.host.size()) return false;
+        host.remove_prefix(host.size() - origin.host.size());
       }
-      const auto in_full = [&](std::uint32_t number) {
-        return number == kDefaultPort ? given.usual_port() : number;
+      const bool is_scheme = origin.scheme.empty()
+                                 ? given.is_web()
+                                 : equals_ignoring_case(origin.scheme, given.scheme);
+      const auto in_full = [&](std::uint32_t port) {
+        return port == WebOrigin::kDefaultPort ? given.usual_port() : port;
       };
-      return any_port || port == given.port || in_full(port) == in_full(given.port);
+      return is_scheme && equals_ignoring_case(origin.host, host) &&
+             (any_port || origin.port == given.port || in_full(origin.port) == in_full(given.port));
     }
 
-    bool for_subdomains = false;  ///< `host` then begins with the dot.
+    WebOrigin origin;  ///< A host that begins with a dot stands for its subdomains.
     bool any_port = false;
+  };
+
+  /// A pattern whose scheme and host are the next bytes of `text_`.
+  struct Packed {
+    std::uint8_t scheme_size;
+    std::uint8_t host_size;
+    bool any_port;
+    std::uint16_t port;
   };
 
   static bool is_none(std::string_view entry) { return equals_ignoring_case(trim(entry), "none"); }
@@ -140,26 +165,27 @@ class OriginPatterns {
       if (found) entry.remove_suffix(suffix.size());
       return found;
     };
-    if (is_none(entry)) return std::nullopt;
+    if (is_none(entry) || entry.size() > WebOrigin::kMaxSize) return std::nullopt;
     entry = trim(entry);
     Pattern pattern = {};
     if (const std::size_t mark = entry.find("://"); mark != entry.npos) {
-      pattern.scheme = entry.substr(0, mark);
+      pattern.origin.scheme = entry.substr(0, mark);
       entry.remove_prefix(mark + 3);
-      if (!WebOrigin::is_scheme(pattern.scheme)) return std::nullopt;
+      if (!WebOrigin::is_scheme(pattern.origin.scheme)) return std::nullopt;
     }
     take_suffix("/");  // As copied from a browser's address bar.
     pattern.any_port = take_suffix(":*");
-    pattern.for_subdomains = starts_with(entry, "*.");
-    if (pattern.for_subdomains) entry.remove_prefix(1);
+    const bool for_subdomains = starts_with(entry, "*.");
+    if (for_subdomains) entry.remove_prefix(1);
     const bool is_read = std::all_of(entry.begin(), entry.end(), WebOrigin::is_of_authority) &&
-                         starts_with(entry, ".") == pattern.for_subdomains &&
-                         entry.find("..") == entry.npos && pattern.set_authority(entry) &&
-                         !(pattern.any_port && pattern.port != WebOrigin::kDefaultPort);
+                         starts_with(entry, ".") == for_subdomains &&
+                         entry.find("..") == entry.npos && pattern.origin.set_authority(entry) &&
+                         !(pattern.any_port && pattern.origin.port != WebOrigin::kDefaultPort);
     return is_read ? std::optional(pattern) : std::nullopt;
   }
 
-  std::vector<Pattern> patterns_;
+  absl::InlinedVector<Packed, 4> packed_;
+  absl::InlinedVector<char, 64> text_;
   bool takes_all_;
   bool takes_none_ = false;  // A request with neither header.
 };

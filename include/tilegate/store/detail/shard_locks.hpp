@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstddef>
 
@@ -9,19 +8,22 @@
 namespace tilegate::detail {
 
 /// Holds the locks of some shards, which may repeat. Everyone takes them in the same order.
-template <typename Guard, std::size_t kShards = 1>
+template <typename Guard, std::size_t kMost = 1>
 class ShardLocks {
  public:
-  ShardLocks(Shard<Guard>& shard, Micros patience) : ShardLocks(std::array{&shard}, patience) {}
+  ShardLocks(Shard<Guard>& shard, Micros patience) : ShardLocks(&shard, 1, patience) {}
 
-  ShardLocks(std::array<Shard<Guard>*, kShards> shards, Micros patience) {
-    for (auto next = shards.begin(); held_ && next != shards.end(); ++next) {
-      std::iter_swap(next, std::min_element(next, shards.end(), [](const auto* a, const auto* b) {
-                       return a->identity() < b->identity();
-                     }));
-      if (count_ > 0 && locked_[count_ - 1]->identity() == (*next)->identity()) continue;
-      held_ = (*next)->lock(patience);
-      if (held_) locked_[count_++] = *next;
+  /// `count` is at most `kMost`.
+  ShardLocks(Shard<Guard>* shards, std::size_t count, Micros patience) {
+    while (held_ && count_ < kMost) {
+      Shard<Guard>* next = nullptr;
+      for (Shard<Guard>* each = shards; each != shards + count; ++each) {
+        if (count_ > 0 && each->identity() <= locked_[count_ - 1]->identity()) continue;
+        if (next == nullptr || each->identity() < next->identity()) next = each;
+      }
+      if (next == nullptr) return;
+      held_ = next->lock(patience);
+      if (held_) locked_[count_++] = next;
     }
   }
   ShardLocks(const ShardLocks&) = delete;
@@ -33,7 +35,7 @@ class ShardLocks {
   bool held() const { return held_; }
 
  private:
-  std::array<Shard<Guard>*, kShards> locked_ = {};
+  std::array<Shard<Guard>*, kMost> locked_ = {};
   std::size_t count_ = 0;
   bool held_ = true;
 };

@@ -2,8 +2,9 @@
 
 // A counter store on a table that lies in memory or in a mapped file.
 
+#include <absl/types/span.h>
+
 #include <algorithm>
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -177,39 +178,34 @@ class TableStore : public CounterStore, private StoreAdmin {
 
   /// The receipt is blank but for `overflowed`.
   Room try_charge(const Charge& charge, Receipt& receipt) {
-    static_assert(kMaxClaims == 4);
-    switch (charge.claims.size()) {
-      case 1:
-        return try_one_claim(charge, receipt);
-      case 2:
-        return try_claims(charge, receipt, std::make_index_sequence<2>());
-      case 3:
-        return try_claims(charge, receipt, std::make_index_sequence<3>());
-      default:
-        return try_claims(charge, receipt, std::make_index_sequence<4>());
-    }
+    return charge.claims.size() == 1 ? try_one_claim(charge, receipt)
+                                     : try_claims<kMaxClaims>(charge, receipt);
   }
 
   [[gnu::noinline, gnu::flatten]] Room try_one_claim(const Charge& charge, Receipt& receipt) {
-    return try_claims(charge, receipt, std::make_index_sequence<1>());
+    return try_claims<1>(charge, receipt);
   }
 
-  template <std::size_t... kIndex>
-  Room try_claims(const Charge& charge, Receipt& receipt, std::index_sequence<kIndex...> /*all*/) {
-    constexpr std::size_t kClaims = sizeof...(kIndex);
-    const std::array<const Owner*, kClaims> payers = {&payer_of(charge.claims[kIndex], receipt)...};
-    std::array<Shard<Guard>, kClaims> shards = {
-        {shard_of(payers[kIndex]->kind, payers[kIndex]->key)...}};
-    const ShardLocks<Guard, kClaims> locks(std::array{&shards[kIndex]...}, patience_);
+  template <std::size_t kMost>
+  Room try_claims(const Charge& charge, Receipt& receipt) {
+    const std::size_t claims = kMost == 1 ? 1 : charge.claims.size();
+    InlineList<Shard<Guard>, kMost> shards;
+    for (std::size_t i = 0; i < claims; ++i) {
+      const Owner& payer = payer_of(charge.claims[i], receipt);
+      shards.push_back(shard_of(payer.kind, payer.key));
+    }
+    const ShardLocks<Guard, kMost> locks(shards.begin(), claims, patience_);
     if (!locks.held()) return Room::enough;
-    std::array<ClaimSlots<Guard>, kClaims> slots = {
-        {{shards[kIndex], charge.claims[kIndex], payers[kIndex]->key, charge.domain_key}...}};
-    return apply(charge, shards[0], slots, receipt);
+    InlineList<ClaimSlots<Guard>, kMost> slots;
+    for (std::size_t i = 0; i < claims; ++i) {
+      const Claim& claim = charge.claims[i];
+      slots.emplace_back(shards[i], claim, payer_of(claim, receipt).key, charge.domain_key);
+    }
+    return apply(charge, shards[0], {slots.begin(), claims}, receipt);
   }
 
-  template <std::size_t kClaims>
-  Room apply(const Charge& charge, Shard<Guard>& shard,
-             std::array<ClaimSlots<Guard>, kClaims>& slots, Receipt& receipt) {
+  Room apply(const Charge& charge, Shard<Guard>& shard, absl::Span<ClaimSlots<Guard>> slots,
+             Receipt& receipt) {
     if (charge.unlisted && is_anothers_bill(shard, charge)) {
       receipt.status = ChargeStatus::refused;
       receipt.retry_after = kDay;
@@ -217,7 +213,7 @@ class TableStore : public CounterStore, private StoreAdmin {
     }
     const Instant now = table_time(charge.now);
     bool fit = true;
-    for (std::size_t i = 0; i < kClaims; ++i) {
+    for (std::size_t i = 0; i < slots.size(); ++i) {
       slots[i].load(now, receipt.states.emplace_back());
       fit = fit &&
             fits(charge.claims[i].allowance(), receipt.states[i], charge.price, charge.max_wait);
@@ -232,7 +228,7 @@ class TableStore : public CounterStore, private StoreAdmin {
       return std::any_of(slots.begin(), slots.end(),
                          [&](const auto& each) { return each.holds(slot); });
     };
-    for (std::size_t i = 0; fit && i < kClaims; ++i) {
+    for (std::size_t i = 0; fit && i < slots.size(); ++i) {
       if (slots[i].complete() || slots[i].make_complete(now, is_pinned)) continue;
       const bool is_anonymous = payer_of(charge.claims[i], receipt).kind == OwnerKind::anonymous;
       receipt = Receipt();
@@ -245,7 +241,8 @@ class TableStore : public CounterStore, private StoreAdmin {
       return Room::none_for_named;
     }
 
-    for (std::size_t i = 0; i < kClaims; ++i) count(charge, i, fit, slots[i], receipt.states[i]);
+    for (std::size_t i = 0; i < slots.size(); ++i)
+      count(charge, i, fit, slots[i], receipt.states[i]);
     // Last, so that a process that dies on the way has billed nothing.
     if (meters) bill.add();
     return Room::enough;
