@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <optional>
@@ -45,6 +47,11 @@ void serve(const Settings& settings) {
   sigemptyset(&endings);
   for (const int number : {SIGINT, SIGTERM}) sigaddset(&endings, number);
   pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+
+#ifdef M_ARENA_MAX
+  // Each save builds a whole policy. With an arena for each thread, each would keep that memory.
+  mallopt(M_ARENA_MAX, 1);  // NOLINT(concurrency-mt-unsafe): There is no other thread yet.
+#endif
 
   Users users(settings.token_file, proxies_option(settings.trusted_proxies));
   Site site(settings.editor, settings.store);

@@ -211,6 +211,7 @@ class Screens(PageCase):
         self.inspect("refusals")
         self.click("Explain")
         self.see("the result is the same")
+        self.assertRegex(self.text(), r"had 0 left until 1 \w+ \d{4}, 00:00")
         self.inspect("replay")
 
         self.browser.get(self.console.customer_url)

@@ -40,6 +40,11 @@ export function dateAndTime(time: string, timeZone: string): string {
   });
 }
 
+/** The server's sentences give their times in UTC. */
+export function withLocalTimes(text: string, timeZone: string): string {
+  return text.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, (time) => dateAndTime(time, timeZone));
+}
+
 export function timeOfDay(time: string, timeZone: string): string {
   return new Date(time).toLocaleTimeString("en-GB", { timeZone });
 }

@@ -90,6 +90,9 @@ function Overview({ consumer }: { consumer: Entry }) {
       <SimpleGrid cols={{ base: 1, sm: 2 }}>
         <Section title="Limits in force" about={<Source details={details} />}>
           <Limits details={details} />
+          {asList(consumer.top_ups).length > 0 && (
+            <Text size="sm">Its top-ups come on top of this, each in its own period.</Text>
+          )}
           {details.groups?.map((name) => (
             <Text key={name} size="sm">
               Member of <GroupLink name={name} />

@@ -15,7 +15,7 @@ import {
 import { go, useRoute } from "../route";
 import { useSession } from "../session";
 import type { RefusalDay, RefusalRun, Replay } from "../types";
-import { amount, capitalized, counted, sentence, timeOfDay, today } from "../words";
+import { amount, capitalized, counted, sentence, timeOfDay, today, withLocalTimes } from "../words";
 
 const OUTCOMES: Record<string, string> = {
   rate_limited: "Too fast",
@@ -59,7 +59,7 @@ function ReplayDialog({ consumer, time }: { consumer: string; time: string }) {
         {(replay) => (
           <>
             {replay.explanation.map((line) => (
-              <Text key={line}>{line}</Text>
+              <Text key={line}>{withLocalTimes(line, timezone)}</Text>
             ))}
             <Table data={{ body: factsOf(replay) }} />
             {replay.agrees && (
