@@ -2,6 +2,7 @@
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
 #include <utility>
 
@@ -37,6 +38,7 @@ std::optional<ApiKeyDigest> read_digest(const Value& value) {
 /// The year comes first and has four digits, since other orders are ambiguous.
 std::optional<DateTime> parse_date_time(const std::string& written) {
   std::string text = folded(written);
+  std::replace(text.begin(), text.end(), '/', '-');
   if (text.find('-') != 4) return std::nullopt;
   if (const std::size_t gap = text.find_first_of("t "); gap != text.npos) text[gap] = ' ';
   for (const std::string_view format : {"%Y-%m-%d", "%Y-%m-%d %H:%M", "%Y-%m-%d %H:%M:%E*S",

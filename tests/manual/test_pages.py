@@ -63,7 +63,7 @@ class Pages(unittest.TestCase):
             self.assertIsInstance(json.loads(value), dict)
 
     def test_each_flag_of_a_command_exists(self):
-        command = r"(tilegate-tile-server|tilegate-rls|tilegate-console|tilegate [a-z]+) ([^`|\n]*(?:\n {8,}.*)*)"
+        command = r"(tilegate-(?:tile-server|rls|console)|tilegate [a-z]+) ([^`|\n]*(?:\n {8,}.*)*)"
         flags = {(name, flag) for page in manual.PAGES
                  for name, rest in re.findall(command, page.read_text())
                  for flag in re.findall(r"--[a-z-]+", rest)}

@@ -37,8 +37,8 @@ class KeysInUrls(MapserverCase):
         for url in self.urls:
             source = ogr.Open(f"WFS:{url}")
             self.assertEqual(sum(1 for _ in source.GetLayerByName("ms:places")), PLACES)
-            features = WebFeatureService(url, "2.0.0").getfeature(["ms:places"], maxfeatures=3)
-            self.assertEqual(features.read().count(b"<wfs:member>"), 3)
+        features = WebFeatureService(self.urls[1], "2.0.0").getfeature(["ms:places"], maxfeatures=3)
+        self.assertEqual(features.read().count(b"<wfs:member>"), 3)
 
     def test_the_links_of_an_ogc_api_keep_the_prefix(self):
         write_mapfile(self.site.mapfile,

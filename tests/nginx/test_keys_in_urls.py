@@ -14,6 +14,7 @@ from support.stock_mapserver import start_mapserver
 
 KEY = "tg_0123"
 [RECIPE] = manual.blocks(manual.ROOT / "docs/guides/keys-in-urls.md", "nginx")
+SETTINGS = "server_name 127.0.0.1; types { text/xml xml; }"
 POLICY = {
     "identity": {"path_prefix": "/k/{key}"},
     "cost": {"zoom_weights": "flat", "max_features": 1000},
@@ -35,7 +36,7 @@ class KeysInUrls(unittest.TestCase):
         running = self.enterContext(ExitStack())
         locations = limited_map.LOCATIONS.format(mapserver=start_mapserver(self.folder, running, 1))
         self.site = Site(self.folder, running, POLICY,
-                         f"{recipe} types {{ text/xml xml; }} {locations}",
+                         f"{recipe} {SETTINGS} {locations}",
                          workers=1)
         limited_map.write_wmts_capabilities(self.site)
 
