@@ -68,7 +68,7 @@ class CommandLine {
     add("simulate", "Try a policy on access logs, traces or made-up load",
         "tilegate simulate --policy new.yaml --baseline old.yaml access.log* --html report.html\n"
         "  tilegate simulate --policy policy.yaml --load viewer,count=20 --load crawler \\\n"
-        "    --expect 'viewer.refused == 0' --expect 'crawler.refused > 50%'\n\n"
+        "    --expect 'viewer.refused == 0' --expect 'crawler.waited > 50%'\n\n"
         "A line of a trace, in which only `target` is required:\n"
         R"(  {"at": "2026-06-01T12:00:00Z", "ip": "192.0.2.10", "target": "/tiles/3/1/2.png"})",
         &declare_simulate);
