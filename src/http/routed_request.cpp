@@ -50,8 +50,8 @@ RoutedRequest::RoutedRequest(const Request& request, const Policy& policy,
   }
 }
 
-[[gnu::always_inline]] inline void RoutedRequest::read_path(std::string_view path,
-                                                            detail::Segments& segments) {
+[[gnu::always_inline, gnu::flatten]] inline void RoutedRequest::read_path(
+    std::string_view path, detail::Segments& segments) {
   if (!detail::split_path(path, segments)) return;
   const detail::Decoded decoded =
       detail::percent_decode(path, detail::Plus::literal, reading_.text.allocate(path.size()));

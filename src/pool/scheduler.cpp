@@ -196,7 +196,7 @@ void Scheduler::link_queued(Index index, Micros now) {
     flow.queued_work += ticket.work;
     parent = &flow;
   }
-  tickets_.append(parent->queue[ticket.is_long ? 1 : 0], index);
+  tickets_.append(flows_[ticket.flows.back()].queue[ticket.is_long ? 1 : 0], index);
   ticket.state = TicketState::queued;
 }
 
@@ -216,7 +216,7 @@ void Scheduler::unlink_queued(Index index, Micros now) {
     flow.queued_work -= ticket.work;
     parent = &flow;
   }
-  tickets_.unlink(parent->queue[ticket.is_long ? 1 : 0], index);
+  tickets_.unlink(flows_[ticket.flows.back()].queue[ticket.is_long ? 1 : 0], index);
 }
 
 /// Corrects what a running ticket's flows have been charged for it to `work`.

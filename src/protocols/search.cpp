@@ -49,6 +49,12 @@ double edr_distance(Source& source, std::string_view amount, std::string_view un
   return parse_number(source.text(amount)).value_or(HUGE_VAL) * metres;
 }
 
+MapRequest search_of_everything() {
+  MapRequest request(RequestKind::features);
+  request.every_layer = true;
+  return request;
+}
+
 }  // namespace
 
 MapRequest read_stac_search(Source& source, std::string_view body) {
@@ -58,9 +64,7 @@ MapRequest read_stac_search(Source& source, std::string_view body) {
     Source translated(members, source.reading(), source.surroundings());
     return search_by_parameters(translated);
   }
-  MapRequest unbounded(RequestKind::features);
-  unbounded.every_layer = true;
-  return unbounded;
+  return search_of_everything();
 }
 
 std::optional<MapRequest> read_edr_query(Source& source, std::string_view type) {
@@ -75,7 +79,7 @@ std::optional<MapRequest> read_edr_query(Source& source, std::string_view type) 
   double reach = 0;
   if (is_named(type, {"radius"})) reach = edr_distance(source, "within", "within-units");
   if (is_named(type, {"corridor"})) reach = edr_distance(source, "corridor-width", "width-units");
-  if (!box || !(reach >= 0 && std::isfinite(reach))) return request;
+  if (!box || !std::isfinite(reach) || reach < 0) return request;
 
   request.region = source.place(*box, detail::kLonLat, AxisOrder::east_north);
   if (source.has("crs")) {

@@ -103,7 +103,8 @@ class QgisServer(unittest.TestCase):
                              (pages, pages))
 
     def test_a_dxf_needs_no_size_and_costs_its_features(self):
-        query = "SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&FORMAT=application/dxf&LAYERS=a,b"
+        query = ("SERVICE=WMS&VERSION=1.3.0&REQUEST=GetMap&FORMAT=application/dxf&LAYERS=a,b"
+                 "&CRS=EPSG:4326&BBOX=-1,-1,9,9")
         self.assertEqual((self.get(query).count(b"AcDbPoint"), self.cost(query)),
                          (2 * FEATURES, 2 * FEATURES))
 

@@ -94,8 +94,9 @@ TEST_F(KeysTest, AddressesAndDomainsRestrictAKey) {
 }
 
 TEST_F(KeysTest, AKeyStopsAtItsExpiryHoweverThatIsWritten) {
-  for (const char* const time : {"2026-12-26", "2026/12/26", "2026-12-26 00:00", "2026-12-25T23:00:00Z",
-                                 "2026-12-25t18:00-05:00", "2026-12-25 23:00:00.000 +00:00"}) {
+  for (const char* const time :
+       {"2026-12-26", "2026/12/26", "2026-12-26 00:00", "2026-12-25T23:00:00Z",
+        "2026-12-25t18:00-05:00", "2026-12-25 23:00:00.000 +00:00"}) {
     clock->set(kChristmasNoon + 11 * kHour - 1);
     load(with_key(std::string("expires: '") + time + "'") + "timezone: Europe/Berlin");
     EXPECT_EQ(tile().status, 200) << time;

@@ -180,7 +180,7 @@ class OriginPatterns {
     const bool is_read = std::all_of(entry.begin(), entry.end(), WebOrigin::is_of_authority) &&
                          starts_with(entry, ".") == for_subdomains &&
                          entry.find("..") == entry.npos && pattern.origin.set_authority(entry) &&
-                         !(pattern.any_port && pattern.origin.port != WebOrigin::kDefaultPort);
+                         (!pattern.any_port || pattern.origin.port == WebOrigin::kDefaultPort);
     return is_read ? std::optional(pattern) : std::nullopt;
   }
 
