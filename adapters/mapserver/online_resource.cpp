@@ -28,6 +28,7 @@ std::string url_text(std::string_view text) {
 /// Such as `/k/KEY`; empty if the request did not come below the policy's prefix.
 std::string key_prefix(const Policy& policy) {
   const detail::Segments& prefix = policy.compiled().key_prefix;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): MapServer itself reads a request in this way.
   const char* const uri = std::getenv("REQUEST_URI");
   if (prefix.empty() || uri == nullptr) return {};
   std::string_view target = uri;

@@ -156,7 +156,7 @@ std::optional<CostSettings> fitted_settings(const DomainFit& fit, const CostSett
       layer.by_location = grid_of(
           replaces_grid && !own.by_location ? fit.by_location : own.by_location, replaces_grid);
     }
-    fitted.layers[name] = std::move(layer);
+    fitted.layers[name] = layer;
   }
   return has_any ? std::optional(std::move(fitted)) : std::nullopt;
 }

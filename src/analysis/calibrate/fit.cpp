@@ -125,8 +125,8 @@ DomainFit fit_domain(const DomainTimes& times, const CostSettings& present,
   for (std::size_t i = 0; i < seen.paces.size(); ++i) {
     const Observations::Pace& pace = seen.paces[i];
     LayerFit& layer = fit.layers[seen.layers[pace.layer].name];
-    (pace.zoom == kFeatureQuery ? layer.feature : layer.levels[pace.zoom]) = {pace.requests,
-                                                                              model.paces[i]};
+    LayerFit::Level& level = pace.zoom == kFeatureQuery ? layer.feature : layer.levels[pace.zoom];
+    level = LayerFit::Level{pace.requests, model.paces[i]};
   }
   return fit;
 }
