@@ -166,6 +166,6 @@ void add_redis_contests(Measurements& all) {
   all.push_back(measurement_of({"plain script / Redis with leases, 100 consumers", Goal::at_least,
                                 50, redis_store(&RedisCaller::block, 100, "&lease=100000"),
                                 plain_script(kCrowd), kCrowd, true}));
-}
+}  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it does not see `std::function` free them.
 
 }  // namespace tilegate::bench

@@ -156,7 +156,7 @@ TEST_F(SchedulerTest, LatestLimitsAreInForce) {
 }
 
 TEST_F(SchedulerTest, AnyNumberOfCallersFitsItsFixedMemory) {
-  for (std::uint64_t i = 0; i < 3 * kMaxTickets; ++i) {
+  for (std::uint64_t i = 0; i < std::uint64_t{3} * kMaxTickets; ++i) {
     const Index ticket = ask(named(i));
     ASSERT_EQ(scheduler->state(ticket), State::running);
     scheduler->remove(ticket, ++now, true);
