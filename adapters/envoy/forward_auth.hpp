@@ -5,6 +5,10 @@
 
 #include <absl/container/inlined_vector.h>
 
+// clang-format off
+#include <cstdint>  // First, for Boost 1.83 uses it without including it.
+// clang-format on
+
 #include <boost/beast/http/message.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <optional>
