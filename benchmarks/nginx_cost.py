@@ -47,7 +47,7 @@ class Worker(Process):
         name = f"{self.port}.conf"
         (folder / name).write_text(CONFIGURATION.format(
             module=program(module), port=self.port, limiter=limiter,
-            locations=METRICS if limiter == OURS else ""))
+            locations=METRICS if "tilegate on" in limiter else ""))
         super().__init__([program("NGINX_PROGRAM"), "-p", str(folder), "-c", name, "-e", "stderr"])
         self.wait_for_line("getrlimit")
 
@@ -56,11 +56,17 @@ class Worker(Process):
 
 
 def measure(folder: Path, quick: bool) -> Finding:
-    return replace(_beside_limit_req(folder, quick, "NGINX_MODULE", OURS), at_most=1.10)
+    return replace(_beside(folder, quick, "NGINX_MODULE", OURS, PEER), at_most=1.10)
 
 
 def measure_floor(folder: Path, quick: bool) -> Finding:
-    return _beside_limit_req(folder, quick, "NGINX_FLOOR_MODULE", "")
+    return _beside(folder, quick, "NGINX_FLOOR_MODULE", "", PEER)
+
+
+def measure_history(folder: Path, quick: bool) -> Finding:
+    """With a store apart, so that the two workers do not share their locks."""
+    with_history = OURS.replace("file:counters", "file:other?history=on")
+    return replace(_beside(folder, quick, "NGINX_MODULE", with_history, OURS), at_most=1.10)
 
 
 def measure_frozen(folder: Path, quick: bool) -> Finding:
@@ -79,11 +85,11 @@ def measure_frozen(folder: Path, quick: bool) -> Finding:
                    f"{usual:.0f} requests a second against {frozen:.0f}", at_most=2)
 
 
-def _beside_limit_req(folder: Path, quick: bool, module: str, directives: str) -> Finding:
+def _beside(folder: Path, quick: bool, module: str, directives: str, others: str) -> Finding:
     write_tile_and_policy(folder)
     with ExitStack() as running:
         workers = [running.enter_context(Worker(folder, module, directives)),
-                   running.enter_context(Worker(folder, "NGINX_MODULE", PEER))]
+                   running.enter_context(Worker(folder, "NGINX_MODULE", others))]
         rounds = [[each.microseconds_a_request() for each in workers]
                   for _ in range(1 if quick else 15)]
     ours, peer = (statistics.median(times) for times in zip(*rounds))

@@ -13,6 +13,7 @@ import nginx_cost
 MEASUREMENTS = {
     "nginx, CPU a request / limit_req": nginx_cost.measure,
     "nginx's floor, CPU a request / limit_req": nginx_cost.measure_floor,
+    "history: nginx's CPU a request, on / off": nginx_cost.measure_history,
     "nginx, throughput / that with a frozen lock holder": nginx_cost.measure_frozen,
     "Apache, CPU a request / that without the module": apache_cost.measure,
     **fairness.MEASUREMENTS,

@@ -268,11 +268,16 @@ void RoutedRequest::find_account() {
   }
 }
 
-void RoutedRequest::anticipate_charge(const CounterStore& store) const {
+void RoutedRequest::anticipate_charge(const CounterStore& store) {
   const detail::Account* const account = header_holder_.account;
   if (account == nullptr || channel_ == nullptr) return;
   __builtin_prefetch(account->id.data());
   store.anticipate(OwnerKind::consumer, account->key, domain_->key);
+  is_anticipated_ = true;
+  const detail::ResolvedKey* const key = header_holder_.key;
+  if (key == nullptr || !key->per_visitor) return;
+  const Caller visitor = {{}, client_address(request_, policy_.definition().trusted_proxies)};
+  store.anticipate(OwnerKind::anonymous, detail::visitor_key(*key, visitor, policy_), domain_->key);
 }
 
 std::string_view RoutedRequest::key_in_target() const {
@@ -309,6 +314,7 @@ detail::Inquiry RoutedRequest::identity() {
   if (holder.key != nullptr || policy_.compiled().selects_clients) read_client();
   inquiry.key_holder = holder.account;
   inquiry.key = holder.key;
+  inquiry.is_anticipated = is_anticipated_;
   inquiry.wrong_key = has_key && holder.account == nullptr;
   return inquiry;
 }

@@ -35,7 +35,7 @@ class RoutedRequest final : private detail::RequestReader {
   bool needs_body() const;
 
   /// Has the caller's counters fetched while the request is read.
-  void anticipate_charge(const CounterStore& store) const;
+  void anticipate_charge(const CounterStore& store);
 
   /// Does what takes one pass over the request: finds the fields of a form, which may hold the key,
   /// and reads a path template. Call it once, before the calls below.
@@ -116,6 +116,7 @@ class RoutedRequest final : private detail::RequestReader {
   detail::RouteMatch match_;
   std::string_view xml_;
   bool awaits_reader_ = false;
+  bool is_anticipated_ = false;
   HeaderKey header_key_;
   ApiKeyDigest header_digest_;  // Set if there is a `header_key_`.
   detail::KeyHolder header_holder_;

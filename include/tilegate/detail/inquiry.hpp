@@ -45,6 +45,7 @@ struct Inquiry {
   Flaw flaw = Flaw::none;
   RequestReader* reader = nullptr;   ///< Set if `request` has yet to be read.
   const ResolvedKey* key = nullptr;  ///< Set if the key of `key_holder` is one of its `keys`.
+  bool is_anticipated = false;  ///< The store has been told already that this key's holder comes.
 };
 
 }  // namespace tilegate::detail

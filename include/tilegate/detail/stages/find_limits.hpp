@@ -58,8 +58,9 @@ inline bool stack_grant(DecisionState& state, const Grant& grant, Scope scope, O
                    state.account->key, state.account->id)) {
     return false;
   }
-  return !key.per_visitor || stack_grant(state, *key.per_visitor, Scope::visitor,
-                                         OwnerKind::anonymous, visitor_key(state, caller));
+  return !key.per_visitor ||
+         stack_grant(state, *key.per_visitor, Scope::visitor, OwnerKind::anonymous,
+                     visitor_key(key, caller, *state.policy));
 }
 
 [[gnu::noinline]] inline void stack_anonymous_limits(DecisionState& state, const Caller& caller) {

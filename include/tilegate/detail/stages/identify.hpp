@@ -55,9 +55,9 @@ inline Key address_key(const Caller& caller, const Anonymous& anonymous) {
 }
 
 /// Each key's visitors are owners apart, or one address would crowd a single place in a store.
-[[gnu::noinline]] inline Key visitor_key(const DecisionState& state, const Caller& caller) {
-  return address_key(caller, state.policy->definition().anonymous) +
-         state.key->per_visitor->counters.key;
+[[gnu::noinline]] inline Key visitor_key(const ResolvedKey& key, const Caller& caller,
+                                         const Policy& policy) {
+  return address_key(caller, policy.definition().anonymous) + key.per_visitor->counters.key;
 }
 
 inline bool identify_anonymous(DecisionState& state, Key key) {
@@ -106,11 +106,12 @@ inline bool identify(DecisionState& state, const Inquiry& inquiry, const Counter
     return identify_anonymous(state, key);
   }
   state.key = inquiry.key;
-  if (state.key != nullptr && state.key->per_visitor) {
-    store.anticipate(OwnerKind::anonymous, visitor_key(state, caller), state.domain->key);
+  if (state.key != nullptr && state.key->per_visitor && !inquiry.is_anticipated) {
+    store.anticipate(OwnerKind::anonymous, visitor_key(*state.key, caller, *state.policy),
+                     state.domain->key);
   }
   const Key key = holder != nullptr ? holder->key : Key::of(KeyKind::consumer, caller.name);
-  store.anticipate(OwnerKind::consumer, key, state.domain->key);
+  if (!inquiry.is_anticipated) store.anticipate(OwnerKind::consumer, key, state.domain->key);
   return holder != nullptr ? identify_account(state, *holder)
                            : identify_by_name(state, caller, key);
 }

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -47,8 +48,15 @@ struct WebOrigin {
   }
 
   static bool is_of_authority(char c) {
-    return absl::ascii_isalnum(static_cast<unsigned char>(c)) || c == '.' || c == '-' || c == ':' ||
-           c == '_' || c == '[' || c == ']';
+    static constexpr std::array<bool, 256> kIsOf = [] {
+      std::array<bool, 256> is_of = {};
+      for (const char each : std::string_view(
+               "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-:_[]")) {
+        is_of[static_cast<unsigned char>(each)] = true;
+      }
+      return is_of;
+    }();
+    return kIsOf[static_cast<unsigned char>(c)];
   }
 
   /// Returns whether it is a host, with or without a port.
@@ -113,7 +121,7 @@ class OriginPatterns {
   static bool is_valid(std::string_view entry) { return is_none(entry) || parse(entry); }
 
   /// `header` is the request's `Origin`, or else its `Referer`.
-  bool holds(std::string_view header) const {
+  [[gnu::flatten]] bool holds(std::string_view header) const {
     if (takes_all_ || header.empty()) return takes_all_ || takes_none_;
     const std::optional<WebOrigin> given = WebOrigin::parse(header);
     if (!given) return false;

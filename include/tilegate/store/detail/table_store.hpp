@@ -179,11 +179,15 @@ class TableStore : public CounterStore, private StoreAdmin {
   /// The receipt is blank but for `overflowed`.
   Room try_charge(const Charge& charge, Receipt& receipt) {
     return charge.claims.size() == 1 ? try_one_claim(charge, receipt)
-                                     : try_claims<kMaxClaims>(charge, receipt);
+                                     : try_several_claims(charge, receipt);
   }
 
   [[gnu::noinline, gnu::flatten]] Room try_one_claim(const Charge& charge, Receipt& receipt) {
     return try_claims<1>(charge, receipt);
+  }
+
+  [[gnu::noinline, gnu::flatten]] Room try_several_claims(const Charge& charge, Receipt& receipt) {
+    return try_claims<kMaxClaims>(charge, receipt);
   }
 
   template <std::size_t kMost>
