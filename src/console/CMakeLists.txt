@@ -25,8 +25,8 @@ add_custom_command(OUTPUT ${page}/dist/page.js ${page}/dist/page.css
 
 add_executable(tilegate-console
   access.cpp assets.cpp listener.cpp main.cpp message.cpp router.cpp site.cpp throttle.cpp
-  api/account.cpp api/details.cpp api/entries.cpp api/keys.cpp api/refusals.cpp api/saving.cpp
-  api/usage.cpp api/versions.cpp)
+  token_file.cpp api/account.cpp api/details.cpp api/entries.cpp api/keys.cpp api/refusals.cpp
+  api/saving.cpp api/usage.cpp api/versions.cpp)
 file(GLOB embedded openapi.yaml page/*.html)
 set_source_files_properties(assets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   OBJECT_DEPENDS "${embedded};${page}/dist/page.js;${page}/dist/page.css"

@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
-#include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -20,20 +19,6 @@ namespace {
 /// A script in a page cannot set a header that begins with `Sec-`. So a page that reaches the
 /// console from the proxy's own address still cannot name a user.
 constexpr std::string_view kUserHeader = "sec-tilegate-user";
-
-/// No message quotes the line, which may hold a token in the place of its digest.
-User read_user(const std::vector<std::string>& words) {
-  if (words.size() != 3) throw admin::Error("write NAME ROLE SHA256, with no blank in the name");
-  if (words[1] != "admin" && words[1] != "viewer") {
-    throw admin::Error("the role must be `admin` or `viewer`");
-  }
-  const std::string digest = words[2] == "-" ? "" : absl::AsciiStrToLower(words[2]);
-  if (!digest.empty() &&
-      (digest.size() != 64 || digest.find_first_not_of("0123456789abcdef") != digest.npos)) {
-    throw admin::Error("the third word must be the token's digest, which `tilegate key` prints");
-  }
-  return {words[0], words[1] == "admin", digest};
-}
 
 }  // namespace
 
@@ -79,30 +64,7 @@ Users::Users(std::string token_file, std::vector<Network> trusted_proxies)
 
 std::vector<User> Users::read() const {
   constexpr std::size_t kLongestFile = std::size_t{1} << 20;
-  std::string text = admin::Input(token_file_).read_all(kLongestFile);
-  if (absl::StartsWith(text, "\xEF\xBB\xBF")) text.erase(0, 3);
-  std::vector<User> users;
-  int number = 0;
-  for (const auto line : absl::StrSplit(text, '\n')) {
-    ++number;
-    const std::vector<std::string> words =
-        absl::StrSplit(line.substr(0, line.find('#')), absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
-    if (words.empty()) continue;
-    try {
-      const User user = read_user(words);
-      const auto conflicts = [&](const User& other) {
-        return other.name == user.name ? other.is_admin != user.is_admin
-                                       : !user.digest.empty() && other.digest == user.digest;
-      };
-      if (std::any_of(users.begin(), users.end(), conflicts)) {
-        throw admin::Error("a name must have one role, and a token one name");
-      }
-      users.push_back(user);
-    } catch (const admin::Error& error) {
-      throw admin::Error(fmt::format("{}:{}: {}", token_file_, number, error.what()));
-    }
-  }
-  return users;
+  return parse_token_file(admin::Input(token_file_).read_all(kLongestFile), token_file_);
 }
 
 User Users::identify(const Request& request) {

@@ -7,14 +7,9 @@
 
 #include "console/message.hpp"
 #include "console/throttle.hpp"
+#include "console/token_file.hpp"
 
 namespace tilegate::console {
-
-struct User {
-  std::string name;
-  bool is_admin = false;
-  std::string digest;  ///< Empty for one whom only a proxy can name.
-};
 
 /// What follows `Bearer` in the `Authorization` header. Throws if there is nothing.
 std::string bearer_token(const Request& request);

@@ -5,7 +5,9 @@ if(NOT TILEGATE_BUILDS_CONSOLE_TESTS)
 endif()
 
 tilegate_test(console_test LIBRARIES tilegate_editing
-  SOURCES render_test.cpp throttle_test.cpp ${PROJECT_SOURCE_DIR}/src/console/throttle.cpp)
+  SOURCES render_test.cpp throttle_test.cpp token_file_test.cpp
+          ${PROJECT_SOURCE_DIR}/src/console/throttle.cpp
+          ${PROJECT_SOURCE_DIR}/src/console/token_file.cpp)
 
 set(page ${PROJECT_BINARY_DIR}/src/console/page)
 add_test(NAME Console.types_and_lint COMMAND ${TILEGATE_PROGRAM_npm} run --silent check
