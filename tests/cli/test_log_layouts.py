@@ -82,6 +82,17 @@ class Layouts(CliTestCase):
                        "%h %t %U%q %>s %T"):
             self.check(f"{IP} [{CLF}] {URL} 200 0.040", "--log-format", fields)
 
+    def test_whole_numbers_may_have_a_point(self):
+        for name, line in LINES.items():
+            if line.startswith("{"):
+                with self.subTest(name):
+                    self.check(json.dumps(json.loads(line, parse_int=float)))
+
+    def test_broken_json_is_named_as_the_cause(self):
+        line = LINES["Caddy"]
+        told = self.tilegate(*SIMULATE, "-", stdin=f"{line}\n{line[:-9]}\n{line},\n").stderr
+        self.assertEqual(told.count("warning: it is not valid JSON"), 2, told)
+
     def test_no_field_is_guessed(self):
         for record, lacking in (({"status": 200, "url": URL, "time": ISO}, "the request's URL"),
                                 ({"status": 200, "uri": URL, "when": ISO}, "the time"),

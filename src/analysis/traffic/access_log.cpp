@@ -125,6 +125,9 @@ void AccessLogParser::read_known_layout(std::string_view line) {
   for (const LogFormat& format : kOthers) {
     if (read_as(format, line)) return;
   }
+  if (detail::starts_with(line, "{")) {
+    throw BadLine("it is not valid JSON in UTF-8; write one object a line, or give --log-format");
+  }
   throw BadLine("it is in none of the known layouts; describe it with --log-format");
 }
 

@@ -1,6 +1,7 @@
 #include "analysis/traffic/json_log.hpp"
 
 #include <absl/functional/function_ref.h>
+#include <absl/strings/strip.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
@@ -14,6 +15,11 @@ namespace {
 using LogObject = nlohmann::json;
 using LogKeys = std::map<std::string, LogColumn>;
 
+/// Programs that keep every number as a real one export a status as `200.0`.
+std::string number_text(const LogObject& number) {
+  return std::string(absl::StripSuffix(number.dump(), ".0"));
+}
+
 /// Calls `use(parent, key, text)` for each single value, down to the depth of Caddy's headers.
 void for_each_value(
     const LogObject& object, const std::string& parent, int depth,
@@ -26,7 +32,7 @@ void for_each_value(
     }
     for (const LogObject& item : value) {  // A single value iterates as a list of itself.
       if (item.is_string()) use(parent, member.key(), item.get_ref<const std::string&>());
-      if (item.is_number()) use(parent, member.key(), item.dump());
+      if (item.is_number()) use(parent, member.key(), number_text(item));
     }
   }
 }
