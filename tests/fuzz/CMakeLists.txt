@@ -1,11 +1,18 @@
-if(NOT TILEGATE_BUILDS_CLI)
+if(NOT TILEGATE_BUILDS_CLI OR NOT TILEGATE_BUILDS_REDIS)
   return()
 endif()
 find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 
-set(targets address.cpp budget.cpp client.cpp log.cpp policy.cpp request.cpp store_file.cpp)
-set(libraries tilegate::tilegate tilegate_analysis nlohmann_json::nlohmann_json pugixml::pugixml)
+# The programs' parsers are in no library.
+set(parsers cli/init/capabilities.cpp cli/init/site_policy.cpp cli/simulate/expectation.cpp
+            cli/simulate/load_option.cpp console/token_file.cpp)
+list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
+set(targets address.cpp admin.cpp budget.cpp client.cpp log.cpp policy.cpp request.cpp state.cpp
+            store_file.cpp ${parsers})
+set(libraries tilegate::redis tilegate_analysis tilegate_editing nlohmann_json::nlohmann_json
+              pugixml::pugixml $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
+include_directories(${PROJECT_BINARY_DIR}/src/cli/generated)
 
 # tests/fuzz/run sets this. The program then searches for inputs, in place of trying the known ones.
 if(TILEGATE_LIBFUZZER)

@@ -26,7 +26,7 @@ bool matches_by_table(std::string_view pattern, std::string_view text) {
 
 }  // namespace
 
-void try_client(std::string_view input) {
+bool try_client(std::string_view input) {
   const std::vector<std::string> entries = {std::string(detail::take_until(input, '\n'))};
   const std::string_view pattern = std::string_view(entries[0]).substr(0, kMaxNameSize);
   const std::string_view start = input.substr(0, kMaxNameSize);
@@ -39,6 +39,7 @@ void try_client(std::string_view input) {
           "an origin is shown without a path");
   require(detail::origin_text(start) == shown, "the start that is kept of a header has its origin");
   require(origins.holds(shown) == origins.holds(input), "a recorded origin is decided alike");
+  return origins.holds(input) || detail::matches_wildcards(pattern, start);
 }
 
 }  // namespace tilegate::fuzz

@@ -1,11 +1,11 @@
-// Each target's seeds, and the inputs that once broke it.
+// Each target's seeds, and the inputs that once broke it. A seed that is named valid-* must be
+// taken for valid, or the fuzzer would not start from within its parser.
 
 #include <gtest/gtest.h>
 
 #include <filesystem>
-#include <fstream>
-#include <iterator>
 
+#include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
 
 namespace tilegate::fuzz {
@@ -17,9 +17,10 @@ TEST_P(FuzzCorpus, BreaksNoPromise) {
   int inputs = 0;
   for (const auto& entry :
        std::filesystem::directory_iterator(TILEGATE_TEST_DATA "/fuzz/" + GetParam())) {
-    std::ifstream file(entry.path(), std::ios::binary);
-    const std::string input(std::istreambuf_iterator<char>(file), {});
-    EXPECT_NO_THROW(kTargets.at(GetParam())(input)) << entry.path();
+    bool is_valid = false;
+    EXPECT_NO_THROW(is_valid = kTargets.at(GetParam())(content_of(entry.path()))) << entry.path();
+    EXPECT_TRUE(is_valid || entry.path().filename().string().rfind("valid-", 0) != 0)
+        << entry.path();
     ++inputs;
   }
   EXPECT_GT(inputs, 0);
@@ -27,7 +28,7 @@ TEST_P(FuzzCorpus, BreaksNoPromise) {
 
 INSTANTIATE_TEST_SUITE_P(, FuzzCorpus,
                          testing::Values("policy", "request", "address", "client", "log",
-                                         "store_file"),
+                                         "store_file", "state", "admin"),
                          [](const auto& each) { return each.param; });
 
 }  // namespace

@@ -1,15 +1,23 @@
 #include <cmath>
-#include <optional>
+#include <string>
 
 #include "admin/error.hpp"
-#include "analysis/traffic/access_log.hpp"
-#include "analysis/traffic/json_log.hpp"
-#include "analysis/traffic/trace.hpp"
+#include "analysis/traffic/traffic.hpp"
 #include "fuzz/targets.hpp"
+#include "support/temp_dir.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::fuzz {
 namespace {
+
+class CheckedTraffic final : public analysis::Traffic {
+  using Traffic::Traffic;
+
+  void on_bad_line(const analysis::Lines& /*file*/, bool /*is_log*/,
+                   const analysis::BadLine& cause) override {
+    require_no_key_in(cause.what());
+  }
+};
 
 void require_sensible(const analysis::RecordedRequest& request) {
   constexpr Micros kYear2101 = 4'133'980'800 * kSecond;
@@ -20,25 +28,16 @@ void require_sensible(const analysis::RecordedRequest& request) {
 
 }  // namespace
 
-void try_log(std::string_view input) {
-  std::optional<analysis::AccessLogParser> log;
-  try {
-    log.emplace(detail::take_until(input, '\n'));
-  } catch (const admin::Error& failure) {
-    return require(*failure.what() != '\0', "a bad format has a message");
-  }
-  while (!input.empty()) {
-    const std::string_view line = detail::take_until(input, '\n');
-    try {
-      const bool is_trace = detail::starts_with(line, "{") && !analysis::is_json_log(line);
-      const std::optional<analysis::RecordedRequest> request =
-          is_trace ? analysis::parse_trace_line(line, true, analysis::kDefaultStart)
-                   : log->parse(line);
-      if (request) require_sensible(*request);
-    } catch (const analysis::BadLine& bad) {
-      require(*bad.what() != '\0', "a bad line has a message");
-    }
-  }
+bool try_log(std::string_view input) try {
+  static const test::TempDir folder;
+  const std::string format(detail::take_until(input, '\n'));
+  CheckedTraffic traffic({folder.write("log", std::string(input))}, {format});
+  const bool has_requests = traffic.first_time().has_value();
+  traffic.each(require_sensible);
+  return has_requests && traffic.skipped_lines() == 0;
+} catch (const admin::Error& failure) {
+  require(*failure.what() != '\0', "a bad format or file has a message");
+  return false;
 }
 
 }  // namespace tilegate::fuzz

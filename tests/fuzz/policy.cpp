@@ -27,16 +27,18 @@ void serve_by(const std::shared_ptr<const Policy>& policy) {
 
 }  // namespace
 
-void try_policy(std::string_view input) {
-  if (absl::StrContains(std::string(input), "include")) return;  // It would read any file.
+bool try_policy(std::string_view input) {
+  if (absl::StrContains(std::string(input), "include")) return false;  // It would read any file.
   Diagnostics diagnostics;
   const auto policy = parse_policy(input, {&diagnostics});
-  if (!policy.ok()) return require(!policy.status().message().empty(), "an error has a message");
+  require(policy.ok() || !policy.status().message().empty(), "an error has a message");
+  if (!policy.ok()) return false;
 
   const auto copy = parse_policy(policy_file::write_policy((*policy)->definition()));
   require(copy.ok(), "the audit trail's copy of a policy loads");
   require((*copy)->version() == (*policy)->version(), "that copy has the same version");
   serve_by(*policy);
+  return true;
 }
 
 }  // namespace tilegate::fuzz

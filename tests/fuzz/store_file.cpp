@@ -3,9 +3,8 @@
 
 #include <array>
 #include <cstddef>
-#include <fstream>
-#include <iterator>
 
+#include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
 #include "store/file/file_store.hpp"
 #include "store/file/format.hpp"
@@ -75,14 +74,9 @@ detail::FileStoreOptions options_at(detail::Boot boot, std::uint64_t capacity) {
   return {capacity, capacity, kSecond / 1000, 0, std::move(boot)};
 }
 
-std::string content_of(const std::string& path) {
-  std::ifstream file(path, std::ios::binary);
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
 }  // namespace
 
-void try_store_file(std::string_view input) {
+bool try_store_file(std::string_view input) {
   static const test::TempDir folder;
   static const std::string path = folder.path("counters");
   static const std::string whole = [] {
@@ -90,7 +84,7 @@ void try_store_file(std::string_view input) {
         3);
     return content_of(path);
   }();
-  if (input.empty()) return;
+  if (input.empty()) return false;
 
   const auto byte = [&](std::size_t i) -> std::size_t {
     return static_cast<std::uint8_t>(input[i]);
@@ -108,8 +102,9 @@ void try_store_file(std::string_view input) {
   const detail::Boot boot = {rebooted ? "second" : "first", now};
   const auto store =
       detail::open_file_store(path, options_at(boot, (byte(0) & 2) != 0 ? 100 : kCapacity));
-  if (store.ok()) return use(**store, now, 16);
-  require(content_of(path) == damaged, "a file that is refused is not changed");
+  require(store.ok() || content_of(path) == damaged, "a file that is refused is not changed");
+  if (store.ok()) use(**store, now, 16);
+  return store.ok();
 }
 
 }  // namespace tilegate::fuzz

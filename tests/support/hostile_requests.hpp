@@ -62,12 +62,13 @@ inline void add_many_layers(std::map<std::string, LayerCost>& layers) {
 /// A channel for every protocol, many layers, and no limits for anonymous callers: a result depends
 /// on its request alone.
 inline http::Filter open_filter_of_every_protocol(http::FilterOptions options = {}) {
-  options.load.amend = [](PolicyDefinition& policy) {
+  options.load.amend = [more = options.load.amend](PolicyDefinition& policy) {
     policy.trusted_proxies = {Network(Address::v4(0x7F000001), 8)};
     policy.anonymous.entitlement.rules = always({});
     Domain& domain = policy.domains.front();
     domain.channels.insert(domain.channels.begin(), {"digits", "/digits?t={name}0{z}x"});
     add_many_layers(domain.settings.cost->layers);
+    if (more) more(policy);
   };
   return http::Filter::open(TILEGATE_TEST_DATA "/requests-policy.yaml", "memory:", options).value();
 }
