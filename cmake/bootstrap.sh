@@ -12,7 +12,8 @@ fi
 
 library_packages=(
   g++ cmake ninja-build pkgconf tzdata libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev
-  libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev libasio-dev libcli11-dev zlib1g-dev
+  libyaml-dev libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev libasio-dev libcli11-dev
+  zlib1g-dev
 )
 server_packages=("${library_packages[@]}" libboost-dev libgdal-dev libjs-leaflet prometheus-cpp-dev)
 # shellcheck disable=SC2034  # The scripts that source this use it.
@@ -28,7 +29,7 @@ test_packages=(
 sanitizer_packages=(clang-19 libclang-rt-19-dev llvm-19)
 # shellcheck disable=SC2034  # For the builds on conda-forge's dependencies.
 conda_packages=(
-  gxx pkg-config libabseil fmt xxhash yaml-cpp pugixml nlohmann_json openssl libhiredis asio cli11
+  gxx pkg-config libabseil fmt xxhash yaml-cpp yaml pugixml nlohmann_json openssl libhiredis asio cli11
   zlib gtest rapidcheck benchmark prometheus-cpp libboost-devel libgdal-core
 )
 

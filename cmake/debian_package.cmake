@@ -45,8 +45,8 @@ endif()
 # What it recommends is needed to link the C++ libraries. The C interface does without.
 debian_package(development libtilegate-dev "The headers and the static libraries."
   DEPENDS ${shared_library} REPLACES ${single_package}
-  RECOMMENDS pkgconf libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev libpugixml-dev
-             nlohmann-json3-dev libssl-dev libhiredis-dev prometheus-cpp-dev)
+  RECOMMENDS pkgconf libabsl-dev libfmt-dev libxxhash-dev libyaml-cpp-dev libyaml-dev
+             libpugixml-dev nlohmann-json3-dev libssl-dev libhiredis-dev prometheus-cpp-dev)
 
 debian_package(programs tilegate "The command line and the servers."
                DEPENDS adduser init-system-helpers)

@@ -24,10 +24,14 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
   const auto add = [&](RuleList list) {
     if (!list.rules->empty()) lists.push_back(std::move(list));
   };
+  const auto add_own = [&](const char* kind, const auto& owner) {
+    const std::vector<Rule>& rules = owner.entitlement.rules;
+    if (!rules.empty()) lists.push_back({kind + quote(owner.name), &rules});
+  };
   for (const Tier& tier : policy.tiers) add({"tier " + quote(tier.name), &tier.rules, &tier});
   for (const Consumer& consumer : policy.consumers) {
-    add({"consumer " + quote(consumer.name), &consumer.entitlement.rules});
-    for (const ApiKey& key : consumer.keys) add({"key " + quote(key.name), &key.entitlement.rules});
+    add_own("consumer ", consumer);
+    for (const ApiKey& key : consumer.keys) add_own("key ", key);
   }
   add({"`anonymous`", &policy.anonymous.entitlement.rules});
   for (const Domain& domain : domains) {

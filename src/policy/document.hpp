@@ -21,12 +21,12 @@ struct TreeNode {
 
   Kind kind = Kind::null;
   bool is_aliased = false;  ///< Whether an alias refers to it.
+  bool is_plain = false;    ///< Text without quotes, which other programs may take for a number.
   int line = 0;
   int column = 0;
   std::string text;
   /// A list's items, or a mapping's keys and values by turns. Keys are text, and unique.
   std::vector<const TreeNode*> children;
-  bool is_plain = false;  ///< Text without quotes, which other programs may take for a number.
 
   /// The single value that a mapping has under `key`; empty if there is none.
   std::string_view text_under(std::string_view key) const;
@@ -38,7 +38,7 @@ struct TreeNode {
 /// merge, and puts no bound on what aliases stand for.
 struct Document {
   std::shared_ptr<const std::string> file;
-  std::deque<TreeNode> nodes;
+  std::deque<TreeNode> nodes = {};
   const TreeNode* root = nullptr;  ///< Null if the text is no YAML or is past a limit.
   std::size_t bytes = 0;           ///< Of its text.
   std::size_t values = 0;          ///< What it takes of `kMaxValues`.
@@ -48,8 +48,8 @@ struct Document {
 /// without bound.
 inline std::size_t values_in(std::string_view text) { return 1 + text.size() / 64; }
 
-/// Takes the document's values from `values_left`, which starts at `kMaxValues`.
-void parse_document(std::string_view text, Document& document, std::size_t& values_left,
+/// `most_values` is what the policy's other files have left of `kMaxValues`.
+void parse_document(std::string_view source, Document& document, std::size_t most_values,
                     Report& report);
 
 }  // namespace tilegate::policy_file

@@ -67,6 +67,7 @@ Keys operator+(Keys first, const Keys& second) {
 }
 
 Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), shape_(&shape) {
+  if (!mapping.present()) return;
   if (!mapping.is(TreeNode::Kind::mapping)) {
     mapping.expect(TreeNode::Kind::mapping,
                    fmt::format("write {} as keys and values, such as `{}: ...`", shape.what,
@@ -75,7 +76,6 @@ Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), sh
   }
   const std::vector<const TreeNode*>& children = mapping.node()->children;
   std::vector<std::size_t> unknown;
-  fields_.reserve(std::min(children.size() / 2, shape.keys.size()));
   for (std::size_t i = 0; i < children.size(); i += 2) {
     const std::string& key = children[i]->text;
     if (lists_key(shape.keys, key)) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include <initializer_list>
 #include <string>
 #include <string_view>
@@ -72,7 +74,7 @@ class Fields {
 
   Value mapping_;
   const Shape* shape_;
-  std::vector<Field> fields_;
+  absl::InlinedVector<Field, 8> fields_;
 };
 
 }  // namespace tilegate::policy_file

@@ -20,6 +20,9 @@ std::error_code read_bytes(const std::filesystem::path& path, std::size_t most,
   const auto close = [](std::FILE* open) { std::fclose(open); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rbe"), close);
   if (!file) return {errno, std::generic_category()};
+  std::error_code has_no_size;
+  const std::uintmax_t expected = std::filesystem::file_size(path, has_no_size);
+  if (!has_no_size) bytes.reserve(std::min<std::uintmax_t>(expected, most) + 2 * kChunk);
   while (bytes.size() <= most && std::feof(file.get()) == 0) {
     const std::size_t size = bytes.size();
     bytes.resize(size + kChunk);
@@ -73,9 +76,7 @@ std::shared_ptr<const Document> Files::read_text(std::string_view text, const st
   auto document = std::make_shared<Document>();
   document->file = std::make_shared<const std::string>(name);
   document->bytes = text.size();
-  if (std::size_t values_left = values_left_; text.size() <= bytes_left_) {
-    parse_document(text, *document, values_left, report_);
-  }
+  if (text.size() <= bytes_left_) parse_document(text, *document, values_left_, report_);
   read_document(*document, directory);
   return document;
 }

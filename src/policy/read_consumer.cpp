@@ -1,9 +1,10 @@
+#include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 #include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <utility>
 
 #include "policy/read.hpp"
@@ -17,17 +18,17 @@ namespace {
 std::optional<ApiKeyDigest> read_digest(const Value& value) {
   const std::optional<std::string> text = value.text();
   if (!text) return std::nullopt;
-  const std::string hex = folded(*text);
+  const absl::string_view hex = absl::StripAsciiWhitespace(*text);
   ApiKeyDigest digest{};
-  if (hex.size() != 2 * digest.size() || hex.find_first_not_of("0123456789abcdef") != hex.npos) {
+  const auto is_digit = [](unsigned char c) { return absl::ascii_isxdigit(c); };
+  if (hex.size() != 2 * digest.size() || !std::all_of(hex.begin(), hex.end(), is_digit)) {
     value.error(fmt::format("`{}` is not a digest of 64 hexadecimal digits", value.name()),
                 "if this is the key itself, replace it with what `tilegate key -` makes of it");
     return std::nullopt;
   }
-  for (std::size_t i = 0; i < digest.size(); ++i) {
-    std::from_chars(&hex[2 * i], &hex[2 * i] + 2, digest[i], 16);
-  }
-  if (digest == digest_api_key("")) {
+  absl::HexStringToBytes(hex).copy(reinterpret_cast<char*>(digest.data()), digest.size());
+  static const ApiKeyDigest kOfEmptyKey = digest_api_key("");
+  if (digest == kOfEmptyKey) {
     value.error(fmt::format("`{}` is the digest of an empty key", value.name()),
                 "make one with `tilegate key`");
     return std::nullopt;

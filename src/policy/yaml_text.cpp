@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <charconv>
+#include <numeric>
 #include <utility>
 
 namespace tilegate::policy_file {
@@ -50,8 +51,8 @@ PreparedText prepare_for_parser(std::string_view source) {
   const bool is_json = first != source.npos && source[first] == '{';
   std::string text = is_json ? join_surrogates(source) : std::string(source);
   // A lone carriage return is a line break too, and must end a comment.
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\r' && text[i + 1] != '\n') text[i] = '\n';
+  for (std::size_t i = text.find('\r'); i != text.npos; i = text.find('\r', i + 1)) {
+    if (text[i + 1] != '\n') text[i] = '\n';
   }
   if (!is_json) return {std::move(text)};
 
@@ -61,7 +62,9 @@ PreparedText prepare_for_parser(std::string_view source) {
   return {std::move(text), line};
 }
 
-bool is_utf8(const std::string& text) {
+bool is_utf8(std::string_view text) {
+  const auto add_bits = [](unsigned bits, char c) { return bits | static_cast<unsigned char>(c); };
+  if (std::accumulate(text.begin(), text.end(), 0U, add_bits) < 0x80) return true;
   const auto* next = reinterpret_cast<const unsigned char*>(text.data());
   for (int left = static_cast<int>(text.size()); left > 0;) {
     unsigned long character = 0;
@@ -75,6 +78,7 @@ bool is_utf8(const std::string& text) {
 
 std::vector<int> tabbed_lines(std::string_view text) {
   std::vector<int> lines;
+  if (text.find('\t') == text.npos) return lines;
   int line = 0;
   bool indenting = true;
   for (const char byte : text) {

@@ -19,7 +19,7 @@ inline constexpr std::string_view kDocumentStart = "--- ";
 /// The same document, in a form that the parser reads rightly.
 PreparedText prepare_for_parser(std::string_view source);
 
-bool is_utf8(const std::string& text);
+bool is_utf8(std::string_view text);
 
 /// The lines, counted from 0, that have a tab in their indentation.
 std::vector<int> tabbed_lines(std::string_view text);

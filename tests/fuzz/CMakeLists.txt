@@ -13,6 +13,7 @@ set(targets address.cpp admin.cpp budget.cpp client.cpp log.cpp policy.cpp reque
 set(libraries tilegate::redis tilegate_analysis tilegate_editing nlohmann_json::nlohmann_json
               pugixml::pugixml $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 include_directories(${PROJECT_BINARY_DIR}/src/cli/generated)
+add_compile_definitions($<$<BOOL:${TILEGATE_BUILDS_LIBYAML}>:TILEGATE_WITH_LIBYAML>)
 
 # tests/fuzz/run sets this. The program then searches for inputs, in place of trying the known ones.
 if(TILEGATE_LIBFUZZER)

@@ -3,6 +3,7 @@
 #include "fuzz/sendable.hpp"
 #include "fuzz/targets.hpp"
 #include "policy/write.hpp"
+#include "support/yaml_trees.hpp"
 #include "tilegate/http/filter.hpp"
 #include "tilegate/store/memory_store.hpp"
 
@@ -29,6 +30,9 @@ void serve_by(const std::shared_ptr<const Policy>& policy) {
 
 bool try_policy(std::string_view input) {
   if (absl::StrContains(std::string(input), "include")) return false;  // It would read any file.
+#ifdef TILEGATE_WITH_LIBYAML
+  require(test::YamlTrees(input).agree(), "libyaml reads what yaml-cpp does");
+#endif
   Diagnostics diagnostics;
   const auto policy = parse_policy(input, {&diagnostics});
   require(policy.ok() || !policy.status().message().empty(), "an error has a message");

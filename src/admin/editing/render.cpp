@@ -83,7 +83,7 @@ class YamlWriter {
   TreeNode& start(const TreeNode& node) {
     document_.values += policy_file::values_in(node.text);
     return document_.nodes.emplace_back(
-        TreeNode{node.kind, false, line_, static_cast<int>(column()) + 1, node.text, {}});
+        TreeNode{node.kind, false, false, line_, static_cast<int>(column()) + 1, node.text, {}});
   }
 
   /// Moves on to where the value begins.
@@ -155,8 +155,7 @@ FileContent render_yaml(const TreeNode& root, const std::string& file_name) {
 FileContent parse_content(std::string text, const std::string& file_name) {
   std::shared_ptr<Document> document = named_document(file_name);
   policy_file::Report report;
-  std::size_t values_left = policy_file::kMaxValues;
-  policy_file::parse_document(text, *document, values_left, report);
+  policy_file::parse_document(text, *document, policy_file::kMaxValues, report);
   Diagnostics found;
   for (const Diagnostic& each : std::move(report).finish()) {
     found.error(each.origin, each.cause, each.remedy);
