@@ -42,7 +42,7 @@ http::Request client_request(request_rec* r, Fields& fields) {
   return request;
 }
 
-bool has_client_left(conn_rec* connection) noexcept {
+bool client_disconnected(conn_rec* connection) noexcept {
   if (connection->aborted != 0 || StopSignalsBlocked::is_pending()) return true;
   if (connection->master != nullptr) return false;  // A stream of HTTP/2 has no socket of its own.
   apr_os_sock_t socket = -1;
@@ -63,7 +63,7 @@ std::size_t request_workers() noexcept {
 WaitOptions wait_options(request_rec* r, bool defer_slot) {
   static const std::size_t kWorkers = request_workers();  // Only children get here.
   return {kLongestWait, defer_slot, kWorkers,
-          [connection = r->connection] { return has_client_left(connection); }};
+          [connection = r->connection] { return client_disconnected(connection); }};
 }
 
 /// Lets `emplace` make an admission in its place. Moving one copies more than a kilobyte.

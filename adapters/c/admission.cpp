@@ -80,9 +80,9 @@ tilegate_facts facts_of(const http::Admission& admission, std::string& text) {
   facts.cost = decision.price().quota;
   facts.bucket_cost = decision.price().bucket;
   facts.retry_after = decision.retry_after().value_or(0);
-  facts.bucket_wait = decision.bucket_wait();
-  facts.pool_wait = decision.pool_wait();
-  facts.unenforced_wait = decision.unenforced_wait();
+  facts.bucket_wait_us = decision.bucket_wait();
+  facts.pool_wait_us = decision.pool_wait();
+  facts.unenforced_wait_us = decision.unenforced_wait();
   facts.flags = decision.degraded() ? TILEGATE_FACTS_DEGRADED : 0;
   if (admission.is_preflight()) facts.flags |= TILEGATE_FACTS_PREFLIGHT;
   return facts;

@@ -106,15 +106,19 @@ std::optional<WaitOptions> read_wait_options(const tilegate_wait_options* sized)
   WaitOptions options;
   if (sized == nullptr) return options;
   const std::optional<tilegate_wait_options> given = read_sized(sized);
-  if (!given || (given->flags & ~std::uint64_t{TILEGATE_WAIT_DEFER_SLOT}) != 0) return std::nullopt;
-  if (given->max_wait != 0) options.max_wait = std::max<Micros>(given->max_wait, 0);
+  constexpr std::uint64_t kFlags = TILEGATE_WAIT_DEFER_SLOT | TILEGATE_WAIT_NONE;
+  if (!given || (given->flags & ~kFlags) != 0) return std::nullopt;
+  if (given->max_wait_us != 0) {
+    options.max_wait =
+        static_cast<Micros>(std::min<std::uint64_t>(given->max_wait_us, kLongestWait));
+  }
+  if ((given->flags & TILEGATE_WAIT_NONE) != 0) options.max_wait = 0;
   options.defer_slot = (given->flags & TILEGATE_WAIT_DEFER_SLOT) != 0;
   options.workers = given->workers;
-  if (given->has_client_left != nullptr) {
+  if (given->client_disconnected != nullptr) {
     // Two pointers fit into a `std::function`, which therefore does not allocate.
-    options.has_client_left = [ask = given->has_client_left, context = given->client_context] {
-      return ask(context);
-    };
+    options.client_disconnected = [ask = given->client_disconnected,
+                                   context = given->client_context] { return ask(context); };
   }
   return options;
 }

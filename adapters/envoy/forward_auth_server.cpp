@@ -103,7 +103,7 @@ class GatewayConnection : public std::enable_shared_from_this<GatewayConnection>
     beast::async_admit_or_wait(
         filter_, forwarded_->request(), options, wait, stream_.get_executor(),
         [self = shared_from_this()](http::Admission admission) { self->on_decided(admission); });
-    beast::cancel_on_hang_up(stream_.socket(), weak_from_this(), std::move(wait));
+    beast::cancel_on_disconnect(stream_.socket(), weak_from_this(), std::move(wait));
   }
 
   void on_decided(http::Admission& admission) {

@@ -58,7 +58,7 @@ ngx_int_t advance(ngx_http_request_t* r, RequestState& state) {
     if (!std::exchange(state.asked_for_body, true)) return read_body(r);
     if (r->request_body != nullptr) request.add_body(*r->request_body);
   }
-  if (!filter.gate().store().may_wait() && !filter.has_waits()) {
+  if (!filter.gate().store().may_wait() && !filter.waiting_enabled()) {
     state.admission.emplace(DeferredAdmit{filter, request.get()});
     return apply_admission(r, state);
   }

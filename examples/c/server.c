@@ -67,10 +67,10 @@ static void log_access(tilegate_admission* admission, int status) {
   tilegate_facts facts = {.size = sizeof facts};
   if (!tilegate_admission_facts(admission, &facts)) return;
   printf("%d %s consumer=%s cost=%" PRId64 " waited=%" PRId64 "ms\n", status, facts.outcome,
-         facts.consumer, facts.cost, (facts.bucket_wait + facts.pool_wait) / 1000);
+         facts.consumer, facts.cost, (facts.bucket_wait_us + facts.pool_wait_us) / 1000);
 }
 
-static bool has_client_left(void* connection) {
+static bool client_disconnected(void* connection) {
   const int client =
       MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
   char next;
@@ -82,7 +82,7 @@ static enum MHD_Result admit_and_render(tilegate_filter* filter, const tilegate_
                                         struct MHD_Connection* connection) {
   const tilegate_wait_options waiting = {.size = sizeof waiting,
                                          .workers = MAX_CONNECTIONS,
-                                         .has_client_left = has_client_left,
+                                         .client_disconnected = client_disconnected,
                                          .client_context = connection};
   tilegate_admission* admission = tilegate_admit_or_wait(filter, request, &waiting);
   tilegate_result result = {.size = sizeof result, .status = tilegate_admission_status(admission)};

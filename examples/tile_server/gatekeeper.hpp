@@ -71,7 +71,7 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
                                       /*work_began=*/true);
                     });
       });
-  if (filter.has_waits()) exchange->cancel_on_hang_up(wait);
+  if (filter.waiting_enabled()) exchange->cancel_on_disconnect(wait);
 }
 
 }  // namespace tile_server

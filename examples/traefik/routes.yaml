@@ -32,12 +32,12 @@ http:
 
     tilegate:
       forwardAuth:
-        address: "http://127.0.0.1:8091/"
+        address: "http://127.0.0.1:8089/"
         trustForwardHeader: true   # Keeps the client's address behind a load balancer.
 
     tilegate-with-body:
       forwardAuth:
-        address: "http://127.0.0.1:8091/"
+        address: "http://127.0.0.1:8089/"
         trustForwardHeader: true
         forwardBody: true
         maxBodySize: 1048576
@@ -51,4 +51,4 @@ http:
         servers: [{url: "http://127.0.0.1:8000"}]
     tilegate:
       loadBalancer:
-        servers: [{url: "http://127.0.0.1:8091"}]
+        servers: [{url: "http://127.0.0.1:8089"}]

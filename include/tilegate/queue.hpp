@@ -37,7 +37,7 @@ struct WaitOptions {
   std::size_t workers = 0;
   /// For the blocking calls, which ask it ten times a second. True cancels the wait. It must not
   /// throw.
-  std::function<bool()> has_client_left = {};
+  std::function<bool()> client_disconnected = {};
 };
 
 /// Refers to a wait. Dropping it does not cancel the wait. Thread-safe, and it may outlive the
@@ -68,8 +68,8 @@ struct QueueOptions {
   std::string pools_file = {};
   /// Makes `prepare` refuse a policy that has pools, if there is no `pools_file`.
   bool several_processes = false;
-  std::shared_ptr<const Clock> clock =
-      {};  ///< It must be that of the gates. Default: the system's.
+  /// It must be that of the gates. Default: the system's.
+  std::shared_ptr<const Clock> clock = {};
   /// Whether each process starts a thread at its first wait. If not, the host calls `run_due` and
   /// uses no blocking call. That is for tests and simulations.
   bool start_thread = true;
@@ -103,7 +103,8 @@ class Queue {
   /// of a pool that is this process's own.
   absl::Status prepare(const Policy& policy);
 
-  /// Gives the pools their new sizes now. Otherwise that happens with their next request.
+  /// Gives the pools their new sizes now. Otherwise that happens with their next request, as it
+  /// also does if the pools' lock, the only thing that this waits for, cannot be had.
   void resize_pools(const Policy& policy) noexcept;
 
   /// `Gate::admit`, but a request waits for its buckets and for a slot as the policy says. Blocks
@@ -130,15 +131,13 @@ class Queue {
   /// Of each pool of the policy. Waits for nothing but the pools' lock.
   std::vector<PoolStatus> pools(const Policy& policy) const;
 
-  /// The units that this process has charged for requests that still wait. If it dies, those are
-  /// billed and never served. Never blocks.
-  std::uint64_t waiting_units() const noexcept;
-
-  /// Passes on what has happened since the last call that an operator should know of.
+  /// Passes on what has happened since the last call that an operator should know of. Blocks only
+  /// as `log` does.
   void write_log(const LogSink& log);
 
   /// Without `start_thread`: ends the waits that are due, and calls their callbacks. Call it after
-  /// each admission finishes, and at the monotonic time that it returns, if any.
+  /// each admission finishes, and at the monotonic time that it returns, if any. Waits for
+  /// nothing but the pools' lock.
   std::optional<Micros> run_due() noexcept;
 
   /// Refuses all requests that wait, and all that would have to later. Slots that are still held
@@ -146,6 +145,10 @@ class Queue {
   void close() noexcept;
 
   // The rest is the library's own, and no part of the stable interface.
+
+  /// The units that this process has charged for requests that still wait. If it dies, those are
+  /// billed and never served. Never blocks.
+  std::uint64_t waiting_units() const noexcept;
 
   /// `GateCore::complete` for a request that may wait.
   WaitHandle complete(const detail::GateCore& gate, Admission&& prepared,

@@ -41,7 +41,7 @@ class CounterChange {
         now_(now),
         domain_(choose_domain(*policy_, options.domain)),
         account_(find_account(*policy_, options.consumer)),
-        id_(account_ != nullptr ? account_->id : options.consumer),
+        id_(account_ != nullptr ? account_->id() : options.consumer),
         month_(metered_month(options.period, policy_->calendar(), now.unix_seconds())) {
     const Month present = billing_month(*policy_, account_, now.unix_seconds());
     if (!options.period) month_ = present;

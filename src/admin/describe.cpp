@@ -74,6 +74,12 @@ std::vector<std::string> queueing_lines(const Queueing& queueing) {
   return lines;
 }
 
+std::string_view source_name(detail::PlanSource source) {
+  constexpr std::array<std::string_view, 6> kNames = {"none",  "rate_limiting", "quota_tier",
+                                                      "group", "host",          "default_tier"};
+  return kNames[static_cast<std::size_t>(source)];
+}
+
 std::string source_text(const Decision& decision) {
   using detail::PlanSource;
   const Decision::Internals inner = decision.internals();

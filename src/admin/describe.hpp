@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "tilegate/decision.hpp"
@@ -23,6 +24,8 @@ std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed
 /// A line for each that is set, such as `waits up to 20s`.
 std::vector<std::string> queueing_lines(const Queueing& queueing);
 
+/// `quota_tier`: a step of the precedence, as JSON names it.
+std::string_view source_name(detail::PlanSource source);
 /// `Gold: its own quota_tier`: the caller's tier, and which step of the precedence gave it.
 std::string source_text(const Decision& decision);
 /// `the caller's quota of 1000 a day`

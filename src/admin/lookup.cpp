@@ -23,7 +23,7 @@ const detail::Account* find_account(const Policy& policy, const std::string& nam
 
 std::string consumer_id_of(const Policy& policy, const std::string& name) {
   const detail::Account* const account = find_account(policy, name);
-  return account != nullptr ? std::string(account->id) : name;
+  return account != nullptr ? std::string(account->id()) : name;
 }
 
 detail::KeyHolder find_key(const Policy& policy, const std::string& consumer,

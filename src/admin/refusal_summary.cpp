@@ -52,7 +52,7 @@ RefusalRun run_of_record(const FoundRefusal& found) {
   run.key = record.value("key", "");
   run.rule = record.value("rule", "");
   run.scope = record.value("scope", "");
-  run.limit = short_limit_text(record).value_or(record.value("reason", ""));
+  run.cause = short_limit_text(record).value_or(record.value("reason", ""));
   return run;
 }
 
@@ -61,7 +61,7 @@ class RunJoiner {
  public:
   void add(RefusalRun run) {
     Runs& runs = by_cause_[{run.outcome, run.enforced, run.only_counted, run.domain, run.key,
-                            run.rule, run.scope, run.limit}];
+                            run.rule, run.scope, run.cause}];
     // The runs that it touches end with the last one that starts soon enough after it.
     for (auto next = runs.upper_bound(run.last + kLongestPauseInRun); next != runs.begin();) {
       const RefusalRun& other = (--next)->second;

@@ -37,7 +37,7 @@ struct RefusalRun {
   std::string rule;   ///< Such as `default/all-day`.
   std::string scope;  ///< Whose limit it was, such as `consumer` or `channel`.
   /// The limit that was short, such as `quota of 1000 a month`, or else the reason.
-  std::string limit;
+  std::string cause;
 };
 
 struct RefusalDay {

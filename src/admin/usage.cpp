@@ -97,7 +97,7 @@ class UsageReader {
     for (const detail::ResolvedDomain& domain : policy_.compiled().domains) {
       for (const detail::Account& account : policy_.compiled().accounts) {
         if (account.active && !detail::counters_in(account.plan, domain.name).empty()) {
-          add(account.id, domain.name);
+          add(account.id(), domain.name);
         }
       }
     }

@@ -14,8 +14,8 @@ struct InitCommand {
   std::string path = "policy.yaml";
   std::string host;  ///< Empty writes only a policy.
   std::string upstream;
-  std::string listen = "127.0.0.1:8090";
-  int forward_auth_port = 8091;
+  std::string listen = "127.0.0.1:8088";
+  int forward_auth_port = 8089;
   std::vector<std::string> capabilities;  ///< Files.
   bool force = false;
 };

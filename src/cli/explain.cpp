@@ -20,14 +20,6 @@
 namespace tilegate::cli {
 namespace {
 
-using detail::PlanSource;
-
-std::string_view source_name(PlanSource source) {
-  constexpr std::array<std::string_view, 6> kNames = {"none",  "rate_limiting", "quota_tier",
-                                                      "group", "host",          "default_tier"};
-  return kNames[static_cast<std::size_t>(source)];
-}
-
 /// Notes each finding twice: as a field for programs, and as a row for people.
 class Explainer {
  public:
@@ -42,7 +34,7 @@ class Explainer {
              {"ip", address ? Json(address->to_string()) : Json()},
              {"at", time},
              {"tier", decision.tier().empty() ? Json() : Json(decision.tier())},
-             {"source", source_name(decision.internals().source)},
+             {"source", admin::source_name(decision.internals().source)},
              {"domains", Json::array()}};
     table_.add({"consumer", name.empty() ? "(anonymous)" : name});
     table_.add({"address", address ? address->to_string() : "none; give one with --ip"});
@@ -98,8 +90,8 @@ class Explainer {
       const Period month =
           policy_.calendar().period(PeriodUnit::month, at_ / kSecond, terms->billing_day);
       add_time("expires", "expires", terms->expires);
-      add_time("billed_from", "billed from", month.start);
-      add_time("billed_until", "billed until", month.end);
+      add_time("period_start", "billed from", month.start);
+      add_time("period_end", "billed until", month.end);
     }
     if (state.key == nullptr) return;
     const ApiKey& key = *state.key->definition;
@@ -143,7 +135,7 @@ class Explainer {
     if (!policy_.compiled().has_waits) return;
     const detail::DecisionState& state = decision.internals().state;
     Queueing in_force = {pool::max_wait_of(state)};
-    entry["max_wait"] = static_cast<double>(*in_force.max_wait) / kSecond;
+    entry["max_wait_ms"] = millis_rounded_up(*in_force.max_wait);
     if (!decision.pool().empty()) {
       in_force.share = pool::queueing_of(state).share.value_or(1);
       in_force.max_concurrent = pool::queueing_of(state).max_concurrent;

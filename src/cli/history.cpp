@@ -78,13 +78,13 @@ Json refusal_run_json(const RefusalRun& run) {
           {"key", text_or_null(run.key)},
           {"rule", text_or_null(run.rule)},
           {"scope", text_or_null(run.scope)},
-          {"limit", text_or_null(run.limit)}};
+          {"cause", text_or_null(run.cause)}};
 }
 
 std::string refusal_cause_text(const RefusalRun& run) {
   if (run.only_counted) return "not recorded, because of a flood";
   const bool is_limit = run.outcome == "rate_limited" || run.outcome == "quota_exhausted";
-  return is_limit ? fmt::format("{} ({}, {})", run.limit, run.scope, run.rule) : run.limit;
+  return is_limit ? fmt::format("{} ({}, {})", run.cause, run.scope, run.rule) : run.cause;
 }
 
 void print_refusal_table(const admin::RefusalDay& day) {

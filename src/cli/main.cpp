@@ -158,10 +158,10 @@ class CommandLine {
                  "Also write a configuration for nginx, apache, caddy or traefik");
     host->needs(
         add_text(app, "--upstream", "URL", command.upstream, "The map server")->needs(host));
-    add_text(app, "--listen", "HOST:PORT", command.listen, "Where the host listens: 127.0.0.1:8090")
+    add_text(app, "--listen", "HOST:PORT", command.listen, "Where the host listens: 127.0.0.1:8088")
         ->needs(host);
     add_number(app, "--forward-auth-port", command.forward_auth_port, 1, 65'535,
-               "Where Caddy or Traefik calls tilegate-rls: 8091")
+               "Where Caddy or Traefik calls tilegate-rls: 8089")
         ->needs(host);
     add_repeated(app, "--capabilities", "FILE", command.capabilities,
                  "A capabilities document, for the layers and their groups");

@@ -31,7 +31,8 @@ void add_reading(const http::Quote& quote, Json& line) {
   }
   if (request.width > 0) line["width"] = request.width;
   if (request.height > 0) line["height"] = request.height;
-  if (request.times > 1 && std::isfinite(request.times)) line["times"] = request.times;
+  if (request.repetitions > 1 && std::isfinite(request.repetitions))
+    line["repetitions"] = request.repetitions;
   if (request.count) line["count"] = *request.count;
   if (!request.region.crs.empty()) line["crs"] = request.region.crs;
   if (const std::optional<GeoBox>& box = request.region.bounds) {

@@ -119,7 +119,7 @@ paths:
             application/json:
               schema:
                 type: object
-                required: [name, role, file, policy_version, policy_error, timezone, domains, price]
+                required: [name, role, file, policy_version, policy_error, timezone, domains, sample_tile_price]
                 properties:
                   name: *text
                   role: {type: string, enum: [admin, viewer]}
@@ -128,7 +128,7 @@ paths:
                   policy_error: {<<: *text_or_null, description: Why the files on disk do not load.}
                   timezone: *text
                   domains: *texts
-                  price: {$ref: "#/components/schemas/Price"}
+                  sample_tile_price: {$ref: "#/components/schemas/Price"}
         default: *problem
   /tiers:
     get: {operationId: list_tiers, summary: Lists tiers., <<: *list}
@@ -219,7 +219,7 @@ paths:
                     type: array
                     items:
                       type: object
-                      required: [first, last, count, outcome, enforced, only_counted, limit]
+                      required: [first, last, count, outcome, enforced, only_counted, cause]
                       properties:
                         first: *text
                         last: *text
@@ -231,7 +231,7 @@ paths:
                         key: *text
                         rule: *text
                         scope: *text
-                        limit: *text
+                        cause: *text
                   date: *text
                   count: *whole
                   unreadable_lines: *whole
@@ -413,8 +413,8 @@ components:
         line: *whole
         tier: {<<: *text_or_null, description: The tier whose rules are in force.}
         rules: {type: array, items: {type: object}, description: The rules in force. None is no limit.}
-        price: {$ref: "#/components/schemas/Price"}
-        source: {type: string, enum: [none, own_rules, own_tier, group, default_tier]}
+        sample_tile_price: {$ref: "#/components/schemas/Price"}
+        source: {type: string, enum: [none, rate_limiting, quota_tier, group, default_tier]}
         source_group: *text_or_null
         groups: *texts
         active: *flag

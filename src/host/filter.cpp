@@ -100,7 +100,7 @@ WaitHandle Filter::wait_for_slot(Admission admission, const WaitOptions& options
   return PendingRequest::wait_for_slot(std::move(admission), options, std::move(done));
 }
 
-bool Filter::has_waits() const noexcept {
+bool Filter::waiting_enabled() const noexcept {
   return state_->gate->core().snapshot()->policy->compiled().has_waits;
 }
 

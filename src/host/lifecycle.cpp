@@ -147,6 +147,15 @@ void Lifecycle::tick() {
     process.store_log.update(gate_->store(), now.monotonic);
   }
   if (options_.watch_policy) reload_if_changed();
+  free_replaced_policy();
+}
+
+void Lifecycle::free_replaced_policy() {
+  if (!holds_replaced_policy_) return;
+  const ReloadLock lock;
+  if (!gate_->core().free_replaced_policy()) return;
+  holds_replaced_policy_ = false;
+  file_.return_free_memory();
 }
 
 void Lifecycle::log_waiting() {
@@ -185,6 +194,7 @@ absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load(Diagnostics* diagn
                                           gate_->clock().now().unix_seconds(), *diagnostics);
   }
   gate_->replace_policy(*policy);
+  holds_replaced_policy_ = true;
   queue()->resize_pools(**policy);
   return policy;
 }

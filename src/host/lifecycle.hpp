@@ -2,6 +2,7 @@
 
 #include <absl/status/statusor.h>
 
+#include <atomic>
 #include <memory>
 #include <string>
 
@@ -49,6 +50,7 @@ class Lifecycle {
   void start_thread() noexcept;
   void tick();
   void log_waiting();
+  void free_replaced_policy();
   void reload_if_changed();
   /// Reads the policy file, and puts a good policy in force if the gate is open.
   absl::StatusOr<std::shared_ptr<const Policy>> load(Diagnostics* diagnostics)
@@ -66,6 +68,7 @@ class Lifecycle {
   std::shared_ptr<Gate> gate_;
   bool needs_thread_ = false;
   bool owns_queue_ = false;
+  std::atomic<bool> holds_replaced_policy_{false};
   /// What the gate has said during a request, when the host's log must not be called. The gate may
   /// outlive this.
   const std::shared_ptr<detail::PerProcess<detail::LogQueue>> gate_log_ =

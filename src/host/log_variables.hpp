@@ -35,8 +35,9 @@ inline constexpr std::array<LogVariable, 14> kLogVariables = {{
        return d.unenforced() ? to_string(*d.unenforced()) : std::string_view();
      }},
     {"tilegate_pool", [](const Decision& d) -> LogValue { return d.pool(); }},
-    {"tilegate_wait", [](const Decision& d) -> LogValue { return millis_rounded_up(d.waited()); }},
-    {"tilegate_unenforced_wait",
+    {"tilegate_wait_ms",
+     [](const Decision& d) -> LogValue { return millis_rounded_up(d.waited()); }},
+    {"tilegate_unenforced_wait_ms",
      [](const Decision& d) -> LogValue { return millis_rounded_up(d.unenforced_wait()); }},
     {"tilegate_policy_version",
      [](const Decision& d) -> LogValue { return std::string_view(d.policy().version()); }},

@@ -1,5 +1,6 @@
 #include "host/policy_file.hpp"
 
+#include <malloc.h>
 #include <sys/stat.h>
 
 #include <system_error>
@@ -9,6 +10,8 @@
 
 namespace tilegate::host {
 namespace {
+
+constexpr std::size_t kSizeInStamp = 2;
 
 /// All zero for a missing file, and for a pipe, which cannot be read twice.
 FileStamps::mapped_type stamp_of(const std::filesystem::path& path) {
@@ -45,7 +48,17 @@ absl::StatusOr<std::shared_ptr<const Policy>> PolicyFile::load(Diagnostics* diag
   });
   seen_ = loaded_ = std::move(stamps);
   failed_at_ = policy.ok() ? std::nullopt : std::optional(now);
+  return_free_memory();
   return policy;
+}
+
+void PolicyFile::return_free_memory() const {
+#ifdef __GLIBC__
+  constexpr std::int64_t kLargePolicy = 1 << 20;
+  std::int64_t bytes = 0;
+  for (const auto& [path, stamp] : loaded_) bytes += stamp[kSizeInStamp];
+  if (bytes >= kLargePolicy) malloc_trim(0);
+#endif
 }
 
 bool PolicyFile::is_due(const FileStamps& present, Micros now) {

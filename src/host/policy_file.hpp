@@ -42,6 +42,10 @@ class PolicyFile {
   /// Whether to load again, given `refresh_stamps(stamps())`.
   bool is_due(const FileStamps& present, Micros now);
 
+  /// Gives the system back what loading or freeing a large policy has left unused. The allocator
+  /// would keep it, in every worker.
+  void return_free_memory() const;
+
  private:
   std::filesystem::path path_;
   std::filesystem::path absolute_path_;

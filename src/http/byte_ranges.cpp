@@ -55,8 +55,8 @@ void read_byte_ranges(const Request& request, const Channel& channel, protocols:
   if (request.method == "HEAD" || request.method == "OPTIONS") return;
   const double file_size = channel.file_size ? static_cast<double>(*channel.file_size) : HUGE_VAL;
   const double bytes = std::min(bytes_in_range(request, file_size).value_or(file_size), file_size);
-  reading.request.times =
-      std::max(1.0, bytes / static_cast<double>(channel.bytes_per_unit.value_or(1)));
+  reading.request.repetitions =
+      std::max(1.0, bytes / static_cast<double>(channel.block_size.value_or(1)));
 }
 
 }  // namespace tilegate::http

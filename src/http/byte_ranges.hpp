@@ -8,8 +8,8 @@
 
 namespace tilegate::http {
 
-/// Sets `times` of the reading's request, by the bytes asked for. Needs the channel's
-/// `bytes_per_unit`.
+/// Sets `repetitions` of the reading's request, by the bytes asked for. Needs the channel's
+/// `block_size`.
 void read_byte_ranges(const Request& request, const Channel& channel, protocols::Reading& reading);
 
 }  // namespace tilegate::http

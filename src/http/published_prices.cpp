@@ -110,7 +110,7 @@ Json channels_json(const detail::CompiledPolicy& policy, const detail::ResolvedD
     const Channel& channel = *resolved.definition;
     const bool names_server = channel.server != ServerSoftware::any;
     const bool matters =
-        !channel.grid.empty() || channel.kind || names_server || channel.bytes_per_unit;
+        !channel.grid.empty() || channel.kind || names_server || channel.block_size;
     if (resolved.domain != &domain || channel.free || !matters) continue;
     Json& entry = json.emplace_back();
     entry["url_path"] = channel.url_path;
@@ -119,8 +119,8 @@ Json channels_json(const detail::CompiledPolicy& policy, const detail::ResolvedD
     if (names_server) {
       entry["server"] = kServerSoftwareNames[static_cast<std::size_t>(channel.server)];
     }
-    if (channel.bytes_per_unit) {
-      entry["bytes_per_unit"] = *channel.bytes_per_unit;
+    if (channel.block_size) {
+      entry["block_size"] = *channel.block_size;
       entry["file_size"] = plain_number(channel.file_size);
     }
   }

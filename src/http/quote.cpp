@@ -34,7 +34,7 @@ Quote make_quote(const Request& request, const Policy& policy, const FilterOptio
   RoutedRequest routed(request, policy, options);
   routed.scan();
   detail::Inquiry inquiry = routed.inquiry();
-  if (inquiry.reader != nullptr) inquiry.reader->read(inquiry);
+  if (inquiry.reader != nullptr) inquiry.flaw = inquiry.reader->read().flaw;
   using Kind = detail::Inquiry::Flaw;
 
   Quote quote;

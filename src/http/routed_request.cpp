@@ -220,14 +220,13 @@ void RoutedRequest::scan_channel() {
   if (awaits_reader_) return;
   if (guards_against_ows()) refuse_ows(url, parameters_, xml_, reading_);
   read_path_template(match_, *channel(), policy_, reading_);
-  if (channel()->bytes_per_unit) read_byte_ranges(request_, *channel(), reading_);
+  if (channel()->block_size) read_byte_ranges(request_, *channel(), reading_);
 }
 
-void RoutedRequest::read(detail::Inquiry& inquiry) noexcept {
+RoutedRequest::Read RoutedRequest::read() noexcept {
   awaits_reader_ = false;
   refuse_on_exception(reading_, [this] { read_protocol(reader_input(), reading_); });
-  inquiry.request = &reading_.request;
-  inquiry.flaw = flaw();
+  return {&reading_.request, flaw()};
 }
 
 void RoutedRequest::find_service() noexcept {
@@ -269,15 +268,9 @@ void RoutedRequest::find_account() {
 }
 
 void RoutedRequest::anticipate_charge(const CounterStore& store) {
-  const detail::Account* const account = header_holder_.account;
-  if (account == nullptr || channel_ == nullptr) return;
-  __builtin_prefetch(account->id.data());
-  store.anticipate(OwnerKind::consumer, account->key, domain_->key);
-  is_anticipated_ = true;
-  const detail::ResolvedKey* const key = header_holder_.key;
-  if (key == nullptr || !key->per_visitor) return;
-  const Caller visitor = {{}, client_address(request_, policy_.definition().trusted_proxies)};
-  store.anticipate(OwnerKind::anonymous, detail::visitor_key(*key, visitor, policy_), domain_->key);
+  if (header_holder_.account == nullptr || channel_ == nullptr || is_free()) return;
+  read_address();
+  lookup_ = detail::look_up_key_holder(header_holder_, caller_, policy_, *domain_, store);
 }
 
 std::string_view RoutedRequest::key_in_target() const {
@@ -300,7 +293,7 @@ void RoutedRequest::read_address() {
 
 detail::Inquiry RoutedRequest::identity() {
   caller_.name = request_.consumer;
-  read_address();
+  if (!lookup_) read_address();
   caller_.tier = request_.tier;
   caller_.session = request_.session;
   detail::Inquiry inquiry = {caller_};
@@ -314,7 +307,7 @@ detail::Inquiry RoutedRequest::identity() {
   if (holder.key != nullptr || policy_.compiled().selects_clients) read_client();
   inquiry.key_holder = holder.account;
   inquiry.key = holder.key;
-  inquiry.is_anticipated = is_anticipated_;
+  if (lookup_) inquiry.lookup = &*lookup_;
   inquiry.wrong_key = has_key && holder.account == nullptr;
   return inquiry;
 }

@@ -90,7 +90,7 @@ class RoutedRequest final : private detail::RequestReader {
   const Reading& reading() const { return reading_; }
 
  private:
-  void read(detail::Inquiry& inquiry) noexcept override;
+  Read read() noexcept override;
   detail::Inquiry::Flaw flaw() const;
   void read_target(std::string_view target);
   void read_path(std::string_view path, detail::Segments& segments);
@@ -116,7 +116,7 @@ class RoutedRequest final : private detail::RequestReader {
   detail::RouteMatch match_;
   std::string_view xml_;
   bool awaits_reader_ = false;
-  bool is_anticipated_ = false;
+  std::optional<detail::CallerLookup> lookup_;  // If it is set, the caller's address has been read.
   HeaderKey header_key_;
   ApiKeyDigest header_digest_;  // Set if there is a `header_key_`.
   detail::KeyHolder header_holder_;

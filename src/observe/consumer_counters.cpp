@@ -9,7 +9,7 @@ namespace tilegate::detail {
 
 AccountsById accounts_by_id(const Policy& policy) {
   AccountsById accounts;
-  for (const Account& account : policy.compiled().accounts) accounts[account.id] = &account;
+  for (const Account& account : policy.compiled().accounts) accounts[account.id()] = &account;
   return accounts;
 }
 

@@ -29,30 +29,43 @@ Key HistoryBuffer::secret_bill_key(std::string_view consumer, std::string_view d
   return hash(0, consumer) + hash(1, domain);
 }
 
-/// The low half decides the row's place, and leaves out what `anticipate` does not know.
-Key HistoryBuffer::key_of(const HistoryRowView& row) const {
-  const auto when = static_cast<std::uint64_t>(
-      ((row.day.year() * 16 + row.day.month()) * 32 + row.day.day()) * 4096 + row.period.index);
-  return row.bill + hash(2, row.key) + hash(row.listed ? 3 : 4, row.layer) +
-         Key{0, when << 8 | static_cast<std::uint64_t>(row.outcome)};
+Key HistoryBuffer::key_of_names(const HistoryRowView& row) const {
+  return row.bill + hash(2, row.key) + hash(row.listed ? 3 : 4, row.layer);
 }
 
-void HistoryBuffer::anticipate(const HistoryRowView& row) {
-  const Key key = key_of(row);
+/// The low half decides the row's place, and leaves out what `anticipate` does not know.
+Key HistoryBuffer::key_of(Key names, const HistoryEvent& event) {
+  const absl::CivilDay day = event.day;
+  const auto when = static_cast<std::uint64_t>(
+      ((day.year() * 16 + day.month()) * 32 + day.day()) * 4096 + event.period.index);
+  return names + Key{0, when << 8 | static_cast<std::uint64_t>(event.outcome)};
+}
+
+[[gnu::flatten]] Key HistoryBuffer::anticipate(const HistoryRowView& row) {
+  const Key names = key_of_names(row);
   Stripe& stripe = stripes_[thread_number() % kStripes];
   const ForkSafeLock::Holder held(stripe.lock);
-  stripe.rows.sums.prefetch(key);
+  stripe.rows.sums.prefetch(names);
+  return names;
+}
+
+[[gnu::flatten]] bool HistoryBuffer::add_to_known(Key names, const HistoryEvent& event,
+                                                  const HistoryCounts& counts) {
+  Stripe& stripe = stripes_[thread_number() % kStripes];
+  const ForkSafeLock::Holder held(stripe.lock);
+  const auto known = stripe.rows.sums.find(key_of(names, event));
+  if (known != stripe.rows.sums.end()) known->second.counts += counts;
+  return known != stripe.rows.sums.end();
 }
 
 bool HistoryBuffer::add(const HistoryRowView& row, const HistoryCounts& counts) {
-  const Key key = key_of(row);
   Stripe& stripe = stripes_[thread_number() % kStripes];
   const ForkSafeLock::Holder held(stripe.lock);
-  return add_to(stripe.rows, row, key, counts);
+  return add_to(stripe.rows, row, counts);
 }
 
-bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, Key key,
-                           const HistoryCounts& counts) {
+bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, const HistoryCounts& counts) {
+  const Key key = key_of(key_of_names(row), row.event);
   const auto known = rows.sums.find(key);
   if (known == rows.sums.end()) return add_row(rows, row, key, counts);
   known->second.counts += counts;
@@ -65,15 +78,16 @@ bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, Key key,
                       ++rows.unlisted_by_consumer[std::string(row.consumer)] > kMostUnlistedRows)) {
     row.layer = kOtherLayers;
     row.listed = true;
-    return add_to(rows, row, key_of(row), counts);
+    return add_to(rows, row, counts);
   }
   if (rows_ >= most_rows_) {
     ++dropped_;
     return false;
   }
-  rows.entries.push_back({row.period, std::string(row.consumer), row.day, std::string(row.domain),
-                          std::string(row.key), std::string(to_string(row.outcome)),
-                          std::string(row.layer), row.listed});
+  rows.entries.push_back({row.event.period, std::string(row.consumer), row.event.day,
+                          std::string(row.domain), std::string(row.key),
+                          std::string(to_string(row.event.outcome)), std::string(row.layer),
+                          row.listed});
   ++rows_;
   rows.sums[key] = {counts, rows.entries.size() - 1};
   return true;
@@ -101,9 +115,13 @@ std::vector<HistoryEntry> HistoryBuffer::take() {
 void HistoryBuffer::put_back(const std::vector<HistoryEntry>& entries) {
   for (const HistoryEntry& each : entries) {
     const auto* const outcome = std::find(kOutcomeNames.begin(), kOutcomeNames.end(), each.outcome);
-    add({secret_bill_key(each.consumer, each.domain), each.consumer, each.domain, each.key,
-         each.layer, each.listed, static_cast<Outcome>(outcome - kOutcomeNames.begin()),
-         each.period, each.day},
+    add({secret_bill_key(each.consumer, each.domain),
+         each.consumer,
+         each.domain,
+         each.key,
+         each.layer,
+         each.listed,
+         {static_cast<Outcome>(outcome - kOutcomeNames.begin()), each.period, each.day}},
         each.counts);
   }
 }

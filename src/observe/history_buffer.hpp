@@ -17,6 +17,13 @@
 
 namespace tilegate::detail {
 
+/// What tells rows with the same names apart.
+struct HistoryEvent {
+  Outcome outcome = Outcome::allowed;
+  Month period = {};
+  absl::CivilDay day = {};
+};
+
 /// What tells the rows of the history apart, as views.
 struct HistoryRowView {
   /// Stands for `consumer` and `domain`, which then need not be hashed for each request.
@@ -26,9 +33,7 @@ struct HistoryRowView {
   std::string_view key;
   std::string_view layer = {};
   bool listed = true;
-  Outcome outcome = Outcome::allowed;
-  Month period = {};
-  absl::CivilDay day = {};
+  HistoryEvent event = {};
 };
 
 /// The additions to the history that one process has yet to write. Thread-safe.
@@ -44,7 +49,10 @@ class HistoryBuffer {
   /// A `bill` that no other name can be chosen to have.
   Key secret_bill_key(std::string_view consumer, std::string_view domain) const;
   /// Starts to load a row into the cache. Its outcome, period and day need not be known yet.
-  void anticipate(const HistoryRowView& row);
+  /// Returns the key of its names.
+  Key anticipate(const HistoryRowView& row);
+  /// `add` for a row that waits already, by the key of its names. Returns whether there is one.
+  bool add_to_known(Key names, const HistoryEvent& event, const HistoryCounts& counts);
 
   /// Returns whether that made a new row. May throw if memory runs out.
   bool add(const HistoryRowView& row, const HistoryCounts& counts);
@@ -78,8 +86,9 @@ class HistoryBuffer {
   };
 
   Key hash(std::uint64_t part, std::string_view text) const;
-  Key key_of(const HistoryRowView& row) const;
-  bool add_to(Rows& rows, const HistoryRowView& row, Key key, const HistoryCounts& counts);
+  Key key_of_names(const HistoryRowView& row) const;
+  static Key key_of(Key names, const HistoryEvent& event);
+  bool add_to(Rows& rows, const HistoryRowView& row, const HistoryCounts& counts);
   bool add_row(Rows& rows, HistoryRowView row, Key key, const HistoryCounts& counts);
 
   const std::size_t most_rows_;

@@ -27,8 +27,7 @@ bool may_use_every_layer(const MapRequest& request) {
 
 /// Null unless the policy's formulas give the price.
 const LayerTable* layer_table_of(const Pricing& pricing) {
-  if (pricing.basis != PricingBasis::formulas) return nullptr;
-  return &static_cast<const StandardCostModel&>(*pricing.model).layer_table();
+  return pricing.formulas() != nullptr ? &pricing.formulas()->layer_table() : nullptr;
 }
 
 /// What a name that a client has sent is recorded as.

@@ -77,21 +77,22 @@ void Metrics::annotate(detail::DecisionState& state, const MapRequest& /*request
                      state.zoom.value_or(detail::kNoZoom));
 }
 
-void Metrics::on_decision(const Decision& decision) noexcept {
+[[gnu::flatten]] void Metrics::on_decision(const Decision& decision) noexcept {
   const Decision::Internals inner = decision.internals();
   detail::MetricsRow& row = table().row_of(decision);
+  detail::MetricsDetails& details = table().details_of(row);
   const std::optional<Micros> latency = decision.store_latency();
   const auto& bounds = detail::kLatencyBounds;
   if (decision.allowed() && latency && *latency <= bounds[0]) {
     add_count(row.quickly_allowed);
   } else {
-    add_count(row.decisions[static_cast<std::size_t>(decision.outcome())]);
-    if (latency) add_to_histogram(row.latencies, bounds, *latency);
+    add_count(details.decisions[static_cast<std::size_t>(decision.outcome())]);
+    if (latency) add_to_histogram(details.latencies, bounds, *latency);
   }
-  if (decision.waited() + decision.unenforced_wait() > 0) count_waits(decision, row);
+  if (decision.waited() + decision.unenforced_wait() > 0) count_waits(decision, details);
   if (decision.allowed()) add_count(row.units[zoom_place(decision)], decision.price().quota);
   if (const auto spared = decision.unenforced()) {
-    add_count(row.unenforced[static_cast<std::size_t>(*spared)]);
+    add_count(details.unenforced[static_cast<std::size_t>(*spared)]);
   }
   if (inner.account == nullptr) {
     const bool passed = inner.source == detail::PlanSource::host_tier;
@@ -103,19 +104,20 @@ void Metrics::on_decision(const Decision& decision) noexcept {
   add_count(row.latency_sum, *latency);
   if (inner.receipt.deferred || decision.degraded()) note_unbilled(decision);
   if (!decision.degraded()) return;
-  add_count(row.store_errors);
+  add_count(details.store_errors);
   // Whatever the policy asks for, with no counters at hand a request is served unchecked.
   FailMode mode = inner.receipt.states.empty() ? FailMode::open : FailMode::local;
   if (decision.outcome() == Outcome::store_unavailable) mode = FailMode::closed;
-  add_count(row.degraded[static_cast<std::size_t>(mode)]);
+  add_count(details.degraded[static_cast<std::size_t>(mode)]);
 }
 
-void Metrics::count_waits(const Decision& decision, detail::MetricsRow& row) const noexcept {
+[[gnu::noinline]] void Metrics::count_waits(const Decision& decision,
+                                            detail::MetricsDetails& details) const noexcept {
   const std::array times = {decision.bucket_wait(), decision.pool_wait(),
                             decision.unenforced_wait()};
   for (std::size_t cause = 0; cause < times.size(); ++cause) {
-    add_count(row.waits[cause], times[cause] > 0 ? 1 : 0);
-    add_count(row.time_waited[cause], times[cause]);
+    add_count(details.waits[cause], times[cause] > 0 ? 1 : 0);
+    add_count(details.time_waited[cause], times[cause]);
   }
   if (decision.waited() == 0) return;
   add_to_histogram(table().totals().waits, detail::kWaitBounds, decision.waited());
@@ -123,11 +125,11 @@ void Metrics::count_waits(const Decision& decision, detail::MetricsRow& row) con
 }
 
 void Metrics::on_slot_release(const Decision& decision, Micros held) noexcept {
-  add_count(table().row_of(decision).slot_time, held);
+  add_count(table().details_of(table().row_of(decision)).slot_time, held);
 }
 
 /// For a charge that the meter may not have got.
-void Metrics::note_unbilled(const Decision& decision) const noexcept {
+[[gnu::noinline]] void Metrics::note_unbilled(const Decision& decision) const noexcept {
   const Decision::Internals inner = decision.internals();
   const ChargeStatus status = inner.receipt.status;
   const Units units = inner.charge.meter ? decision.price().quota : 0;
@@ -144,7 +146,8 @@ void Metrics::note_unbilled(const Decision& decision) const noexcept {
 void Metrics::on_refund(const Decision& decision, Price refunded) noexcept {
   detail::ProcessActivity* const own = state_->process.find();
   if (own != nullptr && decision.internals().charge.meter) own->note_unconfirmed(refunded.quota);
-  add_count(table().row_of(decision).refunded[zoom_place(decision)], refunded.quota);
+  add_count(table().details_of(table().row_of(decision)).refunded[zoom_place(decision)],
+            refunded.quota);
 }
 
 void Metrics::on_policy(const Policy& /*policy*/) noexcept {

@@ -18,11 +18,16 @@ constexpr std::size_t kMaxMetricsCapacity = 1 << 20;
 /// Rows beyond the capacity, for each domain's anonymous and other callers.
 constexpr std::size_t kSharedRows = 256;
 
-bool is_row_of(const MetricsRow& row, Key key, TenantKind kind, const Decision& decision) {
-  // Ids that users choose can have the same key. Those that a policy lists cannot.
-  const bool may_clash = kind == TenantKind::unlisted || row.kind == TenantKind::unlisted;
-  return row.key == key && (!may_clash || row.tenant.view() == decision.consumer_id());
+// An entry of the index is a row's number below some bits of its key, so that a search need not
+// load the rows that it passes.
+constexpr std::uint32_t kRowBits = 21;
+static_assert(kMaxMetricsCapacity + kSharedRows < 1 << kRowBits);
+
+std::uint32_t entry_of(Key key, std::uint32_t number) {
+  return static_cast<std::uint32_t>(key.high) << kRowBits | number;
 }
+std::uint32_t number_in(std::uint32_t entry) { return entry % (1 << kRowBits); }
+bool may_be_of(Key key, std::uint32_t entry) { return entry == entry_of(key, number_in(entry)); }
 
 }  // namespace
 
@@ -38,7 +43,7 @@ struct MetricsFileLabel {
   }
 };
 
-/// Then come the rows, of which number 0 takes what no other can, and then the index.
+/// Then come the rows, of which number 0 takes what no other can, their details and the index.
 struct alignas(64) MetricsTable::Head {
   MetricsFileLabel label;
   std::atomic<std::uint32_t> rows_made;
@@ -46,7 +51,8 @@ struct alignas(64) MetricsTable::Head {
 };
 
 std::size_t MetricsTable::size_for(std::size_t capacity) {
-  return sizeof(Head) + (capacity + kSharedRows) * (sizeof(MetricsRow) + 2 * sizeof(*index_));
+  return sizeof(Head) + (capacity + kSharedRows) *
+                            (sizeof(MetricsRow) + sizeof(MetricsDetails) + 2 * sizeof(*index_));
 }
 
 absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::open(const MetricsOptions& options) {
@@ -105,7 +111,8 @@ MetricsTable::MetricsTable(void* mapping, std::uint32_t capacity)
       row_count_(capacity + kSharedRows),
       head_(static_cast<Head*>(mapping)),
       rows_(reinterpret_cast<MetricsRow*>(head_ + 1)),
-      index_(reinterpret_cast<std::atomic<std::uint32_t>*>(rows_ + row_count_)) {}
+      details_(reinterpret_cast<MetricsDetails*>(rows_ + row_count_)),
+      index_(reinterpret_cast<std::atomic<std::uint32_t>*>(details_ + row_count_)) {}
 
 MetricsTable::~MetricsTable() { munmap(head_, size_for(capacity_)); }
 
@@ -126,10 +133,21 @@ MetricsTotals& MetricsTable::totals() const { return head_->totals; }
 }
 
 void MetricsTable::anticipate(Key key, std::size_t zoom_place) const {
-  const std::uint32_t number = index_[first_place(key)].load(std::memory_order_relaxed);
-  if (number >= row_count_) return;
-  prefetch_to_write(&rows_[number]);
-  prefetch_to_write(&rows_[number].units[zoom_place]);
+  constexpr std::size_t kMostTries = 8;
+  const std::size_t first = first_place(key);
+  for (std::size_t place = first; place < std::min(first + kMostTries, 2 * row_count_); ++place) {
+    const std::uint32_t entry = index_[place].load(std::memory_order_relaxed);
+    if (!may_be_of(key, entry) || number_in(entry) >= row_count_) continue;
+    prefetch_to_write(&rows_[number_in(entry)]);
+    return prefetch_to_write(&rows_[number_in(entry)].units[zoom_place]);
+  }
+}
+
+bool MetricsTable::is_row_of(const MetricsRow& row, Key key, TenantKind kind,
+                             const Decision& decision) const {
+  // Ids that users choose can have the same key. Those that a policy lists cannot.
+  const bool may_clash = kind == TenantKind::unlisted || row.kind == TenantKind::unlisted;
+  return row.key == key && (!may_clash || details_of(row).tenant.view() == decision.consumer_id());
 }
 
 MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& decision) {
@@ -137,14 +155,18 @@ MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& 
   std::size_t place = first_place(key);
   std::uint32_t made = 0;
   for (std::size_t tried = 0; tried < places; ++tried) {
-    std::uint32_t number = index_[place].load(std::memory_order_acquire);
-    if (number == 0) {
+    std::uint32_t entry = index_[place].load(std::memory_order_acquire);
+    if (entry == 0) {
       if (made == 0) made = make_row(key, kind, decision);
       if (made == 0) return nullptr;
       // Whoever loses a race for one key leaves a row unused, which nobody can find.
-      if (index_[place].compare_exchange_strong(number, made)) number = made;
+      if (index_[place].compare_exchange_strong(entry, entry_of(key, made))) return &rows_[made];
     }
-    if (number < row_count_ && is_row_of(rows_[number], key, kind, decision)) return &rows_[number];
+    const std::uint32_t number = number_in(entry);
+    if (may_be_of(key, entry) && number < row_count_ &&
+        is_row_of(rows_[number], key, kind, decision)) {
+      return &rows_[number];
+    }
     if (++place == places) place = 0;
   }
   return nullptr;
@@ -163,8 +185,8 @@ MetricsRow* MetricsTable::find_or_add(Key key, TenantKind kind, const Decision& 
   MetricsRow& row = rows_[made + 1];
   row.key = key;
   row.kind = kind;
-  if (is_named) row.tenant = decision.consumer_id();
-  row.domain = decision.domain();
+  if (is_named) details_of(row).tenant = decision.consumer_id();
+  details_of(row).domain = decision.domain();
   return made + 1;
 }
 
@@ -172,7 +194,7 @@ std::vector<const MetricsRow*> MetricsTable::rows() const {
   std::vector<const MetricsRow*> found;
   if (head_->rows_made.load() >= row_count_ - 1) found.push_back(&rows_[0]);
   for (std::size_t place = 0; place < 2 * row_count_; ++place) {
-    const std::uint32_t number = index_[place].load(std::memory_order_acquire);
+    const std::uint32_t number = number_in(index_[place].load(std::memory_order_acquire));
     if (number != 0 && number < row_count_) found.push_back(&rows_[number]);
   }
   return found;

@@ -81,21 +81,26 @@ enum class TenantKind : std::uint8_t {
   listed,
 };
 
-/// What one tenant did in one domain. The names never change once it can be found.
+/// What one tenant did in one domain, as far as a usual request adds to it. The rest lies apart, so
+/// that the rows of many tenants take few pages.
 struct alignas(64) MetricsRow {
   Key key;
-  TenantKind kind;  ///< Beside the key, since finding a row reads both.
+  TenantKind kind;
   Count host_tier;  ///< `tier_tag` of the tier that the host last passed, or 0.
   Count latency_sum;
-  /// Allowed, with a latency in the first bucket. These are in neither of the next two members,
+  /// Allowed, with a latency in the first bucket. These are in neither `decisions` nor `latencies`,
   /// which saves most requests an atomic addition and a cache line.
   Count quickly_allowed;
+  std::array<Count, kNoZoom + 1> units;
+};
+
+/// The rest of a row. The names never change once the row can be found.
+struct alignas(64) MetricsDetails {
   std::array<Count, kOutcomeNames.size()> decisions;
   std::array<Count, kLatencyBounds.size() + 1> latencies;
   std::array<Count, kOutcomeNames.size()> unenforced;
   std::array<Count, 3> degraded;  ///< By `FailMode`.
   Count store_errors;
-  std::array<Count, kNoZoom + 1> units;
   std::array<Count, kNoZoom + 1> refunded;
   std::array<Count, kWaitCauses.size()> waits;
   std::array<Count, kWaitCauses.size()> time_waited;
@@ -150,6 +155,8 @@ class MetricsTable {
   /// The row that counts this decision, which is made if need be.
   MetricsRow& row_of(const Decision& decision);
 
+  MetricsDetails& details_of(const MetricsRow& row) const { return details_[&row - rows_]; }
+
   /// Starts to load what a consumer's decision will be counted in, while the store is asked.
   void anticipate(Key key, std::size_t zoom_place) const;
 
@@ -165,6 +172,7 @@ class MetricsTable {
   static absl::StatusOr<std::unique_ptr<MetricsTable>> map_file(const MetricsOptions& options);
 
   std::size_t first_place(Key key) const { return (key.low >> 32) * 2 * row_count_ >> 32; }
+  bool is_row_of(const MetricsRow& row, Key key, TenantKind kind, const Decision& decision) const;
   MetricsRow* find_or_add(Key key, TenantKind kind, const Decision& decision);
   std::uint32_t make_row(Key key, TenantKind kind, const Decision& decision);
 
@@ -172,7 +180,8 @@ class MetricsTable {
   std::size_t row_count_;
   Head* head_;
   MetricsRow* rows_;
-  std::atomic<std::uint32_t>* index_;  // Twice as many as rows. Each is a row's number, or 0.
+  MetricsDetails* details_;
+  std::atomic<std::uint32_t>* index_;  // Twice as many as rows. 0 is a free place.
   Key anonymous_key_ = Key::of(KeyKind::address, "");
   Key other_key_ = Owner::overflow().key;
 };

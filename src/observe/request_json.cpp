@@ -19,7 +19,7 @@ constexpr std::array<std::pair<const char*, bool MapRequest::*>, 8> kRequestFlag
      {"join", &MapRequest::join},
      {"names_a_tile", &MapRequest::names_a_tile},
      {"atlas", &MapRequest::atlas},
-     {"bulk", &MapRequest::bulk}}};
+     {"feature_export", &MapRequest::feature_export}}};
 
 constexpr std::array<std::pair<const char*, Sampling MapRequest::*>, 2> kSamplings = {
     {{"sampling_x", &MapRequest::sampling_x}, {"sampling_y", &MapRequest::sampling_y}}};
@@ -67,7 +67,7 @@ RequestJson request_json(const MapRequest& request) {
   put_unless(json, "width", request.width, std::int64_t{0});
   put_unless(json, "height", request.height, std::int64_t{0});
   if (request.count) json["count"] = *request.count;
-  put_unless(json, "times", request.times, 1.0);
+  put_unless(json, "repetitions", request.repetitions, 1.0);
   put_unless(json, "crs", request.region.crs, std::string());
   put_bounds(json, request.region.bounds);
   for (const Footprint& ground : request.region.footprints) {
@@ -105,7 +105,7 @@ MapRequest request_from_json(const RequestJson& json) {
   request.width = whole("width");
   request.height = whole("height");
   if (json.contains("count")) request.count = whole("count");
-  if (json.contains("times")) request.times = number_from(json.at("times"));
+  if (json.contains("repetitions")) request.repetitions = number_from(json.at("repetitions"));
   request.region.crs = json.value("crs", "");
   request.region.bounds = corners_from<GeoBox>(json, "bbox_wgs84");
   for (const RequestJson& ground : list_at(json, "footprints")) {

@@ -58,26 +58,23 @@ class HistoryRecorder : public std::enable_shared_from_this<HistoryRecorder> {
         }) {}
 
   /// Lets the cache miss for the row overlap with the store's charge.
-  void anticipate(const DecisionState& state) {
-    if (!state.layers.all) buffer_.anticipate(row_of(state));
+  void anticipate(DecisionState& state) {
+    if (!state.layers.all) state.layers.row = buffer_.anticipate(row_of(state));
   }
 
   /// Counts so many requests, and changes the decision's recorded price to `price`.
   void record(const Decision& decision, std::int64_t requests, Units price) {
-    HistoryRowView row = row_of(decision.internals().state);
-    row.outcome = decision.outcome();
-    row.period = period_of_decision(decision);
-    row.day = day_of_decision(decision);
-    const PriceSplit& layers = decision.internals().state.layers;
+    const HistoryEvent event = {decision.outcome(), period_of_decision(decision),
+                                day_of_decision(decision)};
+    const DecisionState& state = decision.internals().state;
+    const PriceSplit& layers = state.layers;
     std::int64_t uncounted = requests;
-    bool has_new_row = false;
     const auto add = [&](std::string_view layer, bool listed, Units units) {
-      row.layer = layer;
-      row.listed = listed;
-      has_new_row |= buffer_.add(row, {std::exchange(uncounted, 0), requests, units});
+      const HistoryCounts counts = {std::exchange(uncounted, 0), requests, units};
+      if (layers.row != Key() && buffer_.add_to_known(layers.row, event, counts)) return;
+      add_row(state, layer, listed, event, counts);
     };
     for_each_share(layers, std::exchange(layers.recorded, price), price, add);
-    if (has_new_row) schedule();
   }
 
   absl::Status flush() ABSL_LOCKS_EXCLUDED(flushing_) {
@@ -117,6 +114,15 @@ class HistoryRecorder : public std::enable_shared_from_this<HistoryRecorder> {
     const std::string_view key =
         state.key != nullptr ? state.key->definition->name : std::string_view();
     return {bill, owner.id, domain, key, state.layers.only, state.layers.only_is_listed};
+  }
+
+  [[gnu::noinline]] void add_row(const DecisionState& state, std::string_view layer, bool listed,
+                                 const HistoryEvent& event, const HistoryCounts& counts) {
+    HistoryRowView row = row_of(state);
+    row.layer = layer;
+    row.listed = listed;
+    row.event = event;
+    if (buffer_.add(row, counts)) schedule();
   }
 
   void schedule() {

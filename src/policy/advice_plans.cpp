@@ -22,10 +22,10 @@ void warn_of_reopened_periods(const Policy& before, const Policy& after, UnixSec
     return policy.calendar().billing_month(now, policy.compiled().terms_of(id).billing_day);
   };
   for (const detail::Account& account : after.compiled().accounts) {
-    const bool was_listed = before.compiled().listings.contains(account.key.low);
-    if (!account.has_terms || !was_listed) continue;
-    const Month month = month_in(after, account.id);
-    if (month.index >= month_in(before, account.id).index) continue;
+    if (!account.has_terms || !before.compiled().accounts_by_name.contains(account.key().low))
+      continue;
+    const Month month = month_in(after, account.id());
+    if (month.index >= month_in(before, account.id()).index) continue;
     report.warning(
         account.consumer->origin,
         fmt::format("with its new `billing_day`, {} is billed for {}-{:02} again until that day",

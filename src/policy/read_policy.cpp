@@ -20,6 +20,10 @@ void read_entries(const Value& list, const Shape& shape, std::vector<Entry>& ent
     list.report().mark_incomplete();
     return;
   }
+  // Not for each of many small files, which would move the entries again and again.
+  if (entries.size() < list.node()->children.size()) {
+    entries.reserve(entries.size() + list.node()->children.size());
+  }
   for (const Value& item : list.items()) {
     const Fields fields(item, shape);
     Entry entry;
@@ -69,7 +73,7 @@ void read_channel(const Fields& fields, Channel& channel) {
   channel.grid = fields["grid"].text().value_or("");
   channel.server =
       fields["server"].choice<ServerSoftware>(kServerSoftwareNames).value_or(ServerSoftware::any);
-  channel.bytes_per_unit = fields["bytes_per_unit"].whole(1);
+  channel.block_size = fields["block_size"].whole(1);
   channel.file_size = fields["file_size"].whole(1);
   channel.free = fields["free"].flag().value_or(false);
   channel.pool = read_pool_name(fields["pool"]);
@@ -100,7 +104,7 @@ Misplaced misplaced_limits(std::string_view remedy) {
 Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
-           "rate_limiting", "pool", "server", "bytes_per_unit", "file_size"},
+           "rate_limiting", "pool", "server", "block_size", "file_size"},
           others,
           // Outside an enmasse section, `method` is a slip for `methods`.
           others == OtherKeys::skip ? Keys{"method", "description", "is_active", "should_delete"}

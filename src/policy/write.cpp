@@ -234,7 +234,7 @@ Json channel_json(const Channel& channel) {
   if (channel.server != ServerSoftware::any) {
     put_choice(object, "server", std::optional(channel.server), kServerSoftwareNames);
   }
-  put_if_set(object, "bytes_per_unit", channel.bytes_per_unit);
+  put_if_set(object, "block_size", channel.block_size);
   put_if_set(object, "file_size", channel.file_size);
   if (channel.free) object["free"] = true;
   if (channel.pool) object["pool"] = channel.pool->value;

@@ -30,7 +30,7 @@ Result block_on(const WaitOptions& options, Start start) noexcept {
       if (!shared.result) shared.arrived.wait(shared.mutex, detail::SteadyClock::now() + kAskEvery);
       if (shared.result) return *std::move(shared.result);
     }
-    if (options.has_client_left && options.has_client_left()) handle.cancel();
+    if (options.client_disconnected && options.client_disconnected()) handle.cancel();
   }
 }
 

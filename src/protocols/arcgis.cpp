@@ -155,7 +155,7 @@ MapRequest read_identify(Source& source) {
 /// `createReplica` and `extractChanges`.
 MapRequest read_replica(Source& source) {
   MapRequest request = features_of_layers(source, source.text("layers"));
-  request.bulk = true;
+  request.feature_export = true;
   request.region = read_esri_region(source, "geometry", "inSR");
   // It can turn the geometry off for a layer.
   if (source.has("layerQueries")) request.region.footprints.clear();
@@ -209,7 +209,7 @@ MapRequest read_export_tiles(Source& source) {
           std::max<Units>(detail::whole_units(on_earth / 256 / resolution), 1));
     };
     for (const Footprint& ground : region.footprints) {
-      level.times = std::max(level.times, across(ground.width) * across(ground.height));
+      level.repetitions = std::max(level.repetitions, across(ground.width) * across(ground.height));
     }
   }
   return tiles.empty() ? unknown_operation() : combine(std::move(tiles));

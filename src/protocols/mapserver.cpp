@@ -121,6 +121,13 @@ MapRequest read_cgi_query(Source& source) {
 std::optional<MapRequest> read_mapserver_mode(Source& source) {
   if (!source.server_may_be(ServerSoftware::mapserver)) return std::nullopt;
   const std::string_view mode = source.text("mode");
+  if (mode.empty()) {
+    // With no mode and no OGC service, MapServer browses, which draws a map.
+    const bool browses = !has_any(source, {"REQUEST", "SERVICE"}) &&
+                         has_any(source, {"mapsize", "mapext", "imgext"});
+    if (!browses) return std::nullopt;
+    return read_cgi_map(source);
+  }
   if (is_named(mode, {"tile"})) return read_cgi_tile(source);
   if (is_named(mode, {"map", "browse", "zoomin", "zoomout"})) return read_cgi_map(source);
   if (is_named(mode, {"nquery", "itemnquery", "featurequery", "featurenquery", "itemfeaturequery",
@@ -135,11 +142,6 @@ std::optional<MapRequest> read_mapserver_mode(Source& source) {
   }
   if (is_named(mode, {"legend", "legendicon", "scalebar", "reference", "coordinate"})) {
     return MapRequest(RequestKind::other);
-  }
-  // With no mode and no OGC service, MapServer browses, which draws a map.
-  if (mode.empty() && !has_any(source, {"REQUEST", "SERVICE"}) &&
-      has_any(source, {"mapsize", "mapext", "imgext"})) {
-    return read_cgi_map(source);
   }
   return std::nullopt;
 }

@@ -95,6 +95,14 @@ std::optional<double> nearest_double(Decimal number) {
 
 std::optional<double> parse_number(std::string_view text) {
   const bool is_negative = take_sign(text);
+  // The library is quicker over the many digits of a usual coordinate.
+  if (text.size() >= 12 && text.size() <= 19 && starts_with_digit(text)) {
+    double size = 0;
+    const char* const end = text.data() + text.size();
+    if (std::from_chars(text.data(), end, size, std::chars_format::fixed).ptr == end) {
+      return is_negative ? -size : size;
+    }
+  }
   const std::optional<Decimal> number = unsigned_decimal(text);
   const std::optional<double> size = number ? nearest_double(*number) : std::nullopt;
   if (!size) return std::nullopt;

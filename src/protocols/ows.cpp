@@ -81,8 +81,9 @@ void note_service_in_parameters(Source& source) {
     const Parameter* parameter = source.parameters().find(name);
     return parameter != nullptr ? parameter->value : std::string_view();
   };
+  const std::string_view version = first("VERSION");
   note_service(source.reading(), first("SERVICE"), first("REQUEST"),
-               first("VERSION").empty() ? first("WMTVER") : first("VERSION"));
+               version.empty() ? first("WMTVER") : version);
 }
 
 bool is_style_document(XmlNode root) { return is_element(root, "StyledLayerDescriptor"); }
@@ -140,6 +141,7 @@ XmlNode request_element(Source& source, const pugi::xml_document& document) {
 
 /// Clients often repeat a body's operation in the URL, with nothing for it to work on.
 bool only_repeats(Source& source, std::string_view operation, XmlNode root) {
+  if (!root) return false;
   const auto names = {"LAYERS",     "LAYER",          "QUERY_LAYERS", "SLD",        "SLD_BODY",
                       "TYPENAME",   "TYPENAMES",      "FEATUREID",    "RESOURCEID", "COVERAGE",
                       "IDENTIFIER", "STOREDQUERY_ID", "COVERAGEID",   "WIDTH"};
@@ -156,7 +158,7 @@ std::string_view requested_operation(Source& source) {
     return name.empty() || (operation != nullptr && operation->kind == RequestKind::metadata);
   };
   std::string_view chosen;
-  for (const Parameter& parameter : source.parameters()) {
+  for (const Parameter& parameter : source.parameters().candidates("REQUEST")) {
     if (!parameter.is("REQUEST") || !source.parameters().check({"REQUEST", {}, parameter.broken}))
       continue;
     const std::string_view name = detail::trim(parameter.value);

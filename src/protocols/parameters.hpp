@@ -4,7 +4,6 @@
 #include <absl/types/span.h>
 
 #include <array>
-#include <bitset>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -41,7 +40,7 @@ class Parameters {
   void add(std::string_view name, std::string_view value);
 
   /// The first of this name, in any letter case, or null. It checks nothing.
-  const Parameter* find(std::string_view name) const {
+  [[gnu::always_inline]] const Parameter* find(std::string_view name) const {
     for (const Parameter& parameter : candidates(name)) {
       if (parameter.is(name)) return &parameter;
     }
@@ -51,13 +50,20 @@ class Parameters {
 
   /// The value of a parameter that decides the price, in any letter case; none if it is absent.
   /// A broken value, or duplicates that differ, refuse the reading and give none.
-  std::optional<std::string_view> value(std::string_view name) const {
-    return candidates(name).empty() ? std::nullopt : agreed_value(name, false);
+  [[gnu::always_inline]] std::optional<std::string_view> value(std::string_view name) const {
+    return value_of(agreed(name, false));
   }
 
   /// The same for a value whose own letter case does not matter, such as `REQUEST`'s.
-  std::optional<std::string_view> keyword(std::string_view name) const {
-    return candidates(name).empty() ? std::nullopt : agreed_value(name, true);
+  [[gnu::always_inline]] std::optional<std::string_view> keyword(std::string_view name) const {
+    return value_of(agreed(name, true));
+  }
+
+  /// A run that holds every parameter of this name, and perhaps others.
+  [[gnu::always_inline]] absl::Span<const Parameter> candidates(std::string_view name) const {
+    const std::size_t hash = hash_of(name);
+    if ((has_hash_[hash / 64] >> hash % 64 & 1) == 0) return {};
+    return {&all_[runs_[hash].first], std::size_t{runs_[hash].last} - runs_[hash].first + 1};
   }
 
   /// For a parameter that may repeat: refuses the reading and returns false if it is broken.
@@ -70,22 +76,27 @@ class Parameters {
  private:
   /// Equal for names that are equal in any letter case. The readers ask for dozens of names that a
   /// request does not have, and this answers most of those without a search.
-  static std::size_t hash_of(std::string_view name) {
+  [[gnu::always_inline]] static std::size_t hash_of(std::string_view name) {
     if (name.empty()) return 0;
     const auto letter = [](char c) { return static_cast<std::size_t>(c & 0x1F); };
     return (letter(name.front()) * 5 + letter(name.back()) * 11 + name.size() * 3) % kHashes;
   }
 
-  /// A run of `all_` that holds every parameter of this name.
-  absl::Span<const Parameter> candidates(std::string_view name) const {
-    const std::size_t hash = hash_of(name);
-    if (!has_hash_[hash]) return {};
-    return {&all_[runs_[hash].first], std::size_t{runs_[hash].last} - runs_[hash].first + 1};
+  static std::optional<std::string_view> value_of(const Parameter* parameter) {
+    return parameter != nullptr ? std::optional(parameter->value) : std::nullopt;
   }
 
-  void append(const Parameter& parameter);
+  /// The first of this name; null if there is none, or if it has refused the reading.
+  [[gnu::always_inline]] const Parameter* agreed(std::string_view name, bool ignore_case) const {
+    const absl::Span<const Parameter> run = candidates(name);
+    return run.empty() ? nullptr : agreed_among(run, name, ignore_case);
+  }
+
+  void append(std::string_view name, std::string_view value, bool broken);
+  void decode_and_append(std::string_view name, std::string_view value);
   bool has_room(int status);
-  std::optional<std::string_view> agreed_value(std::string_view name, bool ignore_case) const;
+  const Parameter* agreed_among(absl::Span<const Parameter> run, std::string_view name,
+                                bool ignore_case) const;
 
   Reading& reading_;
   absl::InlinedVector<Parameter, 20> all_;
@@ -95,8 +106,8 @@ class Parameters {
     std::uint8_t first;
     std::uint8_t last;
   };
-  std::bitset<kHashes> has_hash_;
-  std::array<Run, kHashes> runs_;  // Set only where `has_hash_` is.
+  std::array<std::uint64_t, kHashes / 64> has_hash_ = {};  // A bit for each.
+  std::array<Run, kHashes> runs_;                          // Set only where `has_hash_` is.
 };
 
 }  // namespace tilegate::protocols

@@ -108,9 +108,10 @@ MapRequest read_get_print(Source& source) {
   MapRequest print = combine(std::move(maps));
   if (features.empty()) return print;
   print.atlas = true;
-  print.times = features.find('*') != features.npos
-                    ? HUGE_VAL
-                    : static_cast<double>(std::max<std::size_t>(count_words(features, ","), 1));
+  print.repetitions =
+      features.find('*') != features.npos
+          ? HUGE_VAL
+          : static_cast<double>(std::max<std::size_t>(count_words(features, ","), 1));
   return print;
 }
 

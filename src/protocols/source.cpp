@@ -8,18 +8,8 @@
 
 namespace tilegate::protocols {
 
-void Source::refuse(std::string_view name, std::string_view fault) {
+[[gnu::noinline]] void Source::refuse(std::string_view name, std::string_view fault) {
   if (!reading_.flaw) reading_.refuse(name, fmt::format("{} {}.", shown_name(name), fault));
-}
-
-void Source::require(std::initializer_list<std::string_view> names) {
-  for (const std::string_view name : names) {
-    if (!has(name)) refuse(name, "is missing");
-  }
-}
-
-std::string_view Source::text(std::string_view name) {
-  return detail::trim(parameters_.keyword(name).value_or(""));
 }
 
 std::string_view Source::text(std::initializer_list<std::string_view> synonyms) {
@@ -39,7 +29,7 @@ std::string_view Source::text(std::initializer_list<std::string_view> synonyms) 
 
 int Source::version() {
   std::optional<int> agreed;
-  for (const Parameter& parameter : parameters_) {
+  for (const Parameter& parameter : parameters_.candidates("VERSION")) {
     if (!parameter.is("VERSION") || !parameters_.check(parameter)) continue;
     const int given = parse_version(detail::trim(parameter.value));
     if (agreed.value_or(given) != given) return kConflictingVersions;
@@ -61,7 +51,8 @@ std::optional<std::int64_t> Source::integer(std::string_view name, std::string_v
 }
 
 std::int64_t Source::size(std::string_view name, std::string_view value) {
-  const std::size_t point = std::min(value.find('.'), value.size());
+  const auto point =
+      static_cast<std::size_t>(std::find(value.begin(), value.end(), '.') - value.begin());
   const std::string_view decimals = value.substr(std::min(point + 1, value.size()));
   const bool is_fractional = point > 0 && decimals.find_first_not_of('0') != decimals.npos &&
                              decimals.find_first_not_of("0123456789") == decimals.npos;

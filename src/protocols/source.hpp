@@ -59,12 +59,19 @@ class Source {
 
   /// Refuses with "`name` `fault`.", as in "WIDTH is missing."
   void refuse(std::string_view name, std::string_view fault);
-  void require(std::initializer_list<std::string_view> names);
+  void require(std::initializer_list<std::string_view> names) {
+    for (const std::string_view name : names) {
+      if (!has(name)) refuse(name, "is missing");
+    }
+  }
 
-  std::string_view text(std::string_view name);
+  /// Inline, so that a name's hash is a constant and an absent parameter costs next to nothing.
+  [[gnu::always_inline]] std::string_view text(std::string_view name) {
+    return detail::trim(parameters_.keyword(name).value_or(std::string_view()));
+  }
   /// Of a parameter with several names, which must agree.
   std::string_view text(std::initializer_list<std::string_view> synonyms);
-  bool has(std::string_view name) { return !text(name).empty(); }
+  [[gnu::always_inline]] bool has(std::string_view name) { return !text(name).empty(); }
   /// Whether it is there in exactly this letter case.
   bool has_exactly(std::string_view name) const;
 

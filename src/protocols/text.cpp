@@ -2,13 +2,15 @@
 
 #include <absl/strings/numbers.h>
 
+#include <charconv>
+
 namespace tilegate::protocols {
 
-Words split(std::string_view text, std::string_view separators) {
+[[gnu::flatten]] Words split(std::string_view text, std::string_view separators) {
   WordReader reader(text, separators);
   Words words;
   for (std::string_view word; words.size() <= kMaxWords && !(word = reader.next()).empty();) {
-    words.push_back(word);
+    words.emplace_back(word.data(), word.size());
   }
   return words;
 }
@@ -17,10 +19,6 @@ std::size_t count_words(std::string_view text, std::string_view separators) {
   std::size_t count = 0;
   for (WordReader reader(text, separators); !reader.next().empty();) ++count;
   return count;
-}
-
-bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
-  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
 }
 
 std::optional<std::vector<double>> parse_numbers(std::string_view text,
@@ -36,9 +34,14 @@ std::optional<std::vector<double>> parse_numbers(std::string_view text,
   return numbers;
 }
 
-std::optional<std::int64_t> parse_integer(std::string_view text) {
-  const std::string_view whole = detail::take_until(text, '.');
+[[gnu::flatten]] std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t integer = 0;
+  const char* const end = text.data() + text.size();
+  if (const auto read = std::from_chars(text.data(), end, integer);
+      read.ptr == end && read.ec == std::errc()) {
+    return integer;
+  }
+  const std::string_view whole = detail::take_until(text, '.');
   if (text.find_first_not_of('0') != text.npos ||
       !absl::SimpleAtoi(detail::to_absl(whole), &integer)) {
     return std::nullopt;

@@ -4,6 +4,7 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -18,6 +19,7 @@ namespace tilegate::protocols {
 
 using detail::equals_ignoring_case;
 using detail::is_named;
+using detail::is_space;
 
 using Words = absl::InlinedVector<std::string_view, 8>;
 
@@ -31,7 +33,9 @@ inline constexpr std::size_t kMaxWords = 1000;
 class WordReader {
  public:
   WordReader(std::string_view text, std::string_view separators)
-      : next_(text.data()), end_(text.data() + text.size()) {
+      : next_(text.data()),
+        end_(text.data() + text.size()),
+        only_separator_(separators.size() == 1 ? separators[0] : '\0') {
     for (const char c : separators) separators_[byte(c) / 64] |= std::uint64_t{1} << byte(c) % 64;
   }
 
@@ -39,8 +43,7 @@ class WordReader {
   std::string_view next() {
     const char* start = next_;
     while (start != end_ && (separates(*start) || is_space(*start))) ++start;
-    const char* stop = start;
-    while (stop != end_ && !separates(*stop)) ++stop;
+    const char* stop = end_of_word(start);
     next_ = stop;
     while (stop != start && is_space(stop[-1])) --stop;
     return {start, static_cast<std::size_t>(stop - start)};
@@ -48,11 +51,18 @@ class WordReader {
 
  private:
   static unsigned byte(char c) { return static_cast<unsigned char>(c); }
-  static bool is_space(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
   bool separates(char c) const { return (separators_[byte(c) / 64] >> byte(c) % 64 & 1) != 0; }
+
+  const char* end_of_word(const char* start) const {
+    if (only_separator_ == '\0')
+      return std::find_if(start, end_, [this](char c) { return separates(c); });
+    const std::string_view rest(start, static_cast<std::size_t>(end_ - start));
+    return start + std::min(rest.find(only_separator_), rest.size());
+  }
 
   const char* next_;
   const char* end_;
+  char only_separator_;                           // 0 if there are several.
   std::array<std::uint64_t, 4> separators_ = {};  // A bit for each byte.
 };
 
@@ -63,7 +73,9 @@ Words split(std::string_view text, std::string_view separators);
 /// How many words a list of any length has.
 std::size_t count_words(std::string_view text, std::string_view separators);
 
-bool starts_with_ignoring_case(std::string_view text, std::string_view prefix);
+inline bool starts_with_ignoring_case(std::string_view text, std::string_view prefix) {
+  return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
+}
 
 /// None unless all of `text` is one finite, decimal number. 19 significant digits are read.
 std::optional<double> parse_number(std::string_view text);

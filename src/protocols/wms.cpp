@@ -43,7 +43,7 @@ void prefer_square_pixels(std::vector<Footprint>& footprints, const MapRequest& 
 Region place_view(Source& source, const Box& box, std::string_view crs, AxisOrder order,
                   const MapRequest& request) {
   Region region = source.place_either_way(box, crs, order);
-  if (box.min_x < box.max_x && box.min_y < box.max_y) {
+  if (region.footprints.size() > 1 && box.min_x < box.max_x && box.min_y < box.max_y) {
     prefer_square_pixels(region.footprints, request);
   }
   return region;
@@ -58,8 +58,9 @@ void read_view(Source& source, MapRequest& request) {
 
 /// QGIS Server then exports the features in the box, and needs no size.
 bool asks_for_dxf(Source& source) {
+  const absl::Span<const Parameter> formats = source.parameters().candidates("FORMAT");
   return source.server_may_be(ServerSoftware::qgis) &&
-         std::any_of(source.parameters().begin(), source.parameters().end(), [](const auto& given) {
+         std::any_of(formats.begin(), formats.end(), [](const auto& given) {
            return given.is("FORMAT") && equals_ignoring_case(given.value, "application/dxf");
          });
 }
@@ -75,7 +76,7 @@ void add_frames(Source& source, MapRequest& request) {
   if (is_named(animated, {"layers"})) request.every_layer = true;
   char previous = ' ';
   for (const char sign : values) {
-    if (sign == ',' && previous != '\\') ++request.times;
+    if (sign == ',' && previous != '\\') ++request.repetitions;
     previous = sign;
   }
 }
@@ -158,8 +159,9 @@ void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request) {
 }
 
 Region read_wms_box(Source& source, std::string_view name, const MapRequest& request) {
-  if (!source.has(name)) return {};
-  const std::optional<Box> box = source.box(name, split(source.text(name), ","));
+  const std::string_view corners = source.text(name);
+  if (corners.empty()) return {};
+  const std::optional<Box> box = source.box(name, split(corners, ","));
   if (!box) return {};
 
   // The version says which of the two is read, and the axis order. Lenient servers read either.
@@ -186,9 +188,10 @@ Region read_wms_box(Source& source, std::string_view name, const MapRequest& req
 }
 
 void add_map_layers(Source& source, XmlNode posted_style, MapRequest& request) {
-  source.add_layers("LAYERS", split(source.text("LAYERS"), ","), request);
+  const std::string_view layers = source.text("LAYERS");
+  source.add_layers("LAYERS", split(layers, ","), request);
   // QGIS Server draws these too, though a layer only once.
-  if (source.server_may_be(ServerSoftware::qgis) && source.text("LAYER") != source.text("LAYERS")) {
+  if (source.server_may_be(ServerSoftware::qgis) && source.text("LAYER") != layers) {
     request.every_layer = request.layers.empty() && !source.server_is(ServerSoftware::qgis);
     source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
   }
@@ -206,7 +209,7 @@ MapRequest read_get_map(Source& source, XmlNode posted_style) {
   }
   MapRequest exported = request;
   exported.kind = RequestKind::features;
-  exported.bulk = true;
+  exported.feature_export = true;
   exported.every_layer = exported.every_layer || exported.layers.empty();
   if (request.width == 0 || source.server_is(ServerSoftware::qgis)) return exported;
   return combine({std::move(exported), std::move(request)});  // MapServer can draw a DXF too.

@@ -9,7 +9,7 @@ class CWaiting : public CInterface {
     folder.write("policy.yaml",
                  std::string(kCPolicy) + "pool: one\npools: [{name: one, slots: 1}]\n");
     reopen();
-    waiting.max_wait = -1;
+    waiting.flags = TILEGATE_WAIT_NONE;
   }
 
   OwnedAdmission admit_or_wait() {
@@ -45,13 +45,13 @@ TEST_F(CWaiting, ACancelledWaitCallsBackAndIsNotBilled) {
 
 TEST_F(CWaiting, ABlockingCallEndsWhenTheClientHasLeft) {
   const OwnedAdmission holder = admit_or_wait();
-  waiting.max_wait = 0;
-  waiting.has_client_left = [](void* /*context*/) { return true; };
+  waiting.flags = 0;
+  waiting.client_disconnected = [](void* /*context*/) { return true; };
   EXPECT_STREQ(facts_of(admit_or_wait()).outcome, "cancelled");
 }
 
 TEST_F(CWaiting, ADeferredSlotIsTakenOnlyWhenItIsAskedFor) {
-  waiting.flags = TILEGATE_WAIT_DEFER_SLOT;
+  waiting.flags |= TILEGATE_WAIT_DEFER_SLOT;
   OwnedAdmission first = admit_or_wait();
   OwnedAdmission second = admit_or_wait();
   ASSERT_TRUE(tilegate_admission_needs_slot(second.get()));

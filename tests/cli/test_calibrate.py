@@ -205,7 +205,7 @@ class Calibrate(CliTestCase):
         combined = '%h %l %u %t "%r" %>s %b "%{Referer}i" "%{User-Agent}i"'
         for more, options in ((" 25000", []), (' "-" 0.025', []),
                               (' 48001 "tiles@docker" "http://172.18.0.4:8080" 25ms', []),
-                              (" rt=0.125 tilegate_wait=100", []), (' "0.025"', []),
+                              (" rt=0.125 tilegate_wait_ms=100", []), (' "0.025"', []),
                               (' rt=0.900 uct="0.001" urt="0.300, 0.025"', []),
                               (" 1780315200.123 request_time=0.025", []),
                               (" 99 25", ["--log-format", combined + " %I %{ms}T"])):

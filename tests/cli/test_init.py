@@ -70,7 +70,7 @@ class Init(CliTestCase):
             text = (self.folder / host / name).read_text()
             self.assertIn("http://[::1]:80", text)
             self.assertIn("http://localhost:81/ows\n", advice)
-            self.assertNotRegex(text + advice, "secret|policy.yaml|:8090|:8000")
+            self.assertNotRegex(text + advice, "secret|policy.yaml|:8088|:8000")
             self.tilegate("check", "--strict", f"{host}/limits.yaml")
 
     def test_no_file_is_written_if_one_exists(self):
@@ -86,8 +86,8 @@ class Init(CliTestCase):
                 (["--upstream", "https://maps"], "without TLS"),
                 (["--upstream", "http://me:secret@maps"], "no user name"),
                 (["--upstream", "http://a;b"], "http://HOST:PORT"),
-                (["--upstream", "http://localhost:8090"], "both have port 8090"),
-                (["--upstream", "http://localhost:8091"], "both have port 8091"),
+                (["--upstream", "http://localhost:8088"], "both have port 8088"),
+                (["--upstream", "http://localhost:8089"], "both have port 8089"),
                 ([*UPSTREAM, "--listen", ":80"], "--listen as HOST:PORT"),
                 ([*UPSTREAM, "-"], "name the policy's file"),
                 ([*UPSTREAM, "Caddyfile"], "the host's file")):

@@ -54,7 +54,7 @@ class Plans(CliTestCase):
         for target in ([], [TILE]):
             found = self.as_json(*EXPLAIN, *WEBSITE, "--origin", "https://acme.example", *target)
             self.assert_holds(found, key="website", key_expires="2026-07-01T00:00:00+00:00",
-                              billed_from="2026-05-17T00:00:00+00:00")
+                              period_start="2026-05-17T00:00:00+00:00")
             [domain] = found["domains"]
             self.assertEqual(domain["outcome"], "allowed")
             self.assertEqual(domain["topped_up"]["quotas"][0]["limit"], 125)

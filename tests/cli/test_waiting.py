@@ -33,7 +33,7 @@ class Waiting(CliTestCase):
                          [{"name": "renderer", "slots": 1, "reserve": 0, "channels": ["c"]}])
         self.assertIn("holds at most 6 slots", self.tilegate("check", "policy.yaml").stdout)
         domain, = self.as_json("explain", "-p", "policy.yaml", "--consumer", "acme")["domains"]
-        self.assert_holds(domain, max_wait=2, pool="renderer", share=4, max_concurrent=6)
+        self.assert_holds(domain, max_wait_ms=2000, pool="renderer", share=4, max_concurrent=6)
 
     def test_requests_wait_for_their_bucket_and_are_printed_in_order(self):
         decisions = self.decisions([{"target": TILE, "ip": "192.0.2.1"}] * 4)
@@ -46,7 +46,7 @@ class Waiting(CliTestCase):
         self.assertEqual(self.waits(log), [0, 0, 1000, "overloaded"])
         self.assertEqual(self.as_json(*SIMULATE, "-", stdin=log)["pools"], {"renderer": {
             "slots": 1, "requests": 4, "waited": 1, "longest_wait_ms": 1000, "overloaded": 1,
-            "busy": 1.0}})
+            "utilization": 1.0}})
         self.tilegate(*SIMULATE, "-", "--expect", "c.waited == 1", "--expect",
                       "longest_wait_ms == 1000", stdin=log)
 

@@ -183,6 +183,19 @@ TEST(Gate, ReloadingUnderLoadLosesNoCount) {
   EXPECT_EQ(world.metered(), 20'000);
 }
 
+TEST(Gate, AReplacedPolicyCanBeFreedOnceNoAdmissionHasIt) {
+  World world(gold(quota_of(5)));
+  const std::weak_ptr<const Policy> first = world.gate.policy();
+  std::optional<Admission> open = world.admit(1);
+  world.gate.replace_policy(build(gold({})));
+  EXPECT_FALSE(world.gate.core().free_replaced_policy());
+  open.reset();
+  EXPECT_FALSE(first.expired());  // A request's thread must not be the one to free it.
+  EXPECT_TRUE(world.gate.core().free_replaced_policy());
+  EXPECT_TRUE(first.expired());
+  EXPECT_TRUE(world.admit(1).allowed());
+}
+
 TEST(Gate, ObserversHearPoliciesDecisionsAndRefunds) {
   struct Log : Observer {
     void on_decision(const Decision& decision) noexcept override {

@@ -4,6 +4,8 @@
 
 #include <string>
 
+#include "tilegate/detail/text.hpp"
+
 namespace tilegate::test {
 namespace {
 
@@ -27,6 +29,23 @@ TEST(ShortText, SeesADifferenceInAnyByteOrInSize) {
       std::string other = text;
       other[i] = '.';
       EXPECT_FALSE(detail::same_short(text, other)) << other;
+    }
+  }
+}
+
+TEST(ShortText, IgnoresTheCaseOfAsciiLettersAndOfNothingElse) {
+  for (const std::size_t size : {1U, 4U, 7U, 9U, 16U, 17U}) {
+    std::string a(size, 'x');
+    std::string b(size, 'X');
+    for (std::size_t at = 0; at < size; ++at) {
+      for (int byte = 0; byte < 256; ++byte) {
+        for (const int difference : {0, 0x01, 0x20, 0x80, 0xA0}) {
+          a[at] = static_cast<char>(byte);
+          b[at] = static_cast<char>(byte ^ difference);
+          ASSERT_EQ(detail::equals_ignoring_case(a, b), absl::EqualsIgnoreCase(a, b)) << a << b;
+        }
+      }
+      a[at] = b[at] = '-';
     }
   }
 }

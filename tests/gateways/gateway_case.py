@@ -71,8 +71,8 @@ class GatewayScenario(ServiceCase, scenario.Scenario):
 
     def start_host(self, policy_file, store_url):
         service, port = super().start_host(policy_file, store_url), free_port()
-        edits = {**self.edits, ":8000": f":{self.upstream.server_port}", ":8090": f":{port}",
-                 ":8091": f":{service}"}
+        edits = {**self.edits, ":8000": f":{self.upstream.server_port}", ":8088": f":{port}",
+                 ":8089": f":{service}"}
         for file in (manual.ROOT / "examples" / self.example).iterdir():
             text = file.read_text()
             for old, new in edits.items():

@@ -54,7 +54,7 @@ class LookingBack : public testing::Test {
     texts.reserve(day.runs.size());
     for (const admin::RefusalRun& run : day.runs) {
       texts.push_back(
-          fmt::format("{}-{} {} {}", time(run.first), time(run.last), run.count, run.limit));
+          fmt::format("{}-{} {} {}", time(run.first), time(run.last), run.count, run.cause));
     }
     return texts;
   }

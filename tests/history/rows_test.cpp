@@ -47,7 +47,7 @@ TEST_P(History, SplitsARequestOfSeveralQueriesAndOneForEveryLayer) {
   MapRequest request(RequestKind::tile);
   request.parts = {MapRequest(Tile{14}), MapRequest(Tile{14}), MapRequest(Tile{14})};
   request.parts[0].layers = {"roads"};
-  request.parts[0].times = 10;
+  request.parts[0].repetitions = 10;
   request.parts[1].layers = {"roads", "parcels"};
   request.parts[2].every_layer = true;
   EXPECT_EQ(site.gate.admit({"acme"}, "map", request).price().quota, 50);

@@ -24,7 +24,7 @@ class Waiting(NginxCase):
         self.settings["listen"] = "reuseport"
 
     def check_pace(self, store_url=""):
-        self.settings["log_format"] = "$tilegate_wait"
+        self.settings["log_format"] = "$tilegate_wait_ms"
         self.start(patient(40), store_url)
         began = time.monotonic()
         with ThreadPoolExecutor(11) as threads:
@@ -37,7 +37,7 @@ class Waiting(NginxCase):
         self.assertGreater(len(told), 0)
         scrape = self.send("/metrics", {}).body
         self.assertEqual(series(scrape, r'tilegate_waits_total\S*cause="bucket"\S*'), len(told))
-        self.assertEqual(series(scrape, "tilegate_wait_seconds_count"), len(told))
+        self.assertEqual(series(scrape, "tilegate_wait_duration_seconds_count"), len(told))
         self.assertEqual(self.balance()[1], 44)
 
     def test_workers_on_a_file_keep_the_buckets_pace_together(self):
@@ -63,7 +63,7 @@ class Waiting(NginxCase):
         self.assertEqual([self.ask("roomy").status for _ in range(2)], [200, 429])
 
     def test_shadow_mode_reports_the_wait_and_does_not_impose_it(self):
-        self.settings["log_format"] = "$tilegate_wait $tilegate_unenforced_wait"
+        self.settings["log_format"] = "$tilegate_wait_ms $tilegate_unenforced_wait_ms"
         self.start(patient("1/minute", enforce_percent=0))
         self.ask("roomy")
         self.assertNotIn("Server-Timing", self.ask("roomy").headers)

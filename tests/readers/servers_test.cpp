@@ -157,8 +157,8 @@ TEST(Templates, SizesAndBoxesCountWhenTheyHaveAUnit) {
 
 TEST(Templates, AFileCostsTheBytesThatAreAskedFor) {
   const Channels channels("{}",
-                          "{name: f, url_path: /f, bytes_per_unit: 65536, file_size: 6553600},"
-                          "{name: u, url_path: /u, bytes_per_unit: 65536},");
+                          "{name: f, url_path: /f, block_size: 65536, file_size: 6553600},"
+                          "{name: u, url_path: /u, block_size: 65536},");
   const auto ranged = [&](std::string_view range, std::string_view other = "Accept") {
     const std::array<http::Field, 2> headers = {{{"Range", range}, {other, "x"}}};
     return channels.filter().quote({"GET", "/f", headers}).price.value().quota;

@@ -30,7 +30,7 @@ http {{
     tilegate_store "{store}";
     client_body_temp_path temporary; proxy_temp_path temporary; fastcgi_temp_path temporary;
     scgi_temp_path temporary; uwsgi_temp_path temporary;
-    log_format outcomes "$status $tilegate_outcome $tilegate_wait $request_uri";
+    log_format outcomes "$status $tilegate_outcome $tilegate_wait_ms $request_uri";
     access_log access.log outcomes;
     server {{
         listen 127.0.0.1:{port} reuseport backlog=4096;

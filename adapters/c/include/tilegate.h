@@ -173,9 +173,11 @@ void tilegate_admit_async(tilegate_filter* filter, const tilegate_request* reque
 /// Waits for the buckets alone. A host with a cache looks there next, and calls
 /// `tilegate_wait_for_slot` on a miss.
 #define TILEGATE_WAIT_DEFER_SLOT 0x1u
+/// Takes a slot if one is free, and refuses a request that would have to wait.
+#define TILEGATE_WAIT_NONE 0x2u
 
 /// Returns true to cancel the wait.
-typedef bool tilegate_client_left_callback(void* context);
+typedef bool tilegate_disconnected_callback(void* context);
 
 /// What the host adds to the policy's rules for one request. It need only last for the call.
 typedef struct tilegate_wait_options {
@@ -185,11 +187,11 @@ typedef struct tilegate_wait_options {
   /// beyond that. 0 for an event loop.
   size_t workers;
   /// May be null. The blocking calls ask it ten times a second, on the thread that waits.
-  tilegate_client_left_callback* has_client_left;
+  tilegate_disconnected_callback* client_disconnected;
   void* client_context;
-  /// Microseconds, for bucket and slot together. It only shortens the policy's limits: 0 leaves
-  /// them as they are, and a negative number allows no wait.
-  int64_t max_wait;
+  /// The longest wait for bucket and slot together. It only shortens the policy's limits, and 0
+  /// leaves them as they are.
+  uint64_t max_wait_us;
   uint64_t flags;  ///< `TILEGATE_WAIT_*`
 } tilegate_wait_options;
 
@@ -215,7 +217,8 @@ tilegate_wait* tilegate_admit_or_wait_async(tilegate_filter* filter,
 bool tilegate_admission_needs_slot(const tilegate_admission* admission);
 
 /// Gets a slot for an admission that needs one, and hands any other back at once. One that gets
-/// none comes back answered and is not billed. Blocks as `tilegate_admit_or_wait` does.
+/// none comes back answered and is not billed. Blocks as `tilegate_admit_or_wait` does, and
+/// treats `options` and a lack of memory in the same way.
 ///
 /// It takes `admission` over, with its headers and facts: use the result in its place.
 tilegate_admission* tilegate_wait_for_slot(tilegate_admission* admission,
@@ -231,7 +234,8 @@ tilegate_wait* tilegate_wait_for_slot_async(tilegate_admission* admission,
 /// gets its admission as usual. Thread-safe, and never blocks. Takes null.
 void tilegate_wait_cancel(tilegate_wait* wait);
 
-/// It does not cancel, and may be called before the wait ends or by its callback. Takes null.
+/// It does not cancel, and may be called before the wait ends or by its callback, but not while
+/// `tilegate_wait_cancel` runs on another thread. Takes null.
 void tilegate_wait_free(tilegate_wait* wait);
 
 // ---- Responding ----
@@ -303,11 +307,11 @@ typedef struct tilegate_facts {
   int64_t retry_after;  ///< Seconds; 0 where no wait helps.
   uint64_t flags;       ///< `TILEGATE_FACTS_*`. More may come.
 
-  int64_t bucket_wait;      ///< Microseconds for which it has waited for its buckets.
-  int64_t pool_wait;        ///< Microseconds for which it has waited for a slot.
-  int64_t unenforced_wait;  ///< Microseconds of waiting that `enforce_percent` spared it.
-  const char* pool;         ///< The name of its channel's or domain's pool.
-  const char* key;          ///< The name of the API key, if it is one of the consumer's `keys`.
+  int64_t bucket_wait_us;      ///< Microseconds for which it has waited for its buckets.
+  int64_t pool_wait_us;        ///< Microseconds for which it has waited for a slot.
+  int64_t unenforced_wait_us;  ///< Microseconds of waiting that `enforce_percent` spared it.
+  const char* pool;            ///< The name of its channel's or domain's pool.
+  const char* key;             ///< The name of the API key, if it is one of the consumer's `keys`.
 } tilegate_facts;
 
 /// Fills in `facts`, whose `size` the caller sets, and zeroes the members that this library does

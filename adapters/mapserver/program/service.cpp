@@ -37,7 +37,7 @@ absl::Status Service::start() {
   return opened.status();
 }
 
-void Service::serve(const char* const* variables, std::function<bool()> has_client_left) {
+void Service::serve(const char* const* variables, std::function<bool()> client_disconnected) {
   const absl::StatusOr<mapserver::Gatekeeper*> opened = gatekeeper();
   if (!opened.ok()) return answer_failure(detail::from_absl(opened.status().message()));
   if (setting("TILEGATE_SERVE_METRICS") == "on") return serve_metrics((*opened)->filter());
@@ -47,7 +47,7 @@ void Service::serve(const char* const* variables, std::function<bool()> has_clie
   warn_of_few_workers((*opened)->filter(), *count);  // A reload may have added waits.
   WaitOptions waiting;
   waiting.workers = *count;
-  waiting.has_client_left = std::move(has_client_left);
+  waiting.client_disconnected = std::move(client_disconnected);
   (*opened)->serve(variables, waiting);
 }
 
@@ -77,7 +77,7 @@ absl::StatusOr<std::size_t> Service::workers() const {
 
 /// Only under FastCGI, where a request that waits occupies one of a fixed number of processes.
 void Service::warn_of_few_workers(const http::Filter& filter, std::size_t count) {
-  if (!persistent_ || has_warned_of_workers_ || !filter.has_waits()) return;
+  if (!persistent_ || has_warned_of_workers_ || !filter.waiting_enabled()) return;
   const std::shared_ptr<const Policy> policy = filter.gate().policy();
   std::size_t slots = 0;
   for (const Pool& pool : policy->definition().pools) slots += static_cast<std::size_t>(pool.slots);

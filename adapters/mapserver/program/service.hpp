@@ -21,8 +21,8 @@ class Service {
   /// Opens the policy if the process's own environment names one, and fails if that does.
   absl::Status start();
 
-  /// Writes the response to MapServer's standard output. `has_client_left` cancels a wait.
-  void serve(const char* const* variables, std::function<bool()> has_client_left = {});
+  /// Writes the response to MapServer's standard output. `client_disconnected` cancels a wait.
+  void serve(const char* const* variables, std::function<bool()> client_disconnected = {});
 
  private:
   void serve_metrics(const http::Filter& filter) const;

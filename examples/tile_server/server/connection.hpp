@@ -42,8 +42,8 @@ class Connection final : public Exchange, public std::enable_shared_from_this<Co
   asio::ip::address peer() const override { return peer_; }
   asio::any_io_executor executor() override { return stream_.get_executor(); }
 
-  void cancel_on_hang_up(tilegate::WaitHandle wait) override {
-    tilegate::beast::cancel_on_hang_up(stream_.socket(), weak_from_this(), std::move(wait));
+  void cancel_on_disconnect(tilegate::WaitHandle wait) override {
+    tilegate::beast::cancel_on_disconnect(stream_.socket(), weak_from_this(), std::move(wait));
   }
 
   void send(Response response) override {

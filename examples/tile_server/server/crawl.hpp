@@ -47,8 +47,8 @@ class Crawl : public std::enable_shared_from_this<Crawl> {
     const Request& request() const override { return request_; }
     asio::ip::address peer() const override { return crawl_->page_->peer(); }
     asio::any_io_executor executor() override { return crawl_->page_->executor(); }
-    void cancel_on_hang_up(tilegate::WaitHandle wait) override {
-      crawl_->page_->cancel_on_hang_up(std::move(wait));
+    void cancel_on_disconnect(tilegate::WaitHandle wait) override {
+      crawl_->page_->cancel_on_disconnect(std::move(wait));
     }
     void send(Response response) override { crawl_->count(response.result_int()); }
 

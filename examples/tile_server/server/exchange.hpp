@@ -31,7 +31,7 @@ class Exchange {
   virtual asio::any_io_executor executor() = 0;
 
   /// Cancels the wait if the client leaves before it has its response.
-  virtual void cancel_on_hang_up(tilegate::WaitHandle wait) = 0;
+  virtual void cancel_on_disconnect(tilegate::WaitHandle wait) = 0;
 
   /// Call it once. `request` is gone afterwards.
   virtual void send(Response response) = 0;

@@ -37,8 +37,8 @@ inline GeoBox wrapped(GeoBox box) {
   constexpr double kHair = 1e-7;
   if (!(longitude_span(box.west, box.east) < 360 - kHair)) return {-180, box.south, 180, box.north};
   const bool is_meridian = box.west == box.east;
-  box.west = std::remainder(box.west, 360);
-  box.east = std::remainder(box.east, 360);
+  if (std::abs(box.west) > 180) box.west = std::remainder(box.west, 360);
+  if (std::abs(box.east) > 180) box.east = std::remainder(box.east, 360);
   if (is_meridian) return box;
   if (box.west > 180 - kHair && box.east < box.west) box.west = -180;
   if (box.east < kHair - 180 && box.east < box.west) box.east = 180;

@@ -93,10 +93,10 @@ struct MapRequest {
 
   /// How many times the work is done, as for the tiles of an export or the pages of an atlas. It
   /// multiplies the price. It is 1 or more, and infinite if the request sets no limit.
-  double times = 1;
-  bool atlas = false;  ///< It is done once for each feature, so `max_features` limits `times`.
-  bool bulk =
-      false;  ///< An export of features, to which the server's `max_features` does not apply.
+  double repetitions = 1;
+  bool atlas =
+      false;  ///< It is done once for each feature, so `max_features` limits `repetitions`.
+  bool feature_export = false;  ///< The server's `max_features` does not apply to it.
 };
 
 }  // namespace tilegate

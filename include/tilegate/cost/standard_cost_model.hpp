@@ -52,7 +52,7 @@ class StandardCostModel final : public CostModel {
         request.layers.empty() || (request.layers.size() == 1 && settings_.layers.empty());
     return request.kind == RequestKind::tile && is_one_plain_layer && !request.every_layer &&
            request.tile.scale == 1 && request.tile.resolution == 0 && request.parts.empty() &&
-           request.times == 1 && !settings_.by_location;
+           request.repetitions == 1 && !settings_.by_location;
   }
 
   static detail::Amount constant(Units units) {
@@ -68,8 +68,8 @@ class StandardCostModel final : public CostModel {
 
   detail::Amount amount(const MapRequest& request, detail::EstimateState& state) const {
     const detail::Amount once = amount_once(request, state);
-    if (request.times <= 1) return once;
-    double times = request.times;
+    if (request.repetitions <= 1) return once;
+    double times = request.repetitions;
     if (request.atlas && settings_.max_features) {
       times = std::min(times, static_cast<double>(*settings_.max_features));
     }

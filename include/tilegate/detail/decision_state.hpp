@@ -61,6 +61,7 @@ struct DecisionState {
   const Account* account = nullptr;             ///< Null unless the policy lists the caller.
   const AccountTerms* account_terms = nullptr;  ///< Null unless the account has some.
   const ResolvedKey* key = nullptr;  ///< Null unless the request has one of the consumer's `keys`.
+  Key visitor;                       ///< The owner of its `per_visitor` counters, if it has those.
   const Plan* plan = nullptr;        ///< Null for an unlimited or unknown caller.
   PlanSource source = PlanSource::none;
 

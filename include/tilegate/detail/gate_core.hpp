@@ -57,6 +57,12 @@ class GateCore {
     for (const auto& observer : services_.observers) observer->on_policy(*policy);
   }
 
+  /// Frees the policy that was last replaced, if no admission has it. Returns whether it did.
+  bool free_replaced_policy() const {
+    const ForkSafeLock::Holder held(replacing_);
+    return snapshots_.free_previous();
+  }
+
   /// For each call of an `admit` that cannot wait.
   void note_call_that_cannot_wait(const Policy& policy) const noexcept {
     if (ABSL_PREDICT_FALSE(policy.compiled().has_waits)) warn_of_ignored_waits();
@@ -71,15 +77,19 @@ class GateCore {
 
   /// Runs the stages that need no counters. Never blocks.
   [[gnu::flatten]] Admission prepare(Held held, Inquiry& inquiry) const noexcept {
+    const CallerLookup found = needs_identity(inquiry)
+                                   ? look_up_caller(inquiry, *held->policy, *services_.store)
+                                   : CallerLookup();
+    const Instant now = services_.clock->now();
     Admission admission;
     admission.open_.snapshot = held.get();
     DecisionState& state = admission.state_;
     state.policy = held->policy.get();
     state.charge.anchor = std::move(held);
-    const bool accepted = check_route_and_caller(state, inquiry);
-    state.charge.now = services_.clock->now();
-    state.needs_store = accepted && check_access(state, inquiry.caller) &&
-                        check_flaw(state, inquiry) && check_limits_and_price(state, inquiry);
+    state.charge.now = now;
+    state.needs_store = check_route(state, inquiry) && identify(state, inquiry, found) &&
+                        check_access(state, inquiry.caller) && check_flaw(state, inquiry) &&
+                        check_limits_and_price(state, inquiry);
     if (is_observed(inquiry)) {
       admission.open_.announces_finish = announces_finish_;
       if (inquiry.request != nullptr) note_for_observers(state, *inquiry.request);
@@ -184,17 +194,21 @@ class GateCore {
                                                   : "The request cannot be read.");
   }
 
+  static bool needs_identity(const Inquiry& inquiry) {
+    return inquiry.flaw != Inquiry::Flaw::oversized && inquiry.purpose != Inquiry::Purpose::free &&
+           inquiry.domain != nullptr;
+  }
+
   /// Returns false if that has decided the request.
-  bool check_route_and_caller(DecisionState& state, const Inquiry& inquiry) const {
+  static bool check_route(DecisionState& state, const Inquiry& inquiry) {
     state.domain = inquiry.domain != nullptr ? inquiry.domain : &state.policy->compiled().no_domain;
     state.channel = inquiry.channel;
+    if (needs_identity(inquiry)) return true;
     if (inquiry.flaw == Inquiry::Flaw::oversized || inquiry.purpose == Inquiry::Purpose::free) {
       check_flaw(state, inquiry);
       return false;
     }
-    if (inquiry.domain == nullptr)
-      return state.refuse(Outcome::no_route, "Nothing is served here.");
-    return identify(state, inquiry, *services_.store);
+    return state.refuse(Outcome::no_route, "Nothing is served here.");
   }
 
   /// Returns whether the store must be asked.
@@ -209,7 +223,11 @@ class GateCore {
       state.charge.on_failure = FailMode::closed;
       return has_counters(state.charge);
     }
-    if (inquiry.reader != nullptr) inquiry.reader->read(inquiry);
+    if (inquiry.reader != nullptr) {
+      const RequestReader::Read read = inquiry.reader->read();
+      inquiry.request = read.request;
+      inquiry.flaw = read.flaw;
+    }
     return check_flaw(state, inquiry) && price_request(state, *inquiry.request) &&
            has_counters(state.charge);
   }
@@ -232,10 +250,10 @@ class GateCore {
   const std::size_t max_claims_ = services_.store->max_claims();
   const bool announces_finish_ =
       std::any_of(services_.observers.begin(), services_.observers.end(),
-                  [](const auto& observer) { return observer->hears_finish(); });
+                  [](const auto& observer) { return observer->needs_on_finish(); });
   mutable std::atomic<bool> has_warned_{false};
-  ForkSafeLock replacing_;
-  Published<Snapshot> snapshots_;
+  mutable ForkSafeLock replacing_;
+  mutable Published<Snapshot> snapshots_;
 };
 
 }  // namespace tilegate::detail

@@ -8,16 +8,16 @@
 
 namespace tilegate::detail {
 
-struct Inquiry;
+class RequestReader;
 
-/// Reads a request once its caller has been accepted, so that a stranger cannot cause that work.
-class RequestReader {
- public:
-  /// Sets the inquiry's `request` and `flaw`.
-  virtual void read(Inquiry& inquiry) noexcept = 0;
-
- protected:
-  ~RequestReader() = default;
+/// Whose counters a request would use.
+struct CallerLookup {
+  Key key;
+  Key visitor = {};  ///< Set if its API key has `per_visitor`.
+  /// For a name that the host has passed: what `accounts_by_name` has for it, and whether it has
+  /// anything.
+  const Account* account = nullptr;
+  bool is_listed = false;
 };
 
 /// What a gate is asked. Its pointers are into one policy, and need only last for the call.
@@ -38,14 +38,28 @@ struct Inquiry {
   const ResolvedDomain* domain = nullptr;  ///< Null is `no_route`.
   const MapRequest* request = nullptr;
   Purpose purpose = Purpose::charge;
-  const ResolvedChannel* channel = nullptr;
-  const Account* key_holder =
-      nullptr;  ///< The owner of the request's API key; beats `caller.name`.
   bool wrong_key = false;
   Flaw flaw = Flaw::none;
-  RequestReader* reader = nullptr;   ///< Set if `request` has yet to be read.
-  const ResolvedKey* key = nullptr;  ///< Set if the key of `key_holder` is one of its `keys`.
-  bool is_anticipated = false;  ///< The store has been told already that this key's holder comes.
+  const ResolvedChannel* channel = nullptr;
+  /// The owner of the request's API key. It beats `caller.name`.
+  const Account* key_holder = nullptr;
+  RequestReader* reader = nullptr;       ///< Set if `request` has yet to be read.
+  const ResolvedKey* key = nullptr;      ///< Set if the key of `key_holder` is one of its `keys`.
+  const CallerLookup* lookup = nullptr;  ///< Set if that has been done already.
+};
+
+/// Reads a request once its caller has been accepted, so that a stranger cannot cause that work.
+class RequestReader {
+ public:
+  struct Read {
+    const MapRequest* request;
+    Inquiry::Flaw flaw;
+  };
+
+  virtual Read read() noexcept = 0;
+
+ protected:
+  ~RequestReader() = default;
 };
 
 }  // namespace tilegate::detail

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstddef>
 #include <cstdint>
@@ -16,9 +17,12 @@ struct Decoded {
   bool broken = false;  ///< It has a NUL, or a `%` without two hex digits, which is kept as it is.
 };
 
+/// Text without these is the same once it is decoded, and is not broken.
+inline constexpr std::array<char, 3> kEscapeBytes = {'%', '+', '\0'};
+
 inline bool needs_decoding(std::string_view text) {
-  return std::any_of(text.begin(), text.end(), [](unsigned char c) {
-    return c <= '+' && (c == '%' || c == '+' || c == '\0');
+  return std::any_of(text.begin(), text.end(), [](char c) {
+    return c <= '+' && std::find(kEscapeBytes.begin(), kEscapeBytes.end(), c) != kEscapeBytes.end();
   });
 }
 

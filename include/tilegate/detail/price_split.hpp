@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "tilegate/inline_text.hpp"
+#include "tilegate/limits/key.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate::detail {
@@ -26,6 +27,7 @@ struct PriceSplit {
   std::shared_ptr<const std::vector<LayerShare>> all;
   InlineText<kShortName> only;
   bool only_is_listed = true;
+  Key row;  ///< What the history knows the row of `only` by; 0 if it was not worked out.
   mutable Units recorded = 0;  ///< What the history holds of the price.
 };
 

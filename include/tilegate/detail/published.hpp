@@ -2,6 +2,7 @@
 
 #include <absl/base/thread_annotations.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cstddef>
@@ -59,11 +60,20 @@ class Published {
     }
   }
 
+  /// Frees the value before the present one, unless a reader still has it. Returns whether it did.
+  /// It must not run beside `replace`.
+  bool free_previous() {
+    const auto is_unused = [](const Stripe& stripe) { return stripe.previous.use_count() == 1; };
+    if (!std::all_of(stripes_.begin(), stripes_.end(), is_unused)) return false;
+    for (Stripe& stripe : stripes_) stripe.previous.reset();
+    return true;
+  }
+
  private:
   struct alignas(64) Stripe {
     ForkSafeLock lock;
     std::shared_ptr<const T> copy ABSL_GUARDED_BY(lock);
-    // Kept until the next replacement, so that the writer frees it and no reader has to.
+    // Kept so that the writer frees it and no reader has to.
     std::shared_ptr<const T> previous;
   };
 

@@ -3,6 +3,7 @@
 // Names are short, and a call of the C library takes longer than two moves that overlap.
 
 #include <cstddef>
+#include <cstdint>
 #include <cstring>
 #include <string_view>
 
@@ -20,10 +21,23 @@ void copy_ends(std::string_view text, char* target) {
   std::memcpy(target + text.size() - kSize, &text[text.size() - kSize], kSize);
 }
 
-template <std::size_t kSize>
+template <typename Word>
+Word load_word(const char* bytes) {
+  Word word = 0;
+  std::memcpy(&word, bytes, sizeof word);
+  return word;
+}
+
+/// Compares `kWords` words at each end. GCC would call `memcmp` wherever it expects few requests.
+template <typename Word, std::size_t kWords = 1>
 bool same_ends(std::string_view a, std::string_view b) {
-  return std::memcmp(a.data(), b.data(), kSize) == 0 &&
-         std::memcmp(&a[a.size() - kSize], &b[a.size() - kSize], kSize) == 0;
+  Word differences = 0;
+  for (std::size_t at = 0; at < kWords * sizeof(Word); at += sizeof(Word)) {
+    const std::size_t from_end = a.size() - sizeof(Word) - at;
+    differences |= load_word<Word>(&a[at]) ^ load_word<Word>(&b[at]);
+    differences |= load_word<Word>(&a[from_end]) ^ load_word<Word>(&b[from_end]);
+  }
+  return differences == 0;
 }
 
 inline void copy_short(std::string_view text, char* target) {
@@ -37,8 +51,9 @@ inline void copy_short(std::string_view text, char* target) {
 inline bool same_short(std::string_view a, std::string_view b) {
   if (a.size() != b.size()) return false;
   if (a.empty()) return true;
-  if (is_two_ends<4>(a)) return same_ends<4>(a, b);
-  if (is_two_ends<8>(a)) return same_ends<8>(a, b);
+  if (is_two_ends<4>(a)) return same_ends<std::uint32_t>(a, b);
+  if (is_two_ends<8>(a)) return same_ends<std::uint64_t>(a, b);
+  if (is_two_ends<16>(a)) return same_ends<std::uint64_t, 2>(a, b);
   return a == b;
 }
 

@@ -48,7 +48,7 @@ using MakeStore = absl::FunctionRef<absl::StatusOr<std::shared_ptr<CounterStore>
 
 namespace tilegate::http {
 
-struct Awaited;
+struct Awaited;  // The library's own.
 
 /// Members may be added at the end.
 struct FilterOptions {
@@ -236,7 +236,7 @@ class Filter {
 
   /// Whether the policy in force has a pool or a `max_wait`. If not, the blocking `admit_or_wait`
   /// blocks no longer than `admit`. Never blocks.
-  bool has_waits() const noexcept;
+  bool waiting_enabled() const noexcept;
 
   /// Reads and prices a request, with no identity and no charge. A `tier` in the request brings
   /// that tier's `cost`. Never blocks.
@@ -259,6 +259,7 @@ class Filter {
   void upkeep();
 
   Gate& gate() const;
+  /// Where its requests wait. It is never null, and stays the same for as long as the filter lives.
   const std::shared_ptr<Queue>& queue() const;
 
  private:

@@ -47,7 +47,9 @@ class Calendar {
 
   Month month(UnixSeconds time) const { return month_of(period(PeriodUnit::month, time)); }
 
-  /// The same for a consumer whose months start on `billing_day`, from 1 to 31.
+  // In the calls below, `billing_day` must be from 1 to 31.
+
+  /// `period` for a consumer whose months start on `billing_day`.
   Period period(PeriodUnit unit, UnixSeconds time, int billing_day) const {
     return billing_day == 1 || unit != PeriodUnit::month
                ? period(unit, time)

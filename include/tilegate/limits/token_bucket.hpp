@@ -164,16 +164,13 @@ constexpr BucketState credit(const Bucket& bucket, BucketState state, Units unit
   return state.tokens < bucket.burst ? state : full_bucket(bucket, state.updated);
 }
 
+namespace detail {
+
 /// The debt, 0 or more, that a bucket would have at `now` if it had not been charged since it was
 /// in the state `reserved`.
 constexpr Units debt_left(const Bucket& bucket, const BucketState& reserved, Micros now) {
   return std::max<Units>(-refill(bucket, reserved, now).tokens, 0);
 }
 
-/// How many of a cancelled reservation's `units` go back to a refilled bucket. Any debt beyond the
-/// reservation's `debt_left` belongs to later reservations, whose times are fixed already.
-constexpr Units returnable(const BucketState& state, Units units, Units own_debt) {
-  return std::clamp<Units>(units + own_debt + state.tokens, 0, units);
-}
-
+}  // namespace detail
 }  // namespace tilegate

@@ -48,7 +48,7 @@ class AuditLog final : public Observer {
 
   void on_refusal(const Decision& decision, const Caller& caller,
                   const MapRequest* request) noexcept override;
-  bool hears_finish() const noexcept override { return false; }
+  bool needs_on_finish() const noexcept override { return false; }
   void on_policy(const Policy& policy) noexcept override;
   void on_reload_failure(const absl::Status& errors) noexcept override;
 

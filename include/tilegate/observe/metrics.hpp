@@ -19,7 +19,7 @@ class Queue;
 
 namespace detail {
 class MetricsTable;
-struct MetricsRow;
+struct MetricsDetails;
 }  // namespace detail
 
 /// The `Content-Type` of `Metrics::text`.
@@ -57,11 +57,10 @@ class Metrics final : public Observer {
   /// `flush_pending`: what is unbilled then is counted as lost. Never waits for the network.
   void sample(const Gate& gate);
 
-  void annotate(detail::DecisionState& state, const MapRequest& request) noexcept override;
   void on_decision(const Decision& decision) noexcept override;
   void on_refund(const Decision& decision, Price refunded) noexcept override;
   void on_slot_release(const Decision& decision, Micros held) noexcept override;
-  bool hears_finish() const noexcept override { return false; }
+  bool needs_on_finish() const noexcept override { return false; }
   void on_policy(const Policy& policy) noexcept override;
   void on_reload_failure(const absl::Status& errors) noexcept override;
 
@@ -74,7 +73,8 @@ class Metrics final : public Observer {
  private:
   struct State;
   explicit Metrics(std::unique_ptr<State> state);
-  void count_waits(const Decision& decision, detail::MetricsRow& row) const noexcept;
+  void annotate(detail::DecisionState& state, const MapRequest& request) noexcept override;
+  void count_waits(const Decision& decision, detail::MetricsDetails& details) const noexcept;
   void note_unbilled(const Decision& decision) const noexcept;
 
   std::unique_ptr<State> state_;

@@ -36,7 +36,7 @@ class Observer {
   virtual void on_finish(const Decision& /*decision*/, const Result* /*result*/) noexcept {}
 
   /// False says that `on_finish` does nothing, which lets a gate skip it. Asked once, at the start.
-  virtual bool hears_finish() const noexcept { return true; }
+  virtual bool needs_on_finish() const noexcept { return true; }
 
   /// A policy has taken effect, the gate's first included.
   virtual void on_policy(const Policy& /*policy*/) noexcept {}

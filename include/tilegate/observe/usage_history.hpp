@@ -10,6 +10,7 @@
 
 namespace tilegate {
 
+/// Members may be added at the end.
 struct UsageHistoryOptions {
   /// Whether a process starts a thread to write, at its first request. If not, the host calls
   /// `upkeep` about once a second.
@@ -34,10 +35,12 @@ class UsageHistory final : public Observer {
   /// been written waits for the next call.
   absl::Status flush();
 
-  /// Calls `flush` if that is due and there is no thread to do it.
+  /// Calls `flush` if that is due and there is no thread to do it, and then blocks on the store.
+  /// A failure goes to `write_log`.
   void upkeep() noexcept;
 
   /// Writes what waits for the last time. Where a thread does that, gives it three seconds at most.
+  /// Without one, it blocks as `flush` does.
   void close() noexcept;
 
   /// Passes on why writes have failed since the last call. Never waits for the store.
@@ -45,12 +48,12 @@ class UsageHistory final : public Observer {
 
   void on_decision(const Decision& decision) noexcept override;
   void on_refund(const Decision& decision, Price refunded) noexcept override;
-  bool hears_finish() const noexcept override { return false; }
-  void annotate(detail::DecisionState& state, const MapRequest& request) noexcept override;
+  bool needs_on_finish() const noexcept override { return false; }
 
  private:
   struct State;
   explicit UsageHistory(std::unique_ptr<State> state);
+  void annotate(detail::DecisionState& state, const MapRequest& request) noexcept override;
 
   std::unique_ptr<State> state_;
 };

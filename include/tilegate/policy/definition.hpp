@@ -162,7 +162,7 @@ struct Channel {
   std::optional<Setting> pool = {};  ///< A pool's name or `none`, in place of the domain's.
   ServerSoftware server = ServerSoftware::any;
   /// For a channel of files: a request is charged once for each this many bytes that it asks for.
-  std::optional<std::int64_t> bytes_per_unit = {};
+  std::optional<std::int64_t> block_size = {};
   std::optional<std::int64_t> file_size = {};  ///< Bytes in its largest file.
 };
 

@@ -137,13 +137,14 @@ inline bool went_to_overflow(const Claim& claim, const Receipt& receipt) {
   return receipt.overflowed && claim.owner.kind == OwnerKind::anonymous;
 }
 
+/// Whether any of its claims may go to `Owner::overflow()`.
 inline bool has_anonymous_claim(const Charge& charge) {
   return std::any_of(charge.claims.begin(), charge.claims.end(),
                      [](const Claim& claim) { return claim.owner.kind == OwnerKind::anonymous; });
 }
 
 /// `Receipt::wait` for a charge that fits, given the states from before it is spent.
-inline Micros reserved_wait(const Charge& charge, const Receipt& before) {
+inline Micros reservation_wait(const Charge& charge, const Receipt& before) {
   const bool spends = charge.intent == Intent::spend || charge.intent == Intent::shadow;
   if (charge.max_wait <= 0 || !spends) return 0;
   Micros longest = 0;
@@ -169,13 +170,27 @@ struct Refund {
   Units bucket = 0;  ///< To each claim's bucket, as far as it has room.
   Units quota = 0;   ///< To each quota that is still in the period that the receipt shows.
   Units meter = 0;   ///< To the meter of the charge's month.
-  /// The request never started, so each bucket gets back only what is `returnable`.
+  /// The request never started, so each bucket gets back only its `refundable_units`.
   bool cancels_reservation = false;
 };
 
-/// The `own_debt` that `returnable` needs, for a bucket that a receipt showed as `charged`.
+namespace detail {
+
+/// How much of a bucket's debt a refund may undo. `charged` is the bucket in the receipt.
 inline Units own_debt(const Bucket& bucket, const BucketState& charged, const Refund& refund) {
   return refund.cancels_reservation ? debt_left(bucket, charged, refund.now.monotonic) : kMaxTotal;
+}
+
+}  // namespace detail
+
+/// How many units a refund gives to a bucket that is now `refilled`, and that the receipt showed as
+/// `charged`. Any debt beyond a cancelled reservation's own belongs to later reservations, whose
+/// times are fixed already, so it stays.
+inline Units refundable_units(const Bucket& bucket, const BucketState& refilled,
+                              const BucketState& charged, const Refund& refund) {
+  return std::clamp<Units>(
+      refund.bucket + detail::own_debt(bucket, charged, refund) + refilled.tokens, 0,
+      refund.bucket);
 }
 
 }  // namespace tilegate

@@ -170,8 +170,8 @@ class StoreAdmin {
   /// Blocks; fails if the store cannot be reached.
   virtual absl::StatusOr<StoreHealth> health() = 0;
 
-  /// The same as `usage` for the consumer with this id. Write it if the store can find one
-  /// consumer faster than it can list all.
+  /// The same as `usage` for the consumer with this id; an unknown one has no rows. Write it if
+  /// the store can find one consumer faster than it can list all.
   virtual absl::StatusOr<std::vector<Usage>> usage_of_consumer(Month month, const std::string& id) {
     absl::StatusOr<std::vector<Usage>> all = usage(month);
     if (!all.ok()) return all;

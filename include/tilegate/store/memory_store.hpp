@@ -73,8 +73,7 @@ class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
     blocks_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE,
                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (blocks_ == MAP_FAILED) throw std::bad_alloc();
-    // With small pages, a charge among many callers mostly waits for the TLB.
-    madvise(blocks_, size_, MADV_HUGEPAGE);
+    choose_page_sizes();
     attach({head_.get(), static_cast<detail::Block*>(blocks_), &head_->partitions});
   }
   MemoryStore(const MemoryStore&) = delete;
@@ -96,6 +95,22 @@ class MemoryStore final : public detail::TableStore<detail::ThreadGuard> {
 
  private:
   using Head = detail::TableHead<detail::ThreadGuard>;
+
+  /// Huge pages spare a charge its wait for the TLB. But on a virtual machine the first touch of
+  /// one can take 50 ms, so only the first few are huge, and those are touched here.
+  void choose_page_sizes() const {
+    constexpr std::size_t kHugePage = 2 << 20;
+    constexpr std::size_t kHugePart = 2 * kHugePage;  // It holds some 15,000 consumers.
+    madvise(blocks_, size_, MADV_NOHUGEPAGE);
+    void* start = blocks_;
+    std::size_t room = size_;
+    const bool is_large = head_->partitions[detail::named_partition].shards == detail::kMaxShards;
+    if (!is_large || std::align(kHugePage, kHugePart, start, room) == nullptr) return;
+    madvise(start, kHugePart, MADV_HUGEPAGE);
+    for (std::size_t at = 0; at < kHugePart; at += kHugePage) {
+      static_cast<volatile char*>(start)[at] = 0;
+    }
+  }
 
   void on_full(const Charge& charge, Receipt& receipt) noexcept override {
     if (charge.intent == Intent::record) return;  // Its sender keeps the units.

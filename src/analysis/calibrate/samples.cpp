@@ -21,8 +21,7 @@ constexpr std::size_t kMostLayersOfKind = 100;
 bool is_plain_layer(std::string_view name) {
   return !name.empty() && name.size() <= kMaxNameSize &&
          !detail::is_named(name, {"all", "*", "<<"}) &&
-         std::none_of(name.begin(), name.end(), absl::ascii_iscntrl) &&
-         policy_file::is_utf8(std::string(name));
+         std::none_of(name.begin(), name.end(), absl::ascii_iscntrl) && policy_file::is_utf8(name);
 }
 
 bool names_its_layers(const MapRequest& request) {
@@ -64,7 +63,8 @@ std::string_view TimeSamples::take(const RecordedRequest& request) {
   const std::optional<std::uint8_t> zoom = detail::zoom_of(quote.request);
   const MapRequest& asked = quote.request;
   const bool is_query = asked.kind == RequestKind::features && !asked.hits_only && !asked.join;
-  if (!(zoom || is_query) || !quote.price || asked.times > 1) return "for no tile, map or features";
+  if (!(zoom || is_query) || !quote.price || asked.repetitions > 1)
+    return "for no tile, map or features";
   if (!names_its_layers(quote.request)) return "that do not name their layers one by one";
 
   RenderKind kind = {quote.channel, {}, is_query ? kFeatureQuery : *zoom};

@@ -66,7 +66,7 @@ LogColumn LogColumn::of_variable(std::string name) {
       {"query_string", LogField::query},
       {"status", LogField::status},
       {"upstream_cache_status", LogField::cache_status},
-      {"tilegate_wait", LogField::waited_milliseconds},
+      {"tilegate_wait_ms", LogField::waited_milliseconds},
       {"request_time", LogField::seconds},
       {"request_time_ms", LogField::milliseconds},
       {"upstream_response_time", LogField::upstream_seconds},

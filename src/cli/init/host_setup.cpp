@@ -105,9 +105,9 @@ HostSetup::HostSetup(const InitCommand& command) {
     files.push_back(
         {name, absl::StrReplaceAll(std::string(text),
                                    {{"127.0.0.1:8000", upstream.server.to_string()},
-                                    {"127.0.0.1:8090", listen.to_string()},
-                                    {"127.0.0.1:8091", service.to_string()},
-                                    {"http://:8090", fmt::format("http://:{}", listen.port)},
+                                    {"127.0.0.1:8088", listen.to_string()},
+                                    {"127.0.0.1:8089", service.to_string()},
+                                    {"http://:8088", fmt::format("http://:{}", listen.port)},
                                     {"bind 127.0.0.1", "bind " + listen.host},
                                     {"policy.yaml", policy},
                                     {"MODULE_PATH", module}})});

@@ -67,7 +67,7 @@ Json summary_json(const Summary& summary, bool with_baseline) {
     json["pools"][name] = {
         {"slots", pool.slots},           {"requests", pool.requests},
         {"waited", pool.waited},         {"longest_wait_ms", millis_rounded_up(pool.longest_wait)},
-        {"overloaded", pool.overloaded}, {"busy", pool.busy()}};
+        {"overloaded", pool.overloaded}, {"utilization", pool.busy()}};
   }
   return json;
 }

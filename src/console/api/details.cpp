@@ -1,7 +1,6 @@
 #include "console/api/details.hpp"
 
-#include <array>
-
+#include "admin/describe.hpp"
 #include "admin/lookup.hpp"
 #include "console/api/saving.hpp"
 #include "policy/write.hpp"
@@ -23,7 +22,7 @@ Json rules_json(const detail::Plan* plan) {
 void add_limits(Json& details, const Policy& policy, const detail::Plan* plan) {
   details["tier"] = plan != nullptr && plan->tier() != nullptr ? Json(plan->tier()->name) : Json();
   details["rules"] = rules_json(plan);
-  details["price"] = sample_price(policy, plan);
+  details["sample_tile_price"] = sample_price(policy, plan);
 }
 
 void add_tier_users(Json& details, const admin::Snapshot& snapshot, const std::string& tier) {
@@ -39,14 +38,12 @@ void add_tier_users(Json& details, const admin::Snapshot& snapshot, const std::s
 }
 
 void add_account(Json& details, const admin::Snapshot& snapshot, const detail::Account& account) {
-  constexpr std::array<std::string_view, 6> kSources = {"none",  "own_rules", "own_tier",
-                                                        "group", "host_tier", "default_tier"};
   add_limits(details, *snapshot.policy(), account.plan);
-  details["source"] = kSources[static_cast<std::size_t>(account.source)];
+  details["source"] = admin::source_name(account.source);
   details["source_group"] = account.group != nullptr ? Json(account.group->name) : Json();
   details["groups"] = snapshot.groups_of(account.consumer->name);
   details["active"] = account.consumer->active;
-  details["expired"] = snapshot.policy()->compiled().terms_of(account.id).expires <=
+  details["expired"] = snapshot.policy()->compiled().terms_of(account.id()).expires <=
                        SystemClock().now().unix_seconds();
 }
 

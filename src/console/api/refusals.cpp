@@ -38,7 +38,7 @@ Reply list_refusals(Call& call) {
                      {"key", run.key},
                      {"rule", run.rule},
                      {"scope", run.scope},
-                     {"limit", run.limit}});
+                     {"cause", run.cause}});
   }
   Json body = page.json(std::move(items));
   body.update({{"date", absl::FormatCivilTime(query.day)},

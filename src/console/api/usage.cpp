@@ -80,7 +80,7 @@ Reply get_session(Call& call) {
        {"policy_error", state.files.ok() ? Json() : Json(std::string(state.files.message()))},
        {"timezone", policy.definition().timezone.value},
        {"domains", std::move(domains)},
-       {"price", sample_price(policy, nullptr)}});
+       {"sample_tile_price", sample_price(policy, nullptr)}});
 }
 
 Reply list_usage(Call& call) {

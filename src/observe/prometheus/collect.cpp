@@ -16,11 +16,13 @@ namespace {
 
 constexpr std::array<const char*, 3> kFailModeNames = {"open", "local", "closed"};
 
-std::string tenant_label(const MetricsRow& row, const AccountsById& accounts) {
+std::string tenant_label(const MetricsRow& row, const MetricsDetails& details,
+                         const AccountsById& accounts) {
   if (row.kind == TenantKind::anonymous) return "(anonymous)";
   if (row.kind == TenantKind::other) return "(other)";
-  const auto listed = accounts.find(row.tenant.view());
-  return label_text(listed != accounts.end() ? listed->second->consumer->name : row.tenant.view());
+  const auto listed = accounts.find(details.tenant.view());
+  return label_text(listed != accounts.end() ? listed->second->consumer->name
+                                             : details.tenant.view());
 }
 
 /// Gathers the series that come from rows.
@@ -36,8 +38,8 @@ class RowSeries {
     errors_.add({}, 0);
   }
 
-  void add(const MetricsRow& row, const std::string& tenant) {
-    const std::string domain = label_text(row.domain.view());
+  void add(const MetricsRow& row, const MetricsDetails& details, const std::string& tenant) {
+    const std::string domain = label_text(details.domain.view());
     const auto add_if_any = [&](Family& family, const char* label, std::string_view value,
                                 std::uint64_t count, bool even_zero = false) {
       if (count == 0 && !even_zero) return;
@@ -48,26 +50,27 @@ class RowSeries {
     for (std::size_t i = 0; i < kOutcomeNames.size(); ++i) {
       const bool is_usual = static_cast<Outcome>(i) <= Outcome::quota_exhausted;
       const std::uint64_t quick = static_cast<Outcome>(i) == Outcome::allowed ? quickly_allowed : 0;
-      add_if_any(decisions_, "outcome", kOutcomeNames[i], row.decisions[i] + quick, is_usual);
-      add_if_any(unenforced_, "outcome", kOutcomeNames[i], row.unenforced[i]);
+      add_if_any(decisions_, "outcome", kOutcomeNames[i], details.decisions[i] + quick, is_usual);
+      add_if_any(unenforced_, "outcome", kOutcomeNames[i], details.unenforced[i]);
     }
     for (std::size_t i = 0; i <= kNoZoom; ++i) {
       const std::string zoom = i == kNoZoom ? "none" : std::to_string(i);
       add_if_any(units_, "zoom", zoom, row.units[i]);
       // Wherever there are units, so that a query can subtract the one from the other.
-      add_if_any(refunded_, "zoom", zoom, row.refunded[i], row.units[i] > 0);
+      add_if_any(refunded_, "zoom", zoom, details.refunded[i], row.units[i] > 0);
     }
     for (std::size_t i = 0; i < kFailModeNames.size(); ++i) {
-      if (row.degraded[i] == 0) continue;
-      degraded_.add({{"domain", domain}, {"mode", kFailModeNames[i]}}, row.degraded[i]);
+      if (details.degraded[i] == 0) continue;
+      degraded_.add({{"domain", domain}, {"mode", kFailModeNames[i]}}, details.degraded[i]);
     }
     for (std::size_t i = 0; i < kWaitCauses.size(); ++i) {
-      add_if_any(waits_, "cause", kWaitCauses[i], row.waits[i]);
-      add_if_any(time_waited_, "cause", kWaitCauses[i], row.time_waited[i]);
+      add_if_any(waits_, "cause", kWaitCauses[i], details.waits[i]);
+      add_if_any(time_waited_, "cause", kWaitCauses[i], details.time_waited[i]);
     }
-    if (row.slot_time > 0) slot_time_.add({{"tenant", tenant}, {"domain", domain}}, row.slot_time);
-    errors_.add({}, row.store_errors);
-    for (std::size_t i = 0; i < latencies_.size(); ++i) latencies_[i] += row.latencies[i];
+    if (details.slot_time > 0)
+      slot_time_.add({{"tenant", tenant}, {"domain", domain}}, details.slot_time);
+    errors_.add({}, details.store_errors);
+    for (std::size_t i = 0; i < latencies_.size(); ++i) latencies_[i] += details.latencies[i];
     latency_sum_ += row.latency_sum;
   }
 
@@ -95,7 +98,7 @@ class RowSeries {
                                    "Charges for which the store was down, late or full.");
   Family waits_ = Family::counter("tilegate_waits_total", "Requests that waited, by what for.");
   Family time_waited_ =
-      Family::counter("tilegate_waited_seconds_total", "How long those waited.").in_seconds();
+      Family::counter("tilegate_wait_seconds_total", "How long those waited.").in_seconds();
   Family slot_time_ =
       Family::counter("tilegate_slot_seconds_total", "How long requests held slots.").in_seconds();
   std::array<std::uint64_t, kLatencyBounds.size() + 1> latencies_{};
@@ -116,7 +119,7 @@ void add_totals(const MetricsTotals& totals, const Policy& policy, Families& fam
       .add({}, totals.audit_losses)
       .move_to(families);
   if (!policy.compiled().has_waits) return;
-  families.push_back(histogram_of_times("tilegate_wait_seconds",
+  families.push_back(histogram_of_times("tilegate_wait_duration_seconds",
                                         "The whole wait of each request that had to wait.",
                                         totals.waits, kWaitBounds, totals.time_waited));
 }
@@ -163,7 +166,8 @@ std::vector<::prometheus::MetricFamily> collect_metrics(Metrics& metrics, const 
   detail::add_expiry_gauges(*policy, gate.clock().now().unix_seconds(), table.capacity(), families);
   detail::RowSeries series(*policy);
   for (const detail::MetricsRow* row : table.rows()) {
-    series.add(*row, detail::tenant_label(*row, accounts));
+    const detail::MetricsDetails& details = table.details_of(*row);
+    series.add(*row, details, detail::tenant_label(*row, details, accounts));
   }
   series.move_to(families);
   detail::add_totals(table.totals(), *policy, families);

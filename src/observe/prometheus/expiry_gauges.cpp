@@ -12,7 +12,7 @@ void add_expiry_gauges(const Policy& policy, UnixSeconds now, std::size_t room,
   const CompiledPolicy& compiled = policy.compiled();
   std::vector<std::tuple<UnixSeconds, std::string_view, std::string_view>> coming;
   for (const Account& account : compiled.accounts) {
-    const UnixSeconds own = account.has_terms ? compiled.terms_of(account.id).expires : kNever;
+    const UnixSeconds own = account.has_terms ? compiled.terms_of(account.id()).expires : kNever;
     if (!account.active || own <= now) continue;
     const Consumer& consumer = *account.consumer;
     if (own != kNever) coming.emplace_back(own, consumer.name, "");

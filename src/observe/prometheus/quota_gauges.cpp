@@ -18,19 +18,21 @@ class QuotaChoice {
   }
 
   /// Only its row tells of a name that the policy does not list, and of its tier.
-  void add_seen(const MetricsRow& row, const AccountsById& accounts) {
-    const auto domain = policy_.domains_by_name.find(row.domain.view());
-    if (row.tenant.view().empty() || domain == policy_.domains_by_name.end()) return;
-    if (const auto listed = accounts.find(row.tenant.view()); listed != accounts.end()) {
+  void add_seen(const MetricsRow& row, const MetricsDetails& details,
+                const AccountsById& accounts) {
+    const auto domain = policy_.domains_by_name.find(details.domain.view());
+    if (details.tenant.view().empty() || domain == policy_.domains_by_name.end()) return;
+    if (const auto listed = accounts.find(details.tenant.view()); listed != accounts.end()) {
       add_listed(*listed->second, *domain->second);
     } else if (row.kind == TenantKind::unlisted) {
       const Plan* passed = tiers_[row.host_tier.load()];
-      add(row.tenant.view(), passed != nullptr ? passed : policy_.default_plan, *domain->second);
+      add(details.tenant.view(), passed != nullptr ? passed : policy_.default_plan,
+          *domain->second);
     }
   }
 
   void add_listed(const Account& account, const ResolvedDomain& domain) {
-    if (account.active) add(account.id, account.plan, domain);
+    if (account.active) add(account.id(), account.plan, domain);
   }
 
   std::vector<ConsumerCounters>& consumers() { return consumers_; }
@@ -120,7 +122,8 @@ void add_quota_gauges(const MetricsTable& table, const Gate& gate,
                       Families& families) {
   const CompiledPolicy& compiled = policy->compiled();
   QuotaChoice choice(compiled, table.capacity());
-  for (const MetricsRow* row : table.rows()) choice.add_seen(*row, accounts);
+  for (const MetricsRow* row : table.rows())
+    choice.add_seen(*row, table.details_of(*row), accounts);
   for (const Account& account : compiled.accounts) {
     for (const ResolvedDomain& domain : compiled.domains) choice.add_listed(account, domain);
   }

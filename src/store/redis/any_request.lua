@@ -18,7 +18,7 @@ local MEAN_MONTH = 2629746
 
 -- The request in hand. `clock` is in microseconds, `second` is its whole seconds, and `wall` is the
 -- caller's Unix time, which quotas follow. Negative units are given back. If it is `judged`, it
--- counts only if the price fits. `max_wait` and `own_debt` are as in token_bucket.hpp.
+-- counts only if the price fits. `max_wait` and `own_debt` are as in charge.hpp.
 local request, operation, judged, clock, second, wall, bucket_units, quota_units, meter_units, meter_expiry
 local max_wait, own_debt, has_written, misdated
 

@@ -33,7 +33,7 @@ Operation::Operation(OperationContext& context, const Charge& charge, const Rece
   const Price price = receipt.states.empty() ? Price{} : Price{-refund.bucket, -refund.quota};
   Step step = {Opcode::refund, 0, 1, price, -refund.meter};
   if (const auto& bucket = charge.claims[0].allowance().bucket; bucket && price.bucket < 0) {
-    step.own_debt = own_debt(*bucket, receipt.states[0].bucket, refund);
+    step.own_debt = detail::own_debt(*bucket, receipt.states[0].bucket, refund);
   }
   begin(step);
 }
@@ -149,7 +149,7 @@ void Operation::finish(ChargeStatus status) {
   receipt_.status = status;
   const bool spends = step_.opcode == Opcode::spend || step_.opcode == Opcode::shadow;
   if (spends && status == ChargeStatus::charged) {
-    receipt_.wait = reserved_wait(charge_, receipt_);
+    receipt_.wait = reservation_wait(charge_, receipt_);
     for (std::size_t i = 0; i < receipt_.states.size(); ++i) {
       spend(charge_.claims[i].allowance(), receipt_.states[i], charge_.price);
     }

@@ -26,7 +26,7 @@ struct Step {
   std::size_t end = 0;
   Price price;                 ///< To take; a negative part is given back.
   Units meter = 0;             ///< Added to the meter, which goes with claim 0.
-  Units own_debt = kMaxTotal;  ///< For a refund, as `returnable` takes it.
+  Units own_debt = kMaxTotal;  ///< For a refund, as `refundable_units` uses it.
 };
 
 struct Request {

@@ -9,7 +9,7 @@
 //     tilegate::beast::add_headers(admission, response);
 //     send(std::move(response));
 //   });
-//   tilegate::beast::cancel_on_hang_up(socket, weak_from_this(), wait);
+//   tilegate::beast::cancel_on_disconnect(socket, weak_from_this(), wait);
 
 #include <absl/container/inlined_vector.h>
 
@@ -150,8 +150,9 @@ auto async_admit(const http::Filter& filter, const http::Request& request, const
 /// `async_admit`, but the request waits for its buckets and for a slot as the policy says. An
 /// admission that the host is to serve holds its slot until it finishes.
 ///
-/// `wait` is set when the operation starts, and need only last until then. Cancelling it completes
-/// the operation with the outcome `cancelled`, unless the wait has just ended.
+/// `wait` is set when the operation starts, and need only last until then. Give each operation its
+/// own. Cancelling it completes the operation with the outcome `cancelled`, unless the wait has
+/// just ended.
 template <class Executor, class CompletionToken>
 auto async_admit_or_wait(const http::Filter& filter, const http::Request& request,
                          const WaitOptions& options, WaitHandle& wait, const Executor& executor,
@@ -162,7 +163,7 @@ auto async_admit_or_wait(const http::Filter& filter, const http::Request& reques
       });
 }
 
-/// `Filter::wait_for_slot` as the same kind of operation.
+/// `Filter::wait_for_slot` as the same kind of operation, with the same use of `wait`.
 template <class Executor, class CompletionToken>
 auto async_wait_for_slot(http::Admission admission, const WaitOptions& options, WaitHandle& wait,
                          const Executor& executor, CompletionToken&& token) {
@@ -178,7 +179,7 @@ auto async_wait_for_slot(http::Admission admission, const WaitOptions& options, 
 /// It reads nothing and need not be undone: it ends when the client sends more, or the socket is
 /// closed. So a client that has pipelined its next request is not watched.
 template <class Socket>
-void cancel_on_hang_up(Socket& socket, std::weak_ptr<const void> owner, WaitHandle wait) {
+void cancel_on_disconnect(Socket& socket, std::weak_ptr<const void> owner, WaitHandle wait) {
   socket.async_wait(boost::asio::socket_base::wait_read,
                     [&socket, owner = std::move(owner),
                      wait = std::move(wait)](const boost::system::error_code& error) {

@@ -60,6 +60,9 @@ inline std::string authority_and_code(std::string_view name) {
 /// The one name of a CRS that is given as a code, a CURIE, an OGC URN or an OGC URI. Empty for
 /// anything else, such as a path, another URL or a definition.
 inline std::string crs_code(std::string_view name) {
+  for (const std::string_view usual : {kWebMercator, kLatLon, kLonLat}) {
+    if (name == usual) return std::string(usual);
+  }
   name = trim(name);
   if (name.size() > kMaxCrsCodeSize) return {};
   std::string upper(name);

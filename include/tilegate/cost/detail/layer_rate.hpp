@@ -81,7 +81,8 @@ class LayerRate {
     double asked = has_count ? static_cast<double>(*request.count) : HUGE_VAL;
     if (request.paged) asked = has_count ? std::max(asked, default_limit_) : default_limit_;
     // Without an extent, `max_features` is all that is known of the layer's size.
-    return request.bulk && std::isfinite(whole_.width) ? asked : std::min(asked, max_features_);
+    return request.feature_export && std::isfinite(whole_.width) ? asked
+                                                                 : std::min(asked, max_features_);
   }
 
   /// The part of the ground that lies within the layer's extent.

@@ -51,9 +51,14 @@ struct CaselessEqual {
 };
 
 /// Whether `name` is one of `names`, in any letter case.
-inline bool is_named(std::string_view name, std::initializer_list<std::string_view> names) {
-  return std::any_of(names.begin(), names.end(),
-                     [name](std::string_view other) { return equals_ignoring_case(name, other); });
+[[gnu::always_inline]] inline bool is_named(std::string_view name,
+                                            std::initializer_list<std::string_view> names) {
+  // Unlike `std::any_of`, this loop is inlined, and most names then differ in a constant size.
+  // NOLINTNEXTLINE(readability-use-anyofallof)
+  for (const std::string_view other : names) {
+    if (equals_ignoring_case(name, other)) return true;
+  }
+  return false;
 }
 
 /// Whether two views are of the very same bytes, which takes no time however long they are.

@@ -19,25 +19,23 @@ inline const Grant& find_grant(const DecisionState& state, const Plan* plan, con
   return found != nullptr ? *found : policy.unmatched;
 }
 
-/// Gives the last claim its limits. Returns false, and refuses, if the grant forbids the request.
-inline bool apply_grant(DecisionState& state, const Grant& grant) {
+/// Gives a claim its limits. Returns false, and refuses, if the grant forbids the request.
+inline bool apply_grant(DecisionState& state, std::size_t index, const Grant& grant) {
   const CompiledPolicy& policy = state.policy->compiled();
-  const std::size_t last = state.terms.size() - 1;
   if (grant.disallowed) {
     return state.refuse(Outcome::disallowed,
                         &grant == &policy.unmatched
                             ? "No rule admits this address to this service."
                             : "A rule forbids requests from this address at this time.",
-                        state.terms[last].scope);
+                        state.terms[index].scope);
   }
-  Claim& claim = state.charge.claims[last];
+  const UnixSeconds now = state.charge.now.unix_seconds();
+  const int billing_day = state.billing_day(state.terms[index].scope);
+  Claim& claim = state.charge.claims[index];
   claim.counters = &grant.counters;
-  state.terms[last].dearest = &grant.dearest;
-  for (const Quota& quota : claim.allowance().quotas) {
-    claim.period_ends.push_back(policy.calendar
-                                    .period(quota.unit, state.charge.now.unix_seconds(),
-                                            state.billing_day(state.terms[last].scope))
-                                    .end);
+  state.terms[index].dearest = &grant.dearest;
+  for (const Quota& quota : grant.counters.allowance.quotas) {
+    claim.period_ends.push_back(policy.calendar.period(quota.unit, now, billing_day).end);
   }
   return true;
 }
@@ -47,7 +45,7 @@ inline bool stack_grant(DecisionState& state, const Grant& grant, Scope scope, O
                         Key key, std::string_view id = {}) {
   if (!grant.disallowed && grant.counters.allowance.unlimited()) return true;
   add_claim(state, scope, kind, key, id);
-  return apply_grant(state, grant);
+  return apply_grant(state, state.terms.size() - 1, grant);
 }
 
 /// A key's counters belong to its consumer, so that a store can charge both in one step.
@@ -55,12 +53,11 @@ inline bool stack_grant(DecisionState& state, const Grant& grant, Scope scope, O
   const ResolvedKey& key = *state.key;
   if (key.plan != nullptr &&
       !stack_grant(state, find_grant(state, key.plan, caller), Scope::key, OwnerKind::consumer,
-                   state.account->key, state.account->id)) {
+                   state.charge.claims[0].owner.key, state.account->id())) {
     return false;
   }
   return !key.per_visitor ||
-         stack_grant(state, *key.per_visitor, Scope::visitor, OwnerKind::anonymous,
-                     visitor_key(key, caller, *state.policy));
+         stack_grant(state, *key.per_visitor, Scope::visitor, OwnerKind::anonymous, state.visitor);
 }
 
 [[gnu::noinline]] inline void stack_anonymous_limits(DecisionState& state, const Caller& caller) {
@@ -88,7 +85,7 @@ inline bool find_limits(DecisionState& state, const Caller& caller) {
         state.account_terms->find_raised(state.grant->counters, charge.domain, now);
     if (raised != nullptr) state.grant = raised;
   }
-  if (!apply_grant(state, *state.grant)) return false;
+  if (!apply_grant(state, 0, *state.grant)) return false;
   if (charge.claims[0].owner.kind == OwnerKind::consumer) {
     charge.meter = std::optional(policy.calendar.billing_month(now, state.billing_day()));
     if (state.key != nullptr && !stack_key_limits(state, caller)) return false;

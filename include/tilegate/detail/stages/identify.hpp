@@ -24,16 +24,20 @@ inline bool accept_caller(DecisionState& state, const Plan* plan, PlanSource sou
                           Key key, std::string_view id) {
   state.plan = plan;
   state.source = source;
+  // They are empty, which the compiler cannot see.
+  state.terms.clear();
+  state.charge.claims.clear();
   add_claim(state, Scope::consumer, kind, key, id);
   return true;
 }
 
-inline bool identify_account(DecisionState& state, const Account& account) {
+/// `key` is the account's.
+inline bool identify_account(DecisionState& state, const Account& account, Key key) {
   state.account = &account;
-  if (account.has_terms) state.account_terms = &state.policy->compiled().terms_of(account.id);
+  if (account.has_terms) state.account_terms = &state.policy->compiled().terms_of(account.id());
   const Plan* const plan = account.active ? account.plan : nullptr;
   accept_caller(state, plan, account.active ? account.source : PlanSource::none,
-                OwnerKind::consumer, account.key, account.id);
+                OwnerKind::consumer, key, account.id());
   return account.active || state.refuse(Outcome::unauthenticated, "The consumer is not active.");
 }
 
@@ -54,10 +58,19 @@ inline Key address_key(const Caller& caller, const Anonymous& anonymous) {
                                 : Key::of(KeyKind::session, caller.session);
 }
 
-/// Each key's visitors are owners apart, or one address would crowd a single place in a store.
-[[gnu::noinline]] inline Key visitor_key(const ResolvedKey& key, const Caller& caller,
-                                         const Policy& policy) {
-  return address_key(caller, policy.definition().anonymous) + key.per_visitor->counters.key;
+/// `look_up_caller` for a request with an API key.
+[[gnu::noinline]] inline CallerLookup look_up_key_holder(KeyHolder holder, const Caller& caller,
+                                                         const Policy& policy,
+                                                         const ResolvedDomain& domain,
+                                                         const CounterStore& store) {
+  CallerLookup found = {holder.account->key()};
+  store.anticipate(OwnerKind::consumer, found.key, domain.key);
+  if (holder.key == nullptr || !holder.key->per_visitor) return found;
+  // Each key's visitors are owners apart, or one address would crowd a single place in a store.
+  found.visitor =
+      address_key(caller, policy.definition().anonymous) + holder.key->per_visitor->counters.key;
+  store.anticipate(OwnerKind::anonymous, found.visitor, domain.key);
+  return found;
 }
 
 inline bool identify_anonymous(DecisionState& state, Key key) {
@@ -67,20 +80,26 @@ inline bool identify_anonymous(DecisionState& state, Key key) {
   return accept_caller(state, plan, source, OwnerKind::anonymous, key, {});
 }
 
-/// `key` is that of the caller's name.
-inline bool identify_by_name(DecisionState& state, const Caller& caller, Key key) {
-  constexpr std::string_view kUnknown = "The consumer is not known.";
+inline constexpr std::string_view kUnknownConsumer = "The consumer is not known.";
+
+/// For a name that has the hash of a listed one, and is not simply that consumer's id.
+[[gnu::noinline]] inline bool identify_by_other_name(DecisionState& state, const Account* account,
+                                                     std::string_view name) {
+  // Another name with the same key would share the listed consumer's counters.
+  if (account == nullptr ||
+      (name != account->consumer->name && name != account->consumer->username)) {
+    return state.refuse(Outcome::unauthenticated, kUnknownConsumer);
+  }
+  return identify_account(state, *account, account->key());
+}
+
+inline bool identify_by_name(DecisionState& state, const Caller& caller,
+                             const CallerLookup& found) {
   const CompiledPolicy& policy = state.policy->compiled();
-  if (const auto found = policy.listings.find(key.low); found != policy.listings.end()) {
-    const Listing& listing = found->second;
-    // Another name with the same key would share the listed consumer's counters.
-    if (listing.account == nullptr || !same_short(listing.name, caller.name)) {
-      return state.refuse(Outcome::unauthenticated, kUnknown);
-    }
-    if (listing.needs_account) return identify_account(state, *listing.account);
-    state.account = listing.account;
-    return accept_caller(state, listing.plan, listing.source, OwnerKind::consumer, key,
-                         caller.name);
+  if (found.is_listed) {
+    return found.account != nullptr && found.account->has_name_and_id(caller.name)
+               ? identify_account(state, *found.account, found.key)
+               : identify_by_other_name(state, found.account, caller.name);
   }
 
   if (caller.name.size() > kMaxNameSize) {
@@ -88,32 +107,46 @@ inline bool identify_by_name(DecisionState& state, const Caller& caller, Key key
   }
   const Plan* const passed = caller.tier.empty() ? nullptr : policy.find_tier(caller.tier);
   const Plan* const plan = passed != nullptr ? passed : policy.default_plan;
-  if (plan == nullptr) return state.refuse(Outcome::unauthenticated, kUnknown);
+  if (plan == nullptr) return state.refuse(Outcome::unauthenticated, kUnknownConsumer);
   state.charge.unlisted = true;
   const PlanSource source = passed != nullptr ? PlanSource::host_tier : PlanSource::default_tier;
-  return accept_caller(state, plan, source, OwnerKind::consumer, key, caller.name);
+  return accept_caller(state, plan, source, OwnerKind::consumer, found.key, caller.name);
 }
 
-/// Returns false if it has refused the caller. It tells the store who is coming as early as it can,
-/// so that the caller's counters are on their way to the cache during the other stages.
-inline bool identify(DecisionState& state, const Inquiry& inquiry, const CounterStore& store) {
-  if (inquiry.wrong_key) return state.refuse(Outcome::unauthenticated, "The API key is not known.");
+/// Tells the store who is coming, and starts to load the account. The other work of a decision then
+/// hides those cache misses. Needs the inquiry's domain.
+inline CallerLookup look_up_caller(const Inquiry& inquiry, const Policy& policy,
+                                   const CounterStore& store) {
   const Caller& caller = inquiry.caller;
-  const Account* const holder = inquiry.key_holder;
-  if (holder == nullptr && caller.name.empty()) {
-    const Key key = anonymous_key(caller, state.policy->definition().anonymous);
-    store.anticipate(OwnerKind::anonymous, key, state.domain->key);
-    return identify_anonymous(state, key);
+  const ResolvedDomain& domain = *inquiry.domain;
+  if (inquiry.lookup != nullptr) return *inquiry.lookup;
+  if (inquiry.key_holder != nullptr) {
+    return look_up_key_holder({inquiry.key_holder, inquiry.key}, caller, policy, domain, store);
   }
-  state.key = inquiry.key;
-  if (state.key != nullptr && state.key->per_visitor && !inquiry.is_anticipated) {
-    store.anticipate(OwnerKind::anonymous, visitor_key(*state.key, caller, *state.policy),
-                     state.domain->key);
+  if (caller.name.empty()) {
+    const Key key = anonymous_key(caller, policy.definition().anonymous);
+    store.anticipate(OwnerKind::anonymous, key, domain.key);
+    return {key};
   }
-  const Key key = holder != nullptr ? holder->key : Key::of(KeyKind::consumer, caller.name);
-  if (!inquiry.is_anticipated) store.anticipate(OwnerKind::consumer, key, state.domain->key);
-  return holder != nullptr ? identify_account(state, *holder)
-                           : identify_by_name(state, caller, key);
+  const Key key = Key::of(KeyKind::consumer, caller.name);
+  const auto& names = policy.compiled().accounts_by_name;
+  const auto found = names.find(key.low);
+  const Account* const account = found != names.end() ? found->second : nullptr;
+  __builtin_prefetch(account);
+  store.anticipate(OwnerKind::consumer, key, domain.key);
+  return {key, {}, account, found != names.end()};
+}
+
+/// Returns false if it has refused the caller.
+inline bool identify(DecisionState& state, const Inquiry& inquiry, const CallerLookup& found) {
+  if (inquiry.wrong_key) return state.refuse(Outcome::unauthenticated, "The API key is not known.");
+  if (inquiry.key_holder != nullptr) {
+    state.key = inquiry.key;
+    state.visitor = found.visitor;
+    return identify_account(state, *inquiry.key_holder, found.key);
+  }
+  return inquiry.caller.name.empty() ? identify_anonymous(state, found.key)
+                                     : identify_by_name(state, inquiry.caller, found);
 }
 
 }  // namespace tilegate::detail

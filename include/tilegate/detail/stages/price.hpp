@@ -18,15 +18,23 @@ inline bool is_enforced_for(Key caller, double percent) {
   return percent >= 100 || static_cast<double>(caller.high % kPlaces) * 100 < percent * kPlaces;
 }
 
+/// Its price is from 0 to `kMaxUnits`.
+inline Estimate estimate_by(const Pricing& pricing, const MapRequest& request) {
+  // The standard model needs no virtual call, and keeps to that range by itself.
+  if (pricing.basis == PricingBasis::formulas) return pricing.formulas()->estimate(request);
+  Estimate estimate = pricing.model->estimate(request);
+  estimate.price = {std::clamp<Units>(estimate.price.bucket, 0, kMaxUnits),
+                    std::clamp<Units>(estimate.price.quota, 0, kMaxUnits)};
+  return estimate;
+}
+
 /// Sets the price alone, which is all that a quote needs. Returns false if it has refused it.
 inline bool set_price(DecisionState& state, const MapRequest& request) {
   const Pricing& pricing = state.domain->pricing(state.plan);
-  const Estimate estimate = pricing.model->estimate(request);
+  const Estimate estimate = estimate_by(pricing, request);
   state.kind = request.kind;
   if (!estimate.refusal.empty()) return state.refuse(Outcome::too_expensive, estimate.refusal);
-  Price& price = state.charge.price;
-  price = {std::clamp<Units>(estimate.price.bucket, 0, kMaxUnits),
-           std::clamp<Units>(estimate.price.quota, 0, kMaxUnits)};
+  const Price price = state.charge.price = estimate.price;
   if (larger_part(price) <= pricing.settings.max_cost.value_or(kMaxUnits)) return true;
   state.ceiling = pricing.settings.max_cost;
   return state.refuse(Outcome::too_expensive, "The request costs more than this service allows.");
@@ -45,8 +53,8 @@ inline bool price_request(DecisionState& state, const MapRequest& request) {
   }
 
   for (const ClaimTerms& terms : state.terms) {
-    if (const std::optional<Units> exceeded = ceiling_exceeded(*terms.dearest, charge.price)) {
-      state.ceiling = exceeded;
+    if (ABSL_PREDICT_FALSE(ceiling_exceeded(*terms.dearest, charge.price).has_value())) {
+      state.ceiling = ceiling_exceeded(*terms.dearest, charge.price);
       return state.refuse_if_enforced(Outcome::too_expensive,
                                       "The request costs more than its limits can ever hold.",
                                       terms.scope);

@@ -31,7 +31,7 @@ class CallerCompiler {
     compile_tiers();
     policy_.default_plan = tier(definition_.default_tier.value, definition_.default_tier.origin);
     compile_anonymous();
-    policy_.accounts.reserve(definition_.consumers.size());
+    reserve_for_consumers();
     for (const Consumer& consumer : definition_.consumers) add_account(consumer);
     apply_groups();
     for (Account& account : policy_.accounts) {
@@ -126,14 +126,23 @@ class CallerCompiler {
     check_prefix("ipv6_prefix", anonymous.ipv6_prefix, 128);
   }
 
+  void reserve_for_consumers() {
+    const std::size_t consumers = definition_.consumers.size();
+    std::size_t keys = 0;
+    for (const Consumer& each : definition_.consumers)
+      keys += each.api_keys.size() + each.keys.size();
+    policy_.accounts.reserve(consumers);  // They never move.
+    policy_.accounts_by_name.reserve(consumers);
+    policy_.accounts_by_api_key.reserve(keys);
+    by_name_.reserve(consumers);
+    ids_.reserve(consumers);
+    names_by_hash_.reserve(consumers);
+  }
+
   void add_account(const Consumer& consumer) {
     check_name(consumer.name, "a consumer's name", consumer.origin, report_);
     if (!consumer.id.empty()) check_name(consumer.id, "a consumer's id", consumer.origin, report_);
-    Account& account = policy_.accounts.emplace_back();
-    account.consumer = &consumer;
-    account.id = consumer.id.empty() ? consumer.name : consumer.id;
-    account.key = Key::of(KeyKind::consumer, account.id);
-    account.active = consumer.active;
+    Account& account = policy_.accounts.emplace_back(consumer);
     account.plan = plan_of(consumer.entitlement);
     if (account.plan != nullptr) {
       account.source = account.plan->tier() ? PlanSource::own_tier : PlanSource::own_rules;
@@ -141,9 +150,9 @@ class CallerCompiler {
 
     if (!by_name_.emplace(consumer.name, &account).second) {
       duplicate("consumers", consumer.name, consumer.origin);
-    } else if (!ids_.insert(account.id).second) {
+    } else if (!ids_.insert(account.id()).second) {
       report_.error(consumer.origin,
-                    fmt::format("two consumers would share the counters {}", quote(account.id)),
+                    fmt::format("two consumers would share the counters {}", quote(account.id())),
                     "give each an `id` that is no other's id or name");
     }
     for (const ApiKeyDigest& digest : consumer.api_keys) {
@@ -173,7 +182,7 @@ class CallerCompiler {
     for (const std::string& name : key.domains) check_domain(name, key.origin, policy_, report_);
     // Visitors for whom there is no room all have one owner, so the name must tell sites apart.
     const std::string visitor =
-        fmt::format("visitor:{}:{}/{}", account.id.size(), account.id, key.name);
+        fmt::format("visitor:{}:{}/{}", account.id().size(), account.id(), key.name);
     return policy_.keys.emplace_back(
         ResolvedKey{&key, OriginPatterns(key.origins), expiry_of(key.expires, policy_.calendar),
                     plan_of(key.entitlement, fmt::format("key:{}/", key.name)),
@@ -235,41 +244,40 @@ class CallerCompiler {
     }
   }
 
-  /// Returns the name's listing, and whether that is the one given.
-  std::pair<Listing*, bool> add_listing(const Listing& listing, const Consumer& consumer) {
-    const std::uint64_t hash = Key::of(KeyKind::consumer, listing.name).low;
-    const auto [holder, added] = policy_.listings.try_emplace(hash, listing);
-    if (holder->second.name != listing.name) {
+  /// Returns where the name leads, and whether it is new.
+  std::pair<const Account**, bool> list(std::string_view name, const Account* account,
+                                        const Consumer& consumer) {
+    const std::uint64_t hash = Key::of(KeyKind::consumer, name).low;
+    const std::string_view first = names_by_hash_.try_emplace(hash, name).first->second;
+    if (first != name) {
       report_.error(consumer.origin,
                     fmt::format("{} has the same hash as {}, so the two would share their counters",
-                                quote(listing.name), quote(holder->second.name)),
+                                quote(name), quote(first)),
                     "rename one of them");
     }
-    return {&holder->second, added};
+    const auto [listed, added] = policy_.accounts_by_name.try_emplace(hash, account);
+    return {&listed->second, added};
   }
 
   /// A name beats a username, and both beat an id.
   void list_names() {
-    const auto list = [&](const Account& account, std::string_view name) {
-      const bool needs_account = !account.active || account.has_terms || name != account.id;
-      return add_listing({std::string(name), &account, account.plan, account.source, needs_account},
-                         *account.consumer);
-    };
-    for (const Account& account : policy_.accounts) list(account, account.consumer->name);
+    for (const Account& account : policy_.accounts) {
+      list(account.consumer->name, &account, *account.consumer);
+    }
     for (const Account& account : policy_.accounts) {
       const Consumer& consumer = *account.consumer;
       if (consumer.username.empty() || consumer.username == consumer.name) continue;
-      const auto [holder, added] = list(account, consumer.username);
+      const auto [holder, added] = list(consumer.username, &account, consumer);
       if (added) continue;
-      if (!by_name_.contains(consumer.username)) holder->account = nullptr;
+      if (!by_name_.contains(consumer.username)) *holder = nullptr;
       report_.warning(consumer.origin,
                       fmt::format("the username {} is another consumer's too, so it does not "
                                   "identify {}",
                                   quote(consumer.username), quote(consumer.name)),
                       "change one, or have the host pass the consumer's `name`");
     }
-    for (const Account& account : policy_.accounts) {
-      add_listing({std::string(account.id)}, *account.consumer);
+    for (const Consumer& consumer : definition_.consumers) {
+      if (!consumer.id.empty()) list(consumer.id, nullptr, consumer);
     }
   }
 
@@ -289,16 +297,16 @@ class CallerCompiler {
       report_.error(channel.origin, "`server` stands on a channel that has no `protocol`",
                     "add `protocol: ows` or `protocol: ogcapi`");
     }
-    if (channel.bytes_per_unit && has_protocol) {
-      report_.error(channel.origin, "`bytes_per_unit` stands on a channel that has a `protocol`",
+    if (channel.block_size && has_protocol) {
+      report_.error(channel.origin, "`block_size` stands on a channel that has a `protocol`",
                     "give the files a channel of their own");
     }
-    if (channel.file_size && !channel.bytes_per_unit) {
-      report_.error(channel.origin, "`file_size` stands without `bytes_per_unit`",
-                    "add one, such as `bytes_per_unit: 65_536`");
+    if (channel.file_size && !channel.block_size) {
+      report_.error(channel.origin, "`file_size` stands without `block_size`",
+                    "add one, such as `block_size: 65_536`");
     }
-    if (channel.bytes_per_unit.value_or(1) < 1 || channel.file_size.value_or(1) < 1) {
-      report_.error(channel.origin, "`bytes_per_unit` or `file_size` is below 1",
+    if (channel.block_size.value_or(1) < 1 || channel.file_size.value_or(1) < 1) {
+      report_.error(channel.origin, "`block_size` or `file_size` is below 1",
                     "give a number of bytes");
     }
   }
@@ -325,6 +333,7 @@ class CallerCompiler {
   Diagnostics& report_;
   absl::flat_hash_map<std::string_view, Account*> by_name_;
   absl::flat_hash_set<std::string_view> ids_;
+  absl::flat_hash_map<std::uint64_t, std::string_view, CompiledPolicy::KeyHash> names_by_hash_;
   absl::flat_hash_set<std::string_view> channel_names_;
   absl::flat_hash_map<std::pair<const Plan*, std::string>, const Plan*> prefixed_tiers_;
 };

@@ -140,7 +140,7 @@ inline void add_terms(Account& account, CompiledPolicy& policy, Diagnostics& rep
   std::sort(terms.raised.begin(), terms.raised.end(),
             [](const auto& a, const auto& b) { return a.period.end > b.period.end; });
   account.has_terms = true;
-  policy.terms_by_id[account.id] = std::move(terms);
+  policy.terms_by_id[account.id()] = std::move(terms);
 }
 
 }  // namespace tilegate::detail

@@ -15,8 +15,10 @@
 #include <string_view>
 #include <vector>
 
+#include "tilegate/cost/standard_cost_model.hpp"
 #include "tilegate/detail/cached_text.hpp"
 #include "tilegate/detail/short_text.hpp"
+#include "tilegate/inline_text.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
 #include "tilegate/policy/detail/account_terms.hpp"
@@ -31,35 +33,52 @@ inline constexpr std::string_view kKeySegment = "{key}";
 /// Which step of the precedence gave a caller its rules.
 enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
 
-/// A consumer that the policy lists, in one cache line.
-struct alignas(64) Account {
-  Key key;                     ///< Of `id`.
-  const Plan* plan = nullptr;  ///< Null is unlimited.
-  bool active = true;
-  PlanSource source = PlanSource::none;
-  bool has_terms = false;  ///< Whether the policy has `AccountTerms` for it.
-  std::string_view id;     ///< What its counters go by.
-  const Consumer* consumer = nullptr;
+/// A consumer that the policy lists. A decision usually needs no more of it than this cache line.
+class alignas(64) Account {
+ public:
+  explicit Account(const Consumer& listed)
+      : consumer(&listed),
+        active(listed.active),
+        has_terms(false),
+        id_is_name_(id_of(listed) == listed.name) {
+    if (id_of(listed).size() <= kShortId) short_id_ = id_of(listed);
+  }
+
+  /// What its counters go by.
+  std::string_view id() const {
+    return short_id_.view().empty() ? id_of(*consumer) : short_id_.view();
+  }
+  Key key() const { return Key::of(KeyKind::consumer, id()); }
+
+  /// Whether this is its name and its id at once, as it is for most.
+  bool has_name_and_id(std::string_view name) const {
+    return id_is_name_ && same_short(id(), name);
+  }
+
+  const Consumer* consumer;
+  const Plan* plan = nullptr;    ///< Null is unlimited.
   const Group* group = nullptr;  ///< The one that gave the plan.
+  PlanSource source = PlanSource::none;
+  bool active : 1;
+  bool has_terms : 1;  ///< Whether the policy has `AccountTerms` for it.
+
+ private:
+  static constexpr std::size_t kShortId = 37;
+
+  static std::string_view id_of(const Consumer& listed) {
+    return listed.id.empty() ? listed.name : listed.id;
+  }
+
+  bool id_is_name_ : 1;
+  InlineText<kShortId> short_id_;  // Empty for a longer one.
 };
+
+static_assert(sizeof(Account) == 64);
 
 /// What an API key leads to.
 struct KeyHolder {
   const Account* account = nullptr;  ///< Null if the key is not known.
   const ResolvedKey* key = nullptr;  ///< Null for one of `api_key_sha256`.
-};
-
-/// What a name that the host passes leads to. It repeats what a decision needs of the account,
-/// which saves a cache miss.
-struct Listing {
-  std::string name;
-  /// Null for a name that nobody may use: a username of several consumers, or an `id`, whose
-  /// counters it would share.
-  const Account* account = nullptr;
-  const Plan* plan = nullptr;
-  PlanSource source = PlanSource::none;
-  /// The consumer is not active, has terms, or its counters go by another name.
-  bool needs_account = false;
 };
 
 enum class PricingBasis : std::uint8_t {
@@ -70,6 +89,12 @@ enum class PricingBasis : std::uint8_t {
 
 /// How one domain prices the callers of some tiers.
 struct Pricing {
+  /// `model`, if the policy's formulas give the price; otherwise null.
+  const StandardCostModel* formulas() const {
+    return basis == PricingBasis::formulas ? static_cast<const StandardCostModel*>(model.get())
+                                           : nullptr;
+  }
+
   std::shared_ptr<const CostModel> model;
   PricingBasis basis = PricingBasis::formulas;
   CostSettings settings;      ///< Merged. `max_cost` and `cache_hit` hold on any basis.
@@ -187,8 +212,9 @@ struct CompiledPolicy {
 
   std::vector<Account> accounts;  ///< In the definition's order.
   /// By the low half of each name's consumer key. Anyone can make two names share that, so
-  /// compare the name too.
-  absl::flat_hash_map<std::uint64_t, Listing, KeyHash> listings;
+  /// compare the name too. Null for a name that nobody may use: a username of several consumers, or
+  /// an `id`, whose counters it would share.
+  absl::flat_hash_map<std::uint64_t, const Account*, KeyHash> accounts_by_name;
   absl::flat_hash_map<ApiKeyDigest, KeyHolder, KeyHash> accounts_by_api_key;
   std::deque<ResolvedKey> keys;
   absl::flat_hash_map<std::string_view, AccountTerms> terms_by_id;

@@ -42,20 +42,28 @@ class Digest {
     return add_set(networks, [](Digest& one, const Network& each) { one.add(each.to_string()); });
   }
 
-  Key key() const { return Key::of(KeyKind::counters, text_); }
+  Key key() const { return Key::of(KeyKind::counters, {text_.data(), text_.size()}); }
 
  private:
   template <typename Value>
   void add_one(const Value& value) {
     if constexpr (std::is_enum_v<Value>) {
       add_one(static_cast<int>(value));
+    } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
+      add_text(value);
     } else {
-      const std::string text = fmt::format("{}", value);
-      text_ += fmt::format("{}:{}", text.size(), text);
+      add_text(fmt::to_string(value));
     }
   }
 
-  std::string text_;
+  void add_text(std::string_view text) {
+    const fmt::format_int size(text.size());
+    text_.append(size.data(), size.data() + size.size());
+    text_.push_back(':');
+    text_.append(text.data(), text.data() + text.size());
+  }
+
+  fmt::memory_buffer text_;
 };
 
 inline void describe(Digest& digest, const Grant& grant) {
@@ -118,13 +126,13 @@ inline void describe(Digest& digest, const ResolvedKey& resolved) {
 
 inline void describe(Digest& digest, const Account& account, const CompiledPolicy& policy) {
   const Consumer& consumer = *account.consumer;
-  digest.add(consumer.name, consumer.username, account.id, account.active);
+  digest.add(consumer.name, consumer.username, account.id(), account.active);
   digest.add_set(consumer.api_keys, [](Digest& one, const ApiKeyDigest& key) {
     one.add(std::string(key.begin(), key.end()));
   });
   describe(digest, account.plan);
   if (consumer.keys.empty() && !account.has_terms) return;
-  digest.add(policy.terms_of(account.id).expires, consumer.billing_day);
+  digest.add(policy.terms_of(account.id()).expires, consumer.billing_day);
   digest.add_set(consumer.keys, [&](Digest& one, const ApiKey& key) {
     one.add(std::string(key.digest.begin(), key.digest.end()));
     describe(one, *policy.find_holder(key.digest).key);
@@ -139,8 +147,8 @@ inline void describe(Digest& digest, const ResolvedChannel& resolved) {
   digest.add(channel.name, resolved.domain->name, channel.url_path, channel.protocol, channel.host,
              channel.kind.value_or(RequestKind::other), channel.grid, channel.free);
   digest.add_set(channel.methods);
-  if (channel.server != ServerSoftware::any || channel.bytes_per_unit) {
-    digest.add(channel.server, channel.bytes_per_unit.value_or(0), channel.file_size.value_or(0));
+  if (channel.server != ServerSoftware::any || channel.block_size) {
+    digest.add(channel.server, channel.block_size.value_or(0), channel.file_size.value_or(0));
   }
   describe(digest, resolved.plan);
 }

@@ -134,7 +134,7 @@ class ClaimSlots {
     if (allowance_.bucket && has_bucket() && back.bucket > 0) {
       const Bucket& bucket = *allowance_.bucket;
       const BucketState state = refill(bucket, main_->bucket(), now.monotonic);
-      const Units units = returnable(state, back.bucket, own_debt(bucket, charged.bucket, back));
+      const Units units = refundable_units(bucket, state, charged.bucket, back);
       store_bucket(credit(bucket, state, units));
     }
     for (std::size_t q = 0; q < std::min(quotas(), charged.quotas.size()); ++q) {

@@ -157,10 +157,15 @@ class TableStore : public CounterStore, private StoreAdmin {
     Shard<Guard> shard = shard_of(OwnerKind::consumer, charge.claims[0].owner.key);
     if (Guard::kShared && charge.meter) shard.prefetch(meter_key(charge));
     if (!shard.lock(patience_)) return true;
-    const bool done = !(charge.unlisted && is_anothers_bill(shard, charge)) &&
+    const bool done = !(charge.unlisted && has_anothers_bill(charge)) &&
                       try_fast_charge(shard, charge, table_time(charge.now).monotonic, receipt);
     shard.unlock();
     return done;
+  }
+
+  /// Takes no shard, since the fast path would then have to keep its own in memory.
+  [[gnu::noinline]] bool has_anothers_bill(const Charge& charge) const {
+    return is_anothers_bill(shard_of(OwnerKind::consumer, charge.claims[0].owner.key), charge);
   }
 
   const Owner& payer_of(const Claim& claim, const Receipt& receipt) const {
@@ -222,7 +227,7 @@ class TableStore : public CounterStore, private StoreAdmin {
       fit = fit &&
             fits(charge.claims[i].allowance(), receipt.states[i], charge.price, charge.max_wait);
     }
-    if (fit) receipt.wait = reserved_wait(charge, receipt);
+    if (fit) receipt.wait = reservation_wait(charge, receipt);
     fit = fit || charge.intent == Intent::record;
     receipt.status = fit ? ChargeStatus::charged : ChargeStatus::refused;
     if (charge.intent == Intent::read) return Room::enough;

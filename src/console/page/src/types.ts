@@ -13,7 +13,7 @@ export type Session = {
   policy_error: string | null;
   timezone: string;
   domains: string[];
-  price: Price;
+  sample_tile_price: Price;
 };
 
 export type Quota = { limit: number; limit_unit: string; scope: string; on_exceed?: string };
@@ -41,8 +41,8 @@ export type Details = {
   line: number;
   tier: string | null;
   rules: Rule[];
-  price: Price;
-  source?: "none" | "own_rules" | "own_tier" | "group" | "default_tier";
+  sample_tile_price: Price;
+  source?: "none" | "rate_limiting" | "quota_tier" | "group" | "default_tier";
   source_group?: string | null;
   groups?: string[];
   active?: boolean;
@@ -115,7 +115,7 @@ export type RefusalRun = {
   enforced: boolean;
   domain: string;
   key: string;
-  limit: string;
+  cause: string;
 };
 export type RefusalDay = Paged<RefusalRun> & {
   date: string;

@@ -48,7 +48,7 @@ export function Limits({ details }: { details: Details }) {
               {condition || "Otherwise"}
             </Text>
           )}
-          <RangeLines range={range} price={details.price} />
+          <RangeLines range={range} price={details.sample_tile_price} />
         </div>
       ))}
     </Stack>

@@ -119,7 +119,7 @@ function EntryForm({ entry, ...props }: Props & { entry?: Entry }) {
           draft,
           setDraft,
           diagnostics: review.error?.diagnostics ?? [],
-          price: details?.price ?? session.price,
+          price: details?.sample_tile_price ?? session.sample_tile_price,
         }}
       >
         <Stack component="form" onSubmit={save}>

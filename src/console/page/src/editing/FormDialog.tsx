@@ -18,7 +18,7 @@ export function FormDialog(props: {
   onClose: () => void;
   children: ReactNode;
 }) {
-  const { price } = useSession();
+  const price = useSession().sample_tile_price;
   const [draft, setDraft] = useState(props.initial ?? {});
   const attempt = useAttempt();
   const diagnostics = (attempt.error?.diagnostics ?? []).map((each) => ({

@@ -29,7 +29,7 @@ function GroupLink({ name }: { name: string }) {
 
 function Source({ details }: { details: Details }) {
   const { source, source_group, tier } = details;
-  if (!tier) return source === "own_rules" ? "Custom rules" : "No tier, so no limit";
+  if (!tier) return source === "rate_limiting" ? "Custom rules" : "No tier, so no limit";
   return (
     <>
       Tier <TierLink name={tier} />

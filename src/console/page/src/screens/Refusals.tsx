@@ -101,7 +101,7 @@ function Day({ consumer, date }: { consumer: string; date: string }) {
         >{`${OUTCOMES[run.outcome] ?? run.outcome}${run.enforced ? "" : ", but served"}`}</Text>
         <Text size="sm" c="dimmed">
           {capitalized(
-            [run.limit, run.domain && `in ${run.domain}`, run.key && `with the key ${run.key}`]
+            [run.cause, run.domain && `in ${run.domain}`, run.key && `with the key ${run.key}`]
               .filter(Boolean)
               .join(" "),
           )}

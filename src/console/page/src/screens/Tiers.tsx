@@ -47,7 +47,7 @@ function UsedBy({ details }: { details: Details }) {
 }
 
 export function TiersScreen() {
-  const { price } = useSession();
+  const price = useSession().sample_tile_price;
   return (
     <Screen
       title="Tiers"
