@@ -1,6 +1,4 @@
-add_executable(tilegate-benchmarks main.cpp contest.cpp deployed_contests.cpp gate_contests.cpp
-                                   scale_contests.cpp store_contests.cpp tail_latency.cpp
-                                   worst_requests.cpp)
+add_executable(tilegate-benchmarks main.cpp contest.cpp deployed_contests.cpp tail_latency.cpp)
 target_compile_definitions(tilegate-benchmarks PRIVATE
   TILEGATE_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
 target_include_directories(tilegate-benchmarks PRIVATE
@@ -8,7 +6,14 @@ target_include_directories(tilegate-benchmarks PRIVATE
 target_link_libraries(tilegate-benchmarks PRIVATE tilegate::tilegate benchmark::benchmark)
 tilegate_strict(tilegate-benchmarks)
 
-if(TILEGATE_BUILDS_CLI)
+# benchmarks/released sets this, and the other contests need what that release lacks.
+if(NOT TILEGATE_BENCHMARKS_OF_RELEASE)
+  target_sources(tilegate-benchmarks PRIVATE
+    gate_contests.cpp scale_contests.cpp store_contests.cpp worst_requests.cpp)
+  target_compile_definitions(tilegate-benchmarks PRIVATE TILEGATE_ALL_CONTESTS)
+endif()
+
+if(TILEGATE_BUILDS_CLI AND NOT TILEGATE_BENCHMARKS_OF_RELEASE)
   target_sources(tilegate-benchmarks PRIVATE history_contests.cpp)
   target_compile_definitions(tilegate-benchmarks PRIVATE TILEGATE_HISTORY_CONTESTS)
   target_link_libraries(tilegate-benchmarks PRIVATE tilegate_admin)
@@ -48,8 +53,7 @@ if(TILEGATE_FOLLY_PREFIX)
     ${PROJECT_SOURCE_DIR}/include)
   set(libraries folly glog fmt)
   list(TRANSFORM libraries REPLACE .+ ${TILEGATE_FOLLY_PREFIX}/lib/lib\\0.so)
-  target_link_libraries(tilegate_folly_peers PRIVATE ${libraries} absl::flat_hash_map
-    benchmark::benchmark)
+  target_link_libraries(tilegate_folly_peers PRIVATE ${libraries} benchmark::benchmark)
   target_link_libraries(tilegate-benchmarks PRIVATE tilegate_folly_peers)
   # Its C++ runtime is newer than the system's, and a process has only one.
   target_link_libraries(tilegate-benchmarks PRIVATE ${TILEGATE_FOLLY_PREFIX}/lib/libstdc++.so.6)

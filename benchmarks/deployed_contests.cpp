@@ -4,6 +4,7 @@
 #include <cmath>
 #include <random>
 
+#include "deployed_floors.hpp"
 #include "folly_peers.hpp"
 #include "tiered_gate.hpp"
 #include "tilegate/http/filter.hpp"
@@ -46,6 +47,12 @@ std::string get_map_url(const Tile& tile) {
       west, north - side, west + side, north);
 }
 
+std::vector<std::string> random_urls(std::string (*url_of)(const Tile&)) {
+  std::vector<std::string> urls;
+  for (const Tile& tile : random_tiles()) urls.push_back(url_of(tile));
+  return urls;
+}
+
 std::shared_ptr<Gate> observed_gate(PolicyDefinition definition) {
   MetricsOptions metrics;
   metrics.capacity = kConsumers;
@@ -70,10 +77,8 @@ Contestant filter_on(std::string (*url_of)(const Tile&)) {
     for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
     definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"},
                                       {"wms", "/wms", Protocol::ows}};
-    std::vector<std::string> urls;
-    for (const Tile& tile : random_tiles()) urls.push_back(url_of(tile));
     const auto filter = std::make_shared<http::Filter>(observed_gate(definition));
-    return over_names(kConsumers, [filter, urls](std::string_view key) {
+    return over_names(kConsumers, [filter, urls = random_urls(url_of)](std::string_view key) {
       const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
       http::Admission admission = filter->admit({"GET", urls[next_draw()], headers});
       admission.for_each_header(ignore_header);
@@ -83,10 +88,29 @@ Contestant filter_on(std::string (*url_of)(const Tile&)) {
   };
 }
 
+Contestant floor_on_tiles(bool with_metrics) {
+  return [with_metrics] {
+    const auto floor = std::make_shared<GateFloor>(with_metrics);
+    return over_names(kConsumers, [floor, tiles = random_tiles()](std::string_view name) {
+      return floor->admit_name(name, tiles[next_draw()].z);
+    });
+  };
+}
+
+Contestant floor_on(std::string (*url_of)(const Tile&), int (*zoom_of)(std::string_view)) {
+  return [=] {
+    const auto floor = std::make_shared<GateFloor>(true);
+    return over_names(kConsumers, [=, urls = random_urls(url_of)](std::string_view key) {
+      return floor->admit_api_key(key, zoom_of(urls[next_draw()]));
+    });
+  };
+}
+
 }  // namespace
 
 void add_deployed_contests(Measurements& all) {
-  const auto add = [&](const char* name, double target, Contestant ours, bool tuned = false) {
+  const auto add = [&](const char* name, std::optional<double> target, Contestant ours,
+                       bool tuned = false) {
     all.push_back(measurement_of(
         {name, Goal::at_least, target, std::move(ours), folly_with(kConsumers, tuned)}));
   };
@@ -95,6 +119,11 @@ void add_deployed_contests(Measurements& all) {
   add("deployed: Gate::admit with metrics / folly", 1.2, gate_on_tiles(true));
   add("deployed: filter on a tile / folly", 0.4, filter_on(tile_url));
   add("deployed: filter on a GetMap / folly", 0.2, filter_on(get_map_url));
+  add("floor of Gate::admit / folly", {}, floor_on_tiles(false));
+  add("floor of Gate::admit / tuned folly", {}, floor_on_tiles(false), true);
+  add("floor of Gate::admit with metrics / folly", {}, floor_on_tiles(true));
+  add("floor of the filter on a tile / folly", {}, floor_on(tile_url, zoom_of_tile_url));
+  add("floor of the filter on a GetMap / folly", {}, floor_on(get_map_url, zoom_of_get_map_url));
   all.push_back(measurement_of({"deployed: two threads with metrics / one", Goal::at_least, 1.7,
                                 gate_on_tiles(true), gate_on_tiles(true), 2, true, 1}));
 }

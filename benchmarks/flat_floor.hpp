@@ -58,8 +58,9 @@ class FlatFloor {
         lines_(mapped_array<Line>(kIndexed ? keys + 1 : size_, kTable)),
         index_(kIndexed ? mapped_array<std::uint32_t>(size_, kTable) : nullptr) {}
 
-  bool admit(std::string_view name) {
-    const Key key = Key::of(KeyKind::consumer, name);
+  bool admit(std::string_view name) { return admit(Key::of(KeyKind::consumer, name)); }
+
+  bool admit(Key key) {
     std::size_t index = (key.high >> 32) * size_ >> 32;
     __builtin_prefetch(&line_at(index), 1);
     const Instant now = clock_.now();

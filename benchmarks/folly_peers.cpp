@@ -1,8 +1,8 @@
 #include "folly_peers.hpp"
 
-#include <absl/container/flat_hash_map.h>
 #include <folly/TokenBucket.h>
 #include <folly/concurrency/ConcurrentHashMap.h>
+#include <folly/container/F14Map.h>
 #include <folly/container/HeterogeneousAccess.h>
 
 #include <array>
@@ -36,15 +36,15 @@ class FollyLimiter {
 class TunedFollyLimiter {
  public:
   bool admit(std::string_view name, double cost) {
-    const absl::string_view key(name.data(), name.size());
-    const std::size_t hash = shards_[0].buckets.hash_function()(key);
-    Shard& shard = shards_[hash >> 58];
-    shard.buckets.prefetch(key);
+    const std::size_t hash = folly::HeterogeneousAccessHash<std::string>()(name);
+    Shard& shard = shards_[hash >> 32 & 63];
+    const folly::F14HashToken token = shard.buckets.prehash(name, hash);
+    shard.buckets.prefetch(token);
     const double now = Bucket::defaultClockNow();
     const std::lock_guard guard(shard.mutex);
-    auto found = shard.buckets.find(key, hash);
+    auto found = shard.buckets.find(token, name);
     if (found == shard.buckets.end()) {
-      found = shard.buckets.try_emplace(key, FollyLimiter::kFullSince).first;
+      found = shard.buckets.try_emplace(name, FollyLimiter::kFullSince).first;
     }
     return found->second.consume(cost, kRate, kBurst, now);
   }
@@ -58,7 +58,7 @@ class TunedFollyLimiter {
 
   struct alignas(64) Shard {
     std::mutex mutex;
-    absl::flat_hash_map<std::string, Bucket> buckets;
+    folly::F14FastMap<std::string, Bucket> buckets;
   };
 
   std::array<Shard, 64> shards_;

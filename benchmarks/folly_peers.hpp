@@ -11,7 +11,7 @@ namespace tilegate::bench {
 /// `TokenBucket` in `ConcurrentHashMap`.
 [[gnu::visibility("default")]] Contestant folly_limiter(std::size_t keys);
 
-/// An 8-byte bucket in 64 Abseil shards.
+/// An 8-byte bucket in 64 locked F14 maps.
 [[gnu::visibility("default")]] Contestant tuned_folly_limiter(std::size_t keys);
 
 /// Null if folly is not in the build.

@@ -54,11 +54,13 @@ int run(const std::vector<std::string_view>& arguments) {
 
   Measurements all;
   add_deployed_contests(all);
+  add_tail_latencies(all);
+#ifdef TILEGATE_ALL_CONTESTS
   add_store_contests(all);
   add_gate_contests(all);
   add_scale_contests(all);
-  add_tail_latencies(all);
   add_worst_requests(all);
+#endif
 #ifdef TILEGATE_REDIS_CONTESTS
   add_redis_contests(all);
 #endif

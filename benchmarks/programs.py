@@ -8,6 +8,7 @@ import apache_cost
 import compile_time
 import console_scale
 import fairness
+import large_policy
 import nginx_cost
 
 MEASUREMENTS = {
@@ -17,6 +18,7 @@ MEASUREMENTS = {
     "nginx, throughput / that with a frozen lock holder": nginx_cost.measure_frozen,
     "Apache, CPU a request / that without the module": apache_cost.measure,
     **fairness.MEASUREMENTS,
+    **large_policy.MEASUREMENTS,
     **console_scale.MEASUREMENTS,
     "compiling tilegate.hpp / its dependencies": compile_time.measure,
 }

@@ -3,6 +3,7 @@
 
 #include <iterator>
 
+#include "support/resident_bytes.hpp"
 #include "tiered_gate.hpp"
 #include "tilegate/http/filter.hpp"
 #include "tilegate/policy/load.hpp"
@@ -37,6 +38,28 @@ Contestant loading(std::size_t consumers, std::size_t channels) {
   };
 }
 
+Contestant building(std::size_t consumers) {
+  return [=]() -> Body {
+    return [definition = tiered_policy(consumers)](benchmark::State& state) {
+      for ([[maybe_unused]] auto iteration : state) {
+        benchmark::DoNotOptimize(Policy::build(definition).value());
+      }
+    };
+  };
+}
+
+Finding measure_memory_growth(const std::string& name) {
+  const auto bytes_each = [](std::size_t consumers) {
+    const std::int64_t before = test::resident_bytes();
+    const Body gate = gate_with(consumers)();
+    return static_cast<double>(test::resident_bytes() - before) / static_cast<double>(consumers);
+  };
+  const double few = bytes_each(100'000);
+  const double many = bytes_each(1'000'000);
+  return {name, Goal::at_most, std::nullopt, 10 * many / few,
+          fmt::format("{:.0f} bytes each against {:.0f}", many, few)};
+}
+
 Contestant routing_among(std::size_t channels) {
   return [channels] {
     const auto filter = std::make_shared<http::Filter>(std::make_shared<Gate>(
@@ -60,6 +83,10 @@ void add_scale_contests(Measurements& all) {
   };
   add("scale: loading 100k consumers / 10k", loading(100'000, 1), loading(10'000, 1));
   add("scale: deciding among 100k consumers / 10k", gate_with(100'000), gate_with(10'000));
+  add("scale: building 1M consumers / 100k", building(1'000'000), building(100'000));
+  add("scale: deciding among 1M consumers / 100k", gate_with(1'000'000), gate_with(100'000));
+  const std::string memory = "scale: memory of 1M consumers / 100k";
+  all.push_back({memory, [memory](const Effort&) { return measure_memory_growth(memory); }});
   add("scale: loading 1000 channels / 100", loading(1, 1000), loading(1, 100));
   add("scale: deciding among 1000 channels / 100", routing_among(1000), routing_among(100));
 }

@@ -1,0 +1,123 @@
+#pragma once
+
+// The least work that each deployed contest needs, with none of the library's generality: one
+// route, one rule, no checks of the input, and no result but the verdict and the headers.
+
+#include <absl/container/flat_hash_map.h>
+#include <fmt/format.h>
+
+#include <array>
+#include <atomic>
+#include <charconv>
+#include <cstring>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "flat_floor.hpp"
+#include "tiered_gate.hpp"
+#include "tilegate/policy/api_key.hpp"
+
+namespace tilegate::bench {
+
+/// Keeps its policy alive against a reload, finds the consumer, and charges a table that can grow.
+class GateFloor {
+ public:
+  explicit GateFloor(bool with_metrics) : counts_(with_metrics ? kConsumers : 0) {
+    for (std::size_t i = 0; i < kConsumers; ++i) {
+      name_of(i).copy(policy_->names.emplace_back().data(), sizeof(Name));
+      policy_->by_name[Key::of(KeyKind::consumer, name_of(i)).low] = i;
+      policy_->by_api_key[start_of(digest_api_key(name_of(i)))] = i;
+    }
+  }
+
+  bool admit_name(std::string_view name, int zoom) {
+    const std::shared_ptr<const Listed> policy = policy_;
+    const Key key = Key::of(KeyKind::consumer, name);
+    const std::size_t consumer = policy->by_name.at(key.low);
+    return charge(key, consumer, zoom) && view_of(policy->names[consumer]) == name;
+  }
+
+  bool admit_api_key(std::string_view api_key, int zoom) {
+    const std::shared_ptr<const Listed> policy = policy_;
+    const std::size_t consumer = policy->by_api_key.at(start_of(digest_api_key(api_key)));
+    const bool allowed =
+        charge(Key::of(KeyKind::consumer, view_of(policy->names[consumer])), consumer, zoom);
+    // The five headers whose numbers change.
+    for (const std::size_t number : {99'990U, 4U, 123'456U, 99'876'544U, 4U}) {
+      ignore_header({}, fmt::format_int(number + consumer % 2).c_str());
+    }
+    return allowed;
+  }
+
+ private:
+  using Name = std::array<char, 32>;
+  struct Hashed {
+    std::size_t operator()(std::uint64_t hash) const { return hash; }
+  };
+  struct Listed {
+    std::vector<Name> names;
+    absl::flat_hash_map<std::uint64_t, std::size_t, Hashed> by_name;
+    absl::flat_hash_map<std::uint64_t, std::size_t, Hashed> by_api_key;
+  };
+  struct alignas(64) Counts {
+    std::atomic<std::uint64_t> allowed{0};
+    std::array<std::atomic<std::uint64_t>, kMaxZoom + 1> units = {};
+  };
+
+  static std::string_view view_of(const Name& name) { return {name.data(), name.size()}; }
+  static std::uint64_t start_of(const ApiKeyDigest& digest) {
+    std::uint64_t start = 0;
+    std::memcpy(&start, digest.data(), sizeof start);
+    return start;
+  }
+
+  bool charge(Key key, std::size_t consumer, int zoom) {
+    if (counts_.empty()) return table_.admit(key);
+    Counts& counts = counts_[consumer];
+    std::atomic<std::uint64_t>& units = counts.units[static_cast<std::size_t>(zoom)];
+    __builtin_prefetch(&counts, 1);
+    __builtin_prefetch(&units, 1);
+    const bool allowed = table_.admit(key);
+    benchmark::DoNotOptimize(clock_.now());  // For the store's latency.
+    ++counts.allowed;
+    units += 4;
+    return allowed;
+  }
+
+  std::shared_ptr<Listed> policy_ = std::make_shared<Listed>();
+  FlatFloor<Table::indexed> table_{kConsumers};
+  std::vector<Counts> counts_;
+  SystemClock clock_;
+};
+
+template <typename Number>
+Number take_number(std::string_view& text, char separator) {
+  const std::string_view digits = detail::take_until(text, separator);
+  Number number = 0;
+  std::from_chars(digits.data(), digits.data() + digits.size(), number);
+  return number;
+}
+
+inline int zoom_of_tile_url(std::string_view url) {
+  url.remove_prefix(std::string_view("/tiles/").size());
+  const int zoom = take_number<int>(url, '/');
+  benchmark::DoNotOptimize(take_number<int>(url, '/') + take_number<int>(url, '.'));
+  return zoom;
+}
+
+inline int zoom_of_get_map_url(std::string_view url) {
+  int width = 0;
+  std::array<double, 4> box = {};
+  while (!url.empty()) {
+    std::string_view value = detail::take_until(url, '&');
+    const std::string_view name = detail::take_until(value, '=');
+    if (name == "WIDTH" || name == "HEIGHT") width = take_number<int>(value, '&');
+    if (name != "BBOX") continue;
+    for (double& corner : box) corner = take_number<double>(value, ',');
+  }
+  return nearest_zoom(std::max(box[2] - box[0], box[3] - box[1]) / width);
+}
+
+}  // namespace tilegate::bench
