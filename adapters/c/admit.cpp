@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "handles.hpp"
+#include "host/peer.hpp"
 #include "sized.hpp"
 
 namespace tilegate::c {
@@ -23,16 +24,6 @@ tilegate_admission null_pointer({500, "tilegate_request has a null pointer with 
 tilegate_admission wrong_peer({500, "tilegate_request.peer_text is not a bare IP address."});
 tilegate_admission wrong_options(
     {500, "tilegate_wait_options has a wrong size, or sets what this library does not know."});
-
-std::optional<Address> address_of(const sockaddr& peer) {
-  if (peer.sa_family == AF_INET) {
-    return Address::v4(ntohl(reinterpret_cast<const sockaddr_in&>(peer).sin_addr.s_addr));
-  }
-  if (peer.sa_family != AF_INET6) return std::nullopt;
-  Address::Bytes bytes;
-  std::memcpy(bytes.data(), &reinterpret_cast<const sockaddr_in6&>(peer).sin6_addr, bytes.size());
-  return Address::v6(bytes);
-}
 
 /// Presents a C request as an `http::Request`.
 class RequestView {
@@ -69,7 +60,7 @@ class RequestView {
     if (given.parameters != nullptr) request_.parameters = parameters;
 
     if (given.peer != nullptr) {
-      request_.peer = address_of(*given.peer);
+      request_.peer = host::address_of(given.peer);
     } else if (const std::string_view text = view(given.peer_text); !text.empty()) {
       request_.peer = Address::parse(text.substr(0, text.find('%')));  // Drops an IPv6 zone.
       if (!request_.peer) fault_ = &wrong_peer;

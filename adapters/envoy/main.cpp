@@ -13,11 +13,9 @@
 #include <string_view>
 #include <utility>
 
-#include "forward_auth_server.hpp"
 #include "host/endpoint.hpp"
 #include "host/standalone.hpp"
-#include "metrics_server.hpp"
-#include "server.hpp"
+#include "listeners.hpp"
 
 namespace tilegate::rls {
 namespace {
@@ -59,19 +57,6 @@ void raise_open_file_limit() {
   setrlimit(RLIMIT_NOFILE, &files);
 }
 
-/// Starts a server and announces it, unless its address is empty.
-template <typename Listener>
-absl::Status start_listener(const http::Filter& filter, const std::string& address,
-                            std::string_view announcement, std::unique_ptr<Listener>& listener) {
-  if (address.empty()) return absl::OkStatus();
-  auto started = Listener::start(filter, *host::Endpoint::parse(address));
-  if (!started.ok()) return started.status();
-  listener = *std::move(started);
-  host::print_line(stdout,
-                   fmt::format(fmt::runtime(announcement), listener->endpoint().to_string()));
-  return absl::OkStatus();
-}
-
 absl::Status serve(const Settings& settings) {
   // Blocked before any thread starts, so that only this one receives them.
   const sigset_t awaited = signal_set({SIGHUP, SIGINT, SIGTERM});
@@ -83,17 +68,18 @@ absl::Status serve(const Settings& settings) {
       });
   if (!filter.ok()) return filter.status();
   if (!settings.forward_auth_listen.empty()) raise_open_file_limit();
-  std::unique_ptr<MetricsServer> metrics;
-  std::unique_ptr<ForwardAuthServer> forward_auth;
-  std::unique_ptr<Server> envoy;
-  absl::Status status =
-      start_listener(*filter, settings.metrics_listen, "Metrics at http://{}/metrics", metrics);
-  if (status.ok()) {
-    status = start_listener(*filter, settings.forward_auth_listen, "Forward auth at http://{}/",
-                            forward_auth);
-  }
-  if (status.ok()) status = start_listener(*filter, settings.listen, "Listening on {}", envoy);
-  if (!status.ok()) return status;
+  const auto start = [&](auto listen, const std::string& address, const char* announcement) {
+    if (address.empty()) return Listening();
+    Listening listener = listen(*filter, *host::Endpoint::parse(address));
+    host::print_line(stdout,
+                     fmt::format(fmt::runtime(announcement), listener->endpoint().to_string()));
+    return listener;
+  };
+  const Listening metrics =
+      start(listen_for_scrapes, settings.metrics_listen, "Metrics at http://{}/metrics");
+  const Listening forward_auth =
+      start(listen_for_forward_auth, settings.forward_auth_listen, "Forward auth at http://{}/");
+  const Listening envoy = start(listen_for_envoy, settings.listen, "Listening on {}");
 
   // The filter logs the result of a reload.
   for (int received = 0; sigwait(&awaited, &received) == 0 && received == SIGHUP;) {

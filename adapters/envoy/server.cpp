@@ -1,6 +1,3 @@
-#include "server.hpp"
-
-#include <fmt/format.h>
 #include <grpcpp/health_check_service_interface.h>
 #include <grpcpp/security/server_credentials.h>
 #include <grpcpp/server.h>
@@ -11,11 +8,12 @@
 #include <chrono>
 #include <cstdio>
 #include <future>
+#include <stdexcept>
 #include <string>
 #include <utility>
 
+#include "listeners.hpp"
 #include "rate_limit.grpc.pb.h"
-#include "shutdown.hpp"
 #include "translation.hpp"
 
 namespace tilegate::rls {
@@ -107,48 +105,41 @@ void set_bounds(grpc::ServerBuilder& builder) {
   builder.SetCompressionAlgorithmSupportStatus(GRPC_COMPRESS_GZIP, false);
 }
 
-}  // namespace
+class EnvoyListener final : public host::Listener {
+ public:
+  EnvoyListener(const http::Filter& filter, const host::Endpoint& wanted)
+      : Listener(wanted), service_(filter), queue_(*filter.queue()) {
+    grpc::EnableDefaultHealthCheckService(true);
+    grpc::ServerBuilder builder;
+    set_bounds(builder);
+    // Or a second server on the port would quietly take half the calls, and count them apart.
+    builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
+    builder.AddListeningPort(wanted.to_string(), grpc::InsecureServerCredentials(),
+                             &endpoint_.port);
+    builder.RegisterService(&service_);
+    server_ = builder.BuildAndStart();
+    if (server_ == nullptr) throw std::runtime_error("cannot listen on " + wanted.to_string());
+    server_->GetHealthCheckService()->SetServingStatus(RateLimitService::service_full_name(), true);
+  }
 
-struct Server::State {
-  State(const http::Filter& filter, host::Endpoint wanted)
-      : service(filter), queue(filter.queue()), endpoint(std::move(wanted)) {}
+  ~EnvoyListener() override {
+    server_->GetHealthCheckService()->Shutdown();
+    const std::future<void> stopped = std::async(std::launch::async, [this] {
+      server_->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
+    });
+    finish_calls(stopped, queue_);
+  }
 
-  Service service;
-  std::shared_ptr<Queue> queue;
-  host::Endpoint endpoint;
-  std::unique_ptr<grpc::Server> server;
+ private:
+  Service service_;
+  Queue& queue_;
+  std::unique_ptr<grpc::Server> server_;
 };
 
-absl::StatusOr<std::unique_ptr<Server>> Server::start(const http::Filter& filter,
-                                                      const host::Endpoint& endpoint) {
-  auto state = std::make_unique<State>(filter, endpoint);
-  grpc::EnableDefaultHealthCheckService(true);
-  grpc::ServerBuilder builder;
-  set_bounds(builder);
-  // Or a second server on the port would quietly take half the calls, and count them apart.
-  builder.AddChannelArgument(GRPC_ARG_ALLOW_REUSEPORT, 0);
-  builder.AddListeningPort(endpoint.to_string(), grpc::InsecureServerCredentials(),
-                           &state->endpoint.port);
-  builder.RegisterService(&state->service);
-  state->server = builder.BuildAndStart();
-  if (state->server == nullptr) {
-    return absl::UnavailableError(fmt::format("cannot listen on {}", endpoint.to_string()));
-  }
-  state->server->GetHealthCheckService()->SetServingStatus(RateLimitService::service_full_name(),
-                                                           true);
-  return std::unique_ptr<Server>(new Server(std::move(state)));
+}  // namespace
+
+Listening listen_for_envoy(const http::Filter& filter, const host::Endpoint& endpoint) {
+  return std::make_unique<EnvoyListener>(filter, endpoint);
 }
-
-Server::Server(std::unique_ptr<State> state) : state_(std::move(state)) {}
-
-Server::~Server() {
-  state_->server->GetHealthCheckService()->Shutdown();
-  const std::future<void> stopped = std::async(std::launch::async, [this] {
-    state_->server->Shutdown(std::chrono::system_clock::now() + kShutdownGrace);
-  });
-  finish_calls(stopped, *state_->queue);
-}
-
-const host::Endpoint& Server::endpoint() const { return state_->endpoint; }
 
 }  // namespace tilegate::rls

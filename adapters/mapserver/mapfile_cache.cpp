@@ -10,6 +10,8 @@
 #include <nlohmann/json.hpp>
 #include <system_error>
 
+#include "store/descriptor.hpp"
+
 namespace tilegate::mapserver {
 namespace {
 
@@ -50,11 +52,6 @@ Mapfile from_entry(const Entry& entry) {
   return mapfile;
 }
 
-absl::Status cache_failure(std::string_view action, const std::filesystem::path& path) {
-  return absl::UnavailableError(fmt::format("cannot {} {}: {}", action, path.native(),
-                                            std::generic_category().message(errno)));
-}
-
 }  // namespace
 
 absl::StatusOr<MapfileCache> MapfileCache::open(const std::filesystem::path& folder,
@@ -62,7 +59,7 @@ absl::StatusOr<MapfileCache> MapfileCache::open(const std::filesystem::path& fol
   struct stat status = {};
   if ((mkdir(folder.c_str(), 0700) != 0 && errno != EEXIST) ||
       lstat(folder.c_str(), &status) != 0) {
-    return cache_failure("make", folder);
+    return detail::file_failure("make", folder.native());
   }
   if (!S_ISDIR(status.st_mode) || status.st_uid != geteuid() || (status.st_mode & 022) != 0) {
     return absl::PermissionDeniedError(
@@ -95,7 +92,7 @@ absl::Status MapfileCache::keep(const MapChoice& choice, const Mapfile& mapfile)
   Entry::to_cbor(to_entry(choice, mapfile), stream);
   stream.close();
   if (stream && std::rename(draft.c_str(), file.c_str()) == 0) return absl::OkStatus();
-  absl::Status failure = cache_failure("write", file);
+  absl::Status failure = detail::file_failure("write", file.native());
   unlink(draft.c_str());
   return failure;
 }

@@ -16,29 +16,31 @@ bool is_named(const ngx_table_elt_t& field, std::string_view name) {
   return detail::equals_ignoring_case(view(field.key), name);
 }
 
-void add_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
-  const ngx_str_t kept = copy(r->pool, value);
-  auto* const field = new (allocated(ngx_list_push(&r->headers_out.headers))) ngx_table_elt_t();
-  field->hash = 1;
-  field->key = borrow(name);
-  field->value = kept;
-}
+struct ResponseHeaders {
+  void add(std::string_view name, std::string_view value) const {
+    const ngx_str_t kept = copy(r->pool, value);
+    auto* const field = new (allocated(ngx_list_push(&r->headers_out.headers))) ngx_table_elt_t();
+    field->hash = 1;
+    field->key = borrow(name);
+    field->value = kept;
+  }
 
-void remove_fields(ngx_http_request_t* r, std::string_view name) {
-  for_each_field(r->headers_out.headers, [&](ngx_table_elt_t& field) {
-    if (is_named(field, name)) field.hash = 0;
-  });
-}
+  void remove(std::string_view name) const {
+    for_each_field(r->headers_out.headers, [&](ngx_table_elt_t& field) {
+      if (is_named(field, name)) field.hash = 0;
+    });
+  }
 
-/// The response's Cache-Control with `private` added and the directives for shared caches removed.
-std::string private_cache_control(ngx_http_request_t* r) {
-  std::string merged = "private";
-  for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
-    if (is_named(field, "Cache-Control"))
-      host::append_private_directives(merged, view(field.value));
-  });
-  return merged;
-}
+  std::string cache_control() const {
+    std::string values;
+    for_each_field(r->headers_out.headers, [&](const ngx_table_elt_t& field) {
+      if (is_named(field, "Cache-Control")) values.append(view(field.value)) += ',';
+    });
+    return values;
+  }
+
+  ngx_http_request_t* r;
+};
 
 /// Whether the response has a header that one of ours may have to replace. Most have none.
 bool has_rival(ngx_http_request_t* r) {
@@ -49,17 +51,6 @@ bool has_rival(ngx_http_request_t* r) {
   return found;
 }
 
-void set_field(ngx_http_request_t* r, std::string_view name, std::string_view value) {
-  if (name == "Content-Type") return;  // nginx has it in a field of its own.
-  std::string merged;
-  if (name == "Cache-Control") {
-    if (value == "private") value = merged = private_cache_control(r);
-    for (const char* const rival : host::kCdnCacheHeaders) remove_fields(r, rival);
-  }
-  if (!host::is_list_header(name)) remove_fields(r, name);
-  add_field(r, name, value);
-}
-
 ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
   RequestState* const state = r == r->main ? RequestState::of(r) : nullptr;
   if (state == nullptr || !state->admission) return next_header_filter(r);
@@ -68,9 +59,11 @@ ngx_int_t filter_headers(ngx_http_request_t* r) noexcept {
     settle_at_head(r, *admission);
     release_unused_slot(r, *state);
     if (admission->is_preflight()) drop_response_body(r);
-    const auto put = admission->answered() || has_rival(r) ? set_field : add_field;
-    admission->for_each_header(
-        [&](std::string_view name, std::string_view value) { put(r, name, value); });
+    const ResponseHeaders response = {r};
+    const bool merges = admission->answered() || has_rival(r);
+    admission->for_each_header([&](std::string_view name, std::string_view value) {
+      merges ? host::merge_header(response, name, value) : response.add(name, value);
+    });
     return true;
   });
   return done ? next_header_filter(r) : NGX_ERROR;

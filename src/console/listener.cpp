@@ -10,6 +10,7 @@
 
 #include "admin/error.hpp"
 #include "admin/text.hpp"
+#include "host/httplib_listener.hpp"
 #include "tilegate/detail/percent_decoding.hpp"
 
 namespace tilegate::console {
@@ -94,22 +95,13 @@ void route_requests(httplib::Server& server, const Router& router) {
 
 }  // namespace
 
-Listener::Listener(host::Endpoint endpoint, Site& site, Users* users)
-    : endpoint_(std::move(endpoint)),
-      router_(site, users),
-      server_(std::make_unique<httplib::Server>()) {
-  route_requests(*server_, router_);
-  server_->new_task_queue = [] { return new httplib::ThreadPool(kThreads); };
-  // An idle connection would hold a thread, and a body that was not read would pass for a request.
-  server_->set_keep_alive_max_count(1);
-  server_->set_payload_max_length(kMaxBodyBytes);
-  server_->set_tcp_nodelay(true);
-  // The library's default is SO_REUSEPORT, with which a second console would share the port.
-  server_->set_socket_options([](int socket) {
-    const int on = 1;
-    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-  });
-  server_->set_default_headers(
+std::unique_ptr<host::Listener> listen_on(const host::Endpoint& endpoint, const Router& router) {
+  auto listener = std::make_unique<host::HttplibListener>(endpoint);
+  httplib::Server& server = listener->server();
+  route_requests(server, router);
+  server.set_payload_max_length(kMaxBodyBytes);
+  server.set_tcp_nodelay(true);
+  server.set_default_headers(
       {{"Cache-Control", "no-store"},
        {"Content-Security-Policy",
         "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; "
@@ -118,23 +110,9 @@ Listener::Listener(host::Endpoint endpoint, Site& site, Users* users)
        {"Referrer-Policy", "same-origin"},
        {"X-Content-Type-Options", "nosniff"}});
 
-  const std::string wanted = endpoint_.to_string();
-  if (endpoint_.port == 0) {
-    endpoint_.port = server_->bind_to_any_port(endpoint_.host);
-  } else if (!server_->bind_to_port(endpoint_.host, endpoint_.port)) {
-    endpoint_.port = -1;
-  }
-  if (endpoint_.port < 0) {
-    throw admin::Error(fmt::format("cannot listen on {}: {}", wanted, admin::last_error()));
-  }
-  thread_ = std::thread([this] { server_->listen_after_bind(); });
-  // `stop` has no effect before this.
-  while (!server_->is_running()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
-}
-
-Listener::~Listener() {
-  server_->stop();
-  thread_.join();
+  if (listener->start(kThreads)) return listener;
+  const std::string cause = admin::last_error();
+  throw admin::Error(fmt::format("cannot listen on {}: {}", endpoint.to_string(), cause));
 }
 
 }  // namespace tilegate::console

@@ -39,7 +39,7 @@ std::vector<Network> proxies_option(const std::vector<std::string>& texts) {
   return networks;
 }
 
-void serve(const Settings& settings) {
+absl::Status serve(const Settings& settings) {
   // A closed connection or a limit on a file's size must fail a call, and not end the program.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
@@ -59,16 +59,20 @@ void serve(const Settings& settings) {
     host::print_line(stderr,
                      "Usage cannot be shown for now: " + std::string(store.status().message()));
   }
-  const Listener operators(endpoint_option("--listen", settings.listen), site, &users);
-  std::optional<Listener> customers;
+  const Router for_operators(site, &users);
+  const Router for_customers(site, nullptr);
+  const auto operators = listen_on(endpoint_option("--listen", settings.listen), for_operators);
+  std::unique_ptr<host::Listener> customers;
   if (!settings.customer_listen.empty()) {
-    customers.emplace(endpoint_option("--customer-listen", settings.customer_listen), site,
-                      nullptr);
-    host::print_line(stdout, "Customers' page on " + customers->url());
+    customers =
+        listen_on(endpoint_option("--customer-listen", settings.customer_listen), for_customers);
+    host::print_line(stdout,
+                     "Customers' page on http://" + customers->endpoint().to_string() + "/");
   }
-  host::print_line(stdout, "Listening on " + operators.url());
+  host::print_line(stdout, "Listening on http://" + operators->endpoint().to_string() + "/");
   int received = 0;
   sigwait(&endings, &received);
+  return absl::OkStatus();
 }
 
 int run(int argc, char** argv) {
@@ -92,13 +96,7 @@ int run(int argc, char** argv) {
   add("--after-save", settings.editor.after_save, "COMMAND", "Runs in a shell after each save");
   add("--trusted-proxy", settings.trusted_proxies, "BLOCK",
       "May name the user in Sec-Tilegate-User");
-  return host::parse_and_serve(app, argc, argv, [&] {
-    return admin::catch_errors([&] {
-             serve(settings);
-             return true;
-           })
-        .status();
-  });
+  return host::parse_and_serve(app, argc, argv, [&] { return serve(settings); });
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <utility>
 
 namespace tilegate::host {
 
@@ -33,6 +34,22 @@ struct Endpoint {
     return host.find(':') == host.npos ? fmt::format("{}:{}", host, port)
                                        : fmt::format("[{}]:{}", host, port);
   }
+};
+
+/// Serves on threads of its own. Its destructor takes no more requests, and blocks until those
+/// under way are answered.
+class Listener {
+ public:
+  explicit Listener(Endpoint wanted) : endpoint_(std::move(wanted)) {}
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  virtual ~Listener() = default;
+
+  /// With the port that was taken.
+  const Endpoint& endpoint() const { return endpoint_; }
+
+ protected:
+  Endpoint endpoint_;
 };
 
 }  // namespace tilegate::host

@@ -16,6 +16,7 @@
 #include <utility>
 
 #include "host/settings.hpp"
+#include "store/descriptor.hpp"
 
 namespace tilegate::host {
 
@@ -59,12 +60,8 @@ inline absl::StatusOr<http::Filter> open_for_workers(Settings settings, const Fo
     if (!usable.ok()) return usable.status();
   }
 
-  const int origin = open(".", O_PATH | O_CLOEXEC);
-  const absl::Cleanup go_back = [origin] {
-    if (origin < 0) return;
-    [[maybe_unused]] const int result = fchdir(origin);
-    close(origin);
-  };
+  const detail::Descriptor origin(open(".", O_PATH | O_CLOEXEC));
+  const absl::Cleanup go_back = [&] { [[maybe_unused]] const int result = fchdir(origin.get()); };
   std::filesystem::current_path(server.root);
   return open_filter(settings, log, [&](http::FilterOptions& options) {
     options.several_processes = server.several_workers;

@@ -10,6 +10,7 @@
 #include <CLI/CLI.hpp>
 #include <csignal>
 #include <cstdio>
+#include <stdexcept>
 #include <string>
 #include <string_view>
 
@@ -69,27 +70,30 @@ inline void print_redacted(std::string message, int argc, char** argv) {
   print_line(stderr, message);
 }
 
-/// Reads the arguments, calls `serve`, and returns the exit status.
+/// Reads the arguments, calls `serve`, and returns the exit status. `serve` fails by its status or
+/// by an exception.
 template <typename Serve>
 int parse_and_serve(CLI::App& app, int argc, char** argv, Serve serve) {
   constexpr int kBadUsage = 2;
+  const auto fail = [&](int exit_status, const std::string& message) {
+    print_redacted(message, argc, argv);
+    return exit_status;
+  };
   try {
     app.parse(argc, argv);
+    const absl::Status status = serve();
+    return status.ok() ? 0 : fail(1, std::string(status.message()));
   } catch (const CLI::Success& help) {
     return app.exit(help);
   } catch (const CLI::ExtrasError&) {
-    print_redacted(
-        "An unknown option, or an argument too many (not shown, in case it is a secret); "
-        "see --help",
-        argc, argv);
-    return kBadUsage;
+    return fail(kBadUsage,
+                "An unknown option, or an argument too many (not shown, in case it is a secret); "
+                "see --help");
   } catch (const CLI::ParseError& error) {
-    print_redacted(fmt::format("{}; see --help", error.what()), argc, argv);
-    return kBadUsage;
+    return fail(kBadUsage, fmt::format("{}; see --help", error.what()));
+  } catch (const std::runtime_error& error) {
+    return fail(1, error.what());
   }
-  const absl::Status status = serve();
-  if (!status.ok()) print_redacted(std::string(status.message()), argc, argv);
-  return status.ok() ? 0 : 1;
 }
 
 }  // namespace tilegate::host

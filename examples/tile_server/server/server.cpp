@@ -7,10 +7,8 @@
 #include <algorithm>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <csignal>
 #include <cstdio>
-#include <list>
 
 #include "gatekeeper.hpp"
 #include "host/endpoint.hpp"
@@ -30,7 +28,6 @@ using boost::system::error_code;
 using tilegate::host::Endpoint;
 
 constexpr std::size_t kMaxConnections = 4096;
-constexpr std::chrono::milliseconds kAcceptPause{100};
 constexpr unsigned kCrawledTilesForEachWorker = 32;
 
 class Server {
@@ -40,62 +37,29 @@ class Server {
         filter_(filter),
         extent_(settings.dataset.empty() ? std::nullopt : std::optional(map.extent())),
         pool_(map, settings.workers, settings.queue),
-        acceptor_(io),
-        pause_(io),
         signals_(io, SIGHUP, SIGINT, SIGTERM) {}
 
-  absl::Status start() {
+  absl::Status start(asio::io_context& io) {
     try {
-      acceptor_ = tcp::acceptor(acceptor_.get_executor(), resolve(settings_.listen));
+      const std::optional<Endpoint> wanted = Endpoint::parse(settings_.listen);
+      if (!wanted) throw std::invalid_argument(Endpoint::kSyntax);
+      acceptor_.emplace(io, *wanted, kMaxConnections, [this](tcp::socket socket, const auto& peer) {
+        return std::make_shared<Connection>(
+            std::move(socket), peer, settings_.timeout,
+            [this](const std::shared_ptr<Exchange>& exchange) { route(exchange); });
+      });
     } catch (const std::exception& error) {
       return absl::UnavailableError(
           fmt::format("cannot listen on {}: {}", settings_.listen, error.what()));
     }
-    const tcp::endpoint local = acceptor_.local_endpoint();
+    const tcp::endpoint local = acceptor_->local_endpoint();
     const Endpoint bound = {local.address().to_string(), local.port()};
     tilegate::host::print_line(stdout, fmt::format("Listening on http://{}/", bound.to_string()));
-    accept();
     await_signal();
     return absl::OkStatus();
   }
 
  private:
-  tcp::endpoint resolve(const std::string& address) {
-    const std::optional<Endpoint> wanted = Endpoint::parse(address);
-    if (!wanted) throw std::invalid_argument(Endpoint::kSyntax);
-    tcp::resolver resolver(acceptor_.get_executor());
-    const std::string port = std::to_string(wanted->port);
-    return *resolver.resolve(wanted->host, port, tcp::resolver::numeric_service).begin();
-  }
-
-  void accept() {
-    if (!acceptor_.is_open()) return;
-    connections_.remove_if([](const auto& connection) { return connection.expired(); });
-    if (connections_.size() >= kMaxConnections) return accept_later();
-    acceptor_.async_accept(peer_, [this](error_code error, tcp::socket socket) {
-      if (!acceptor_.is_open()) return;
-      // Most likely out of file descriptors, until some connection ends.
-      if (error) return accept_later();
-      adopt(std::move(socket));
-      accept();
-    });
-  }
-
-  void accept_later() {
-    pause_.expires_after(kAcceptPause);
-    pause_.async_wait([this](error_code) { accept(); });
-  }
-
-  void adopt(tcp::socket socket) {
-    error_code ignored;
-    ignored = socket.set_option(tcp::no_delay(true), ignored);
-    const auto connection = std::make_shared<Connection>(
-        std::move(socket), peer_.address(), settings_.timeout,
-        [this](const std::shared_ptr<Exchange>& exchange) { route(exchange); });
-    connections_.push_back(connection);
-    connection->start();
-  }
-
   void route(const std::shared_ptr<Exchange>& exchange) {
     const http::verb method = exchange->request().method();
     if (method != http::verb::get && method != http::verb::head && method != http::verb::options) {
@@ -150,24 +114,18 @@ class Server {
   void stop() {
     signals_.remove(SIGINT);
     signals_.remove(SIGTERM);
-    acceptor_.close();
-    for (const std::weak_ptr<Connection>& known : connections_) {
-      if (const auto connection = known.lock()) connection->stop();
-    }
+    acceptor_->stop();
     filter_.queue()->close();
   }
 
   const Settings& settings_;
   Filter& filter_;
   std::optional<Box> extent_;
-  std::list<std::weak_ptr<Connection>> connections_;
   RenderPool pool_;
   std::size_t crawled_ = 0;
   asio::thread_pool reloader_{1};
   asio::thread_pool scraper_{1};
-  tcp::acceptor acceptor_;
-  tcp::endpoint peer_;
-  asio::steady_timer pause_;
+  std::optional<tilegate::host::BeastAcceptor> acceptor_;
   asio::signal_set signals_;
 };
 
@@ -184,7 +142,7 @@ absl::Status run_server(const Settings& settings, const Map& map) {
       });
   if (!filter.ok()) return filter.status();
   Server server(io, settings, map, *filter);
-  absl::Status started = server.start();
+  absl::Status started = server.start(io);
   if (!started.ok()) return started;
   io.run();
   return absl::OkStatus();
