@@ -3,12 +3,13 @@ import { useDebouncedValue } from "@mantine/hooks";
 import { type ReactNode, useEffect, useState } from "react";
 import { type Query, useApi, withQuery } from "../api";
 import { go, link, useRoute } from "../route";
+import { useIsAdmin } from "../session";
 import type { Entry, Paged } from "../types";
 import { asText, capitalized } from "../words";
-import { Listing, Loaded, Pager, usePage } from "./layout";
+import { LinkButton, PagedListing, Screen, usePage } from "./layout";
 
-export function TierLink({ name }: { name: string }) {
-  return <Anchor href={link("tier", { name })}>{name}</Anchor>;
+export function EntryLink({ noun, name }: { noun: string; name: string }) {
+  return <Anchor href={link(noun, { name })}>{name}</Anchor>;
 }
 
 export function Tag({ children }: { children: ReactNode }) {
@@ -19,12 +20,15 @@ export function Tag({ children }: { children: ReactNode }) {
   );
 }
 
-/** A searchable table of entries. `noun` is also the name of the screen that each links to. */
+/** A screen with a searchable table of entries. `noun` also names the screen that each links to. */
 export function EntryList(props: {
   noun: string;
+  about: string;
   target: string;
   linkQuery?: Query;
   columns: Record<string, (entry: Entry) => ReactNode>;
+  /** Above the table. */
+  children?: ReactNode;
 }) {
   const { query, linkWith } = useRoute();
   // The address changes a moment after a keystroke, which is too late for the field.
@@ -48,37 +52,34 @@ export function EntryList(props: {
       )}
     </>
   );
+  const add = useIsAdmin() && (
+    <LinkButton primary href={link(props.noun, props.linkQuery)}>{`New ${props.noun}`}</LinkButton>
+  );
   return (
-    <Paper withBorder p="md">
-      <TextInput
-        type="search"
-        aria-label={`Search ${props.noun}s`}
-        placeholder={`Search ${props.noun}s`}
-        maw="22rem"
-        mb="xs"
-        value={typed}
-        onChange={(event) => {
-          setTyped(event.target.value);
-          go(linkWith({ search: event.target.value }), true);
-        }}
-      />
-      <Loaded answer={answer}>
-        {({ items, total }) => (
-          <>
-            <Listing
-              items={items}
-              keyOf={(entry) => entry.name}
-              columns={{ [capitalized(props.noun)]: nameCell, ...props.columns }}
-              empty={
-                search
-                  ? `No ${props.noun} matches your search.`
-                  : `There are no ${props.noun}s yet.`
-              }
-            />
-            <Pager total={total} />
-          </>
-        )}
-      </Loaded>
-    </Paper>
+    <Screen title={`${capitalized(props.noun)}s`} about={props.about} actions={add}>
+      {props.children}
+      <Paper withBorder p="md">
+        <TextInput
+          type="search"
+          aria-label={`Search ${props.noun}s`}
+          placeholder={`Search ${props.noun}s`}
+          maw="22rem"
+          mb="xs"
+          value={typed}
+          onChange={(event) => {
+            setTyped(event.target.value);
+            go(linkWith({ search: event.target.value }), true);
+          }}
+        />
+        <PagedListing
+          answer={answer}
+          keyOf={(entry) => entry.name}
+          columns={{ [capitalized(props.noun)]: nameCell, ...props.columns }}
+          empty={
+            search ? `No ${props.noun} matches your search.` : `There are no ${props.noun}s yet.`
+          }
+        />
+      </Paper>
+    </Screen>
   );
 }

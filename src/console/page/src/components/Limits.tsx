@@ -87,3 +87,9 @@ export function QuotaMeter({ quota, zone }: { quota: QuotaUse; zone: string }) {
     </Stack>
   );
 }
+
+export function QuotaMeters({ quotas, zone }: { quotas: QuotaUse[]; zone: string }) {
+  return quotas.map((quota) => (
+    <QuotaMeter key={`${quota.rule}${quota.limit_unit}${quota.scope}`} quota={quota} zone={zone} />
+  ));
+}

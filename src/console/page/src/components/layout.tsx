@@ -17,11 +17,28 @@ import { type ReactNode, useEffect, useRef } from "react";
 import type { SWRResponse } from "swr";
 import type { ApiError } from "../api";
 import { useRoute } from "../route";
+import type { Paged } from "../types";
 import { amount, sentence } from "../words";
 
 type Heading = { title: string; about?: ReactNode; actions?: ReactNode; children?: ReactNode };
 
-export function Screen({ title, about, actions, children }: Heading) {
+function Header({ about, actions, children, large }: Omit<Heading, "title"> & { large?: boolean }) {
+  return (
+    <Group justify="space-between" align="start">
+      <Stack gap={large ? 4 : 2} flex={large ? "1 1 20rem" : "1 1 14rem"}>
+        {children}
+        {about && (
+          <Text c="dimmed" size="sm" maw={large ? "46rem" : undefined}>
+            {about}
+          </Text>
+        )}
+      </Stack>
+      {actions && <Group gap="xs">{actions}</Group>}
+    </Group>
+  );
+}
+
+export function Screen({ title, children, ...header }: Heading) {
   const heading = useRef<HTMLHeadingElement>(null);
   useEffect(() => {
     document.title = `${title} · tilegate`;
@@ -29,41 +46,25 @@ export function Screen({ title, about, actions, children }: Heading) {
   }, [title]);
   return (
     <Stack>
-      <Group justify="space-between" align="start">
-        <Stack gap={4} flex="1 1 20rem">
-          <Title size="h2" ref={heading} tabIndex={-1}>
-            {title}
-          </Title>
-          {about && (
-            <Text c="dimmed" size="sm" maw="46rem">
-              {about}
-            </Text>
-          )}
-        </Stack>
-        {actions && <Group gap="xs">{actions}</Group>}
-      </Group>
+      <Header {...header} large>
+        <Title size="h2" ref={heading} tabIndex={-1}>
+          {title}
+        </Title>
+      </Header>
       {children}
     </Stack>
   );
 }
 
-export function Section({ title, about, actions, children }: Heading) {
+export function Section({ title, children, ...header }: Heading) {
   return (
     <Paper component="section" withBorder p="md">
       <Stack gap="sm">
-        <Group justify="space-between" align="start">
-          <Stack gap={2} flex="1 1 14rem">
-            <Title order={2} size="h4">
-              {title}
-            </Title>
-            {about && (
-              <Text c="dimmed" size="sm">
-                {about}
-              </Text>
-            )}
-          </Stack>
-          {actions && <Group gap="xs">{actions}</Group>}
-        </Group>
+        <Header {...header}>
+          <Title order={2} size="h4">
+            {title}
+          </Title>
+        </Header>
         {children}
       </Stack>
     </Paper>
@@ -151,12 +152,13 @@ export function Loaded<Body>(props: {
   );
 }
 
-export function Listing<Item>(props: {
-  items: Item[];
+type ListingProps<Item> = {
   keyOf: (item: Item) => string;
   columns: Record<string, (item: Item) => ReactNode>;
   empty: ReactNode;
-}) {
+};
+
+export function Listing<Item>(props: ListingProps<Item> & { items: Item[] }) {
   if (props.items.length === 0) return <Empty>{props.empty}</Empty>;
   const columns = Object.entries(props.columns);
   return (
@@ -205,6 +207,22 @@ export function Pager({ total }: { total: number }) {
       )}
       {last < total && <LinkButton href={linkWith({ page: page + 1 })}>Next</LinkButton>}
     </Group>
+  );
+}
+
+/** One page of a list, as `usePage` has asked for it. */
+export function PagedListing<Item>(
+  props: ListingProps<Item> & { answer: SWRResponse<Paged<Item>, ApiError> },
+) {
+  return (
+    <Loaded answer={props.answer}>
+      {({ items, total }) => (
+        <>
+          <Listing {...props} items={items} />
+          <Pager total={total} />
+        </>
+      )}
+    </Loaded>
   );
 }
 

@@ -60,7 +60,7 @@ export function TierChoice({ none }: { none: string }) {
               <ChoiceField
                 at="/quota_tier"
                 label="Tier"
-                choices={[["", none], ...items.map(({ name }): [string, string] => [name, name])]}
+                choices={[["", none], ...items.map(({ name }) => name)]}
               />
             </Row>
           )

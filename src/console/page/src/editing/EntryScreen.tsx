@@ -1,6 +1,6 @@
 import { Button, Fieldset, Group, Paper, Stack, Text } from "@mantine/core";
 import { type FormEvent, type ReactNode, useEffect, useState } from "react";
-import { type Query, useApi } from "../api";
+import { type Options, type Query, useApi } from "../api";
 import { Loaded, Message, Screen, Section } from "../components/layout";
 import { go, link, useRoute } from "../route";
 import { useIsAdmin, useSession } from "../session";
@@ -75,36 +75,22 @@ function EntryForm({ entry, ...props }: Props & { entry?: Entry }) {
     : { "If-None-Match": "*" };
   const inUse = entry && props.inUse?.(entry);
 
+  /** `next` is where to go once it is done. */
+  function propose(action: string, options: Options, next: string) {
+    const onSaved = () => {
+      discard();
+      go(next, true);
+    };
+    const title = `${action} the ${noun} ${name}?`;
+    review.propose({ ...options, target, headers, title, action, onSaved });
+  }
+
   function save(event: FormEvent) {
     event.preventDefault();
-    const onSaved = () => {
-      discard();
-      go(link(noun, { ...linkQuery, name }), true);
-    };
-    review.propose({
-      target,
-      method: "PUT",
-      body: draft,
-      headers,
-      title: `Save the ${noun} ${name}?`,
-      action: "Save",
-      onSaved,
-    });
+    propose("Save", { method: "PUT", body: draft }, link(noun, { ...linkQuery, name }));
   }
-  function remove() {
-    const onSaved = () => {
-      discard();
-      go(link(`${noun}s`, linkQuery), true);
-    };
-    review.propose({
-      target,
-      method: "DELETE",
-      headers,
-      title: `Delete the ${noun} ${name}?`,
-      action: "Delete",
-      onSaved,
-    });
-  }
+
+  const remove = () => propose("Delete", { method: "DELETE" }, link(`${noun}s`, linkQuery));
 
   return (
     <>

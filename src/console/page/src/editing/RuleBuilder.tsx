@@ -1,4 +1,4 @@
-import { Fieldset, SimpleGrid, Stack, Text } from "@mantine/core";
+import { SimpleGrid, Stack, Text } from "@mantine/core";
 import type { JsonObject } from "../types";
 import { asFlag, asList } from "../words";
 import {
@@ -7,6 +7,7 @@ import {
   ChoiceField,
   DateField,
   FlagField,
+  Items,
   ListField,
   NumberField,
   Row,
@@ -110,18 +111,9 @@ export function AllowanceFields({ at }: Place) {
         ))}
       </Row>
       {(quotas.length === 0 || form.has(`${at}/limit`)) && <QuotaFields at={at} />}
-      {quotas.map((quota, index) => (
-        <Fieldset key={quota} legend={`Quota ${index + 1}`}>
-          <Stack gap="sm">
-            <QuotaFields at={quota} />
-            <Buttons>
-              <SmallButton onClick={() => form.set(quota, undefined)}>
-                Remove this quota
-              </SmallButton>
-            </Buttons>
-          </Stack>
-        </Fieldset>
-      ))}
+      <Items at={`${at}/quotas`} noun="quota">
+        {(quota) => <QuotaFields at={quota} />}
+      </Items>
       {(quotas.length > 0 || form.has(`${at}/limit`)) && (
         <Buttons>
           <SmallButton onClick={addQuota}>Add another quota</SmallButton>
@@ -204,18 +196,9 @@ function RuleFields({ at }: Place) {
         />
       </Row>
       {ranges.length === 0 && (isTimed ? <RangeFields at={at} /> : <AccessFields at={at} />)}
-      {ranges.map((range, index) => (
-        <Fieldset key={range} legend={`Time range ${index + 1}`}>
-          <Stack gap="sm">
-            <RangeFields at={range} />
-            <Buttons>
-              <SmallButton onClick={() => form.set(range, undefined)}>
-                Remove this time range
-              </SmallButton>
-            </Buttons>
-          </Stack>
-        </Fieldset>
-      ))}
+      <Items at={list} noun="time range">
+        {(range) => <RangeFields at={range} />}
+      </Items>
       <Buttons>
         <SmallButton onClick={addRange}>Add a time range</SmallButton>
       </Buttons>
@@ -233,19 +216,15 @@ export function RuleBuilder({ at }: Place) {
       <Text size="sm" c="dimmed">
         A request follows the first rule that matches it. Put the rule for everyone else last.
       </Text>
-      {form.items(at).map((rule, index) => (
-        <Fieldset key={rule} legend={`Rule ${index + 1}`}>
-          <Stack gap="sm">
-            <RuleFields at={rule} />
-            <Buttons>
-              {index > 0 && (
-                <SmallButton onClick={() => moveUp(index)}>Move this rule up</SmallButton>
-              )}
-              <SmallButton onClick={() => form.set(rule, undefined)}>Remove this rule</SmallButton>
-            </Buttons>
-          </Stack>
-        </Fieldset>
-      ))}
+      <Items
+        at={at}
+        noun="rule"
+        buttons={(index) =>
+          index > 0 && <SmallButton onClick={() => moveUp(index)}>Move this rule up</SmallButton>
+        }
+      >
+        {(rule) => <RuleFields at={rule} />}
+      </Items>
       <Buttons>
         <SmallButton onClick={() => form.append(at, {})}>Add a rule</SmallButton>
       </Buttons>

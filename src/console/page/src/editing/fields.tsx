@@ -1,9 +1,11 @@
 import {
   Button,
   Checkbox,
+  Fieldset,
   Group,
   NativeSelect,
   SimpleGrid,
+  Stack,
   TagsInput,
   TextInput,
 } from "@mantine/core";
@@ -35,36 +37,55 @@ export function Buttons({ children }: { children: ReactNode }) {
   return <Group gap="xs">{children}</Group>;
 }
 
-export function TextField({ at, help, ...rest }: Field) {
+/** A box for each item of the list at `at`, with a button that removes it. */
+export function Items(props: {
+  at: string;
+  noun: string;
+  buttons?: (index: number) => ReactNode;
+  children: (at: string) => ReactNode;
+}) {
   const form = useForm();
-  return (
-    <TextInput
-      {...rest}
-      description={help}
-      error={form.errorAt(at)}
-      value={asText(form.get(at))}
-      onChange={(event) => form.set(at, event.target.value || undefined)}
-    />
-  );
+  return form.items(props.at).map((at, index) => (
+    <Fieldset key={at} legend={`${capitalized(props.noun)} ${index + 1}`}>
+      <Stack gap="sm">
+        {props.children(at)}
+        <Buttons>
+          {props.buttons?.(index)}
+          <SmallButton
+            onClick={() => form.set(at, undefined)}
+          >{`Remove this ${props.noun}`}</SmallButton>
+        </Buttons>
+      </Stack>
+    </Fieldset>
+  ));
+}
+
+/** Binds an input to the text at `at`. An empty one leaves the key out. */
+function useInput({ at, help, ...rest }: Field) {
+  const form = useForm();
+  return {
+    ...rest,
+    description: help,
+    error: form.errorAt(at),
+    value: asText(form.get(at)),
+    onChange: (event: { target: { value: string } }) =>
+      form.set(at, event.target.value || undefined),
+  };
+}
+
+export function TextField(field: Field) {
+  return <TextInput {...useInput(field)} />;
 }
 
 /** What is not a plain number is sent as it was typed, and the server accepts or explains it. */
-export function NumberField({ at, help, onText, ...rest }: NumberProps) {
+export function NumberField({ onText, ...field }: NumberProps) {
   const form = useForm();
   function change(text: string) {
     const isPlain = Number.isFinite(Number(text)) && String(Number(text)) === text;
-    form.set(at, isPlain ? Number(text) : text || undefined);
+    form.set(field.at, isPlain ? Number(text) : text || undefined);
     onText?.(text);
   }
-  return (
-    <TextInput
-      {...rest}
-      description={help}
-      error={form.errorAt(at)}
-      value={asText(form.get(at))}
-      onChange={(event) => change(event.target.value)}
-    />
-  );
+  return <TextInput {...useInput(field)} onChange={(event) => change(event.target.value)} />;
 }
 
 /** Units, which it also tells in tiles and maps. */
@@ -80,65 +101,39 @@ export function AmountField({ of = "quota", ...field }: NumberProps & { of?: "qu
 }
 
 /** A value that the browser's picker cannot hold, such as a date with a time, is shown as text. */
-export function DateField({
-  at,
-  help,
-  type = "date",
-  ...rest
-}: Field & { type?: "date" | "time" }) {
-  const form = useForm();
-  const value = asText(form.get(at));
-  const fits = (type === "date" ? /^(\d{4,6}-\d\d-\d\d)?$/ : /^(([01]\d|2[0-3]):\d\d)?$/).test(
-    value,
-  );
-  return (
-    <TextInput
-      {...rest}
-      type={fits ? type : "text"}
-      description={help}
-      error={form.errorAt(at)}
-      value={value}
-      onChange={(event) => form.set(at, event.target.value || undefined)}
-    />
-  );
+export function DateField({ type = "date", ...field }: Field & { type?: "date" | "time" }) {
+  const input = useInput(field);
+  const form = type === "date" ? /^(\d{4,6}-\d\d-\d\d)?$/ : /^(([01]\d|2[0-3]):\d\d)?$/;
+  return <TextInput {...input} type={form.test(input.value) ? type : "text"} />;
 }
+
+/** A plain string is its own label. */
+type Choice = string | [value: string, label: string];
 
 /** The choice with the empty value leaves the key out. */
 export function ChoiceField({
-  at,
-  help,
   choices,
   usual,
-  ...rest
-}: Field & { choices: [value: string, label: string][]; usual?: string }) {
-  const form = useForm();
-  const written = asText(form.get(at));
-  const value = written === usual ? "" : written;
-  const data = choices.map(([each, label]) => ({ value: each, label }));
-  if (!data.some((each) => each.value === value)) data.unshift({ value, label: value || "Choose" });
-  return (
-    <NativeSelect
-      {...rest}
-      data={data}
-      description={help}
-      error={form.errorAt(at)}
-      value={value}
-      onChange={(event) => form.set(at, event.target.value || undefined)}
-    />
+  ...field
+}: Field & { choices: Choice[]; usual?: string }) {
+  const input = useInput(field);
+  const value = input.value === usual ? "" : input.value;
+  const data = choices.map((each) =>
+    typeof each === "string" ? { value: each, label: each } : { value: each[0], label: each[1] },
   );
+  if (!data.some((each) => each.value === value)) data.unshift({ value, label: value || "Choose" });
+  return <NativeSelect {...input} data={data} value={value} />;
 }
 
-export function ListField({ at, help, ...rest }: Field) {
+export function ListField(field: Field) {
   const form = useForm();
-  const items = asList(form.get(at)).map(asText);
+  const items = asList(form.get(field.at)).map(asText);
   return (
     <TagsInput
-      {...rest}
-      placeholder={items.length > 0 ? "" : rest.placeholder}
-      description={help}
-      error={form.errorAt(at)}
+      {...useInput(field)}
+      placeholder={items.length > 0 ? "" : field.placeholder}
       value={items}
-      onChange={(list) => form.set(at, list.length > 0 ? list : undefined)}
+      onChange={(list) => form.set(field.at, list.length > 0 ? list : undefined)}
     />
   );
 }

@@ -1,7 +1,7 @@
 import { Text } from "@mantine/core";
 import { useState } from "react";
 import { call, path, refresh, useApi, withQuery } from "../api";
-import { QuotaMeter } from "../components/Limits";
+import { QuotaMeters } from "../components/Limits";
 import { announce, Empty, Loaded, Section } from "../components/layout";
 import { FormDialog } from "../editing/FormDialog";
 import { AmountField, ChoiceField, SmallButton, TextField } from "../editing/fields";
@@ -24,15 +24,11 @@ const ACTIONS = {
 };
 type Action = keyof typeof ACTIONS;
 
-const choicesOf = (names: string[]) => names.map((name): [string, string] => [name, name]);
-
 function RuleChoice({ rows }: { rows: Usage[] }) {
   const domain = useForm().get("/domain");
   const quotas = rows.find((row) => row.domain === domain)?.quotas ?? [];
   const rules = [...new Set(quotas.flatMap((quota) => quota.rule ?? []))];
-  return (
-    rules.length > 1 && <ChoiceField at="/rule" label="Rule" choices={choicesOf(rules)} required />
-  );
+  return rules.length > 1 && <ChoiceField at="/rule" label="Rule" choices={rules} required />;
 }
 
 function AdjustDialog(props: {
@@ -60,11 +56,7 @@ function AdjustDialog(props: {
     >
       <Text size="sm">{about}</Text>
       {rows.length > 1 && (
-        <ChoiceField
-          at="/domain"
-          label="Domain"
-          choices={choicesOf(rows.map((row) => row.domain))}
-        />
+        <ChoiceField at="/domain" label="Domain" choices={rows.map((row) => row.domain)} />
       )}
       {action === "credit" && (
         <>
@@ -106,13 +98,7 @@ export function Balance({ consumer }: { consumer: string }) {
                   size="sm"
                   fw={600}
                 >{`${row.domain}: ${counted(row.metered, "unit")} billed for ${row.period}`}</Text>
-                {row.quotas.map((quota) => (
-                  <QuotaMeter
-                    key={`${quota.rule}${quota.limit_unit}${quota.scope}`}
-                    quota={quota}
-                    zone={timezone}
-                  />
-                ))}
+                <QuotaMeters quotas={row.quotas} zone={timezone} />
               </div>
             ))
           )

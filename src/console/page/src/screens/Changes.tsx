@@ -1,7 +1,7 @@
 import { Anchor, Button, Paper } from "@mantine/core";
 import { path, useApi, withQuery } from "../api";
 import { Diff } from "../components/Diff";
-import { Empty, Listing, Loaded, Pager, Screen, Section, usePage } from "../components/layout";
+import { Empty, Loaded, PagedListing, Screen, Section, usePage } from "../components/layout";
 import { Failure } from "../editing/attempt";
 import { useReview } from "../editing/Review";
 import { go, link, useRoute } from "../route";
@@ -26,19 +26,12 @@ export function ChangesScreen() {
       about={`The latest versions of ${file}. Open one to see what it changed, or to go back to it. Times are in ${timezone}.`}
     >
       <Paper withBorder p="md">
-        <Loaded answer={answer}>
-          {({ items, total }) => (
-            <>
-              <Listing
-                items={items}
-                keyOf={(each) => String(each.version)}
-                columns={columns}
-                empty="Nothing has been saved here yet."
-              />
-              <Pager total={total} />
-            </>
-          )}
-        </Loaded>
+        <PagedListing
+          answer={answer}
+          keyOf={(each) => String(each.version)}
+          columns={columns}
+          empty="Nothing has been saved here yet."
+        />
       </Paper>
     </Screen>
   );

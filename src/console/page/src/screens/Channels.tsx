@@ -1,13 +1,13 @@
 import { Code, NativeSelect } from "@mantine/core";
 import { path } from "../api";
-import { EntryList, TierLink } from "../components/EntryList";
+import { EntryLink, EntryList } from "../components/EntryList";
 import { Limits } from "../components/Limits";
-import { LinkButton, Screen, Section } from "../components/layout";
+import { Section } from "../components/layout";
 import { Entitlement } from "../editing/Entitlement";
 import { EntryScreen } from "../editing/EntryScreen";
 import { ChoiceField, FlagField, TextField } from "../editing/fields";
 import { go, link, useRoute } from "../route";
-import { useIsAdmin, useSession } from "../session";
+import { useSession } from "../session";
 import type { Details } from "../types";
 import { asText } from "../words";
 
@@ -20,7 +20,7 @@ function Source({ details }: { details: Details }) {
   if (details.tier)
     return (
       <>
-        Tier <TierLink name={details.tier} />
+        Tier <EntryLink noun="tier" name={details.tier} />
       </>
     );
   return details.rules.length > 0 ? "Custom rules" : "Only each caller's own";
@@ -30,16 +30,15 @@ export function ChannelsScreen() {
   const { domains } = useSession();
   const domain = useDomain();
   return (
-    <Screen
-      title="Channels"
+    <EntryList
+      noun="channel"
       about="A channel is a URL pattern that your server offers. Channels belong to a domain, which has its own prices and counts."
-      actions={
-        useIsAdmin() && (
-          <LinkButton primary href={link("channel", { domain })}>
-            New channel
-          </LinkButton>
-        )
-      }
+      target={path`/domains/${domain}/channels`}
+      linkQuery={{ domain }}
+      columns={{
+        Path: (channel) => <Code>{asText(channel.url_path)}</Code>,
+        Limits: (channel) => <Source details={channel["x-console"]} />,
+      }}
     >
       {domains.length > 1 && (
         <NativeSelect
@@ -50,16 +49,7 @@ export function ChannelsScreen() {
           onChange={(event) => go(link("channels", { domain: event.target.value }))}
         />
       )}
-      <EntryList
-        noun="channel"
-        target={path`/domains/${domain}/channels`}
-        linkQuery={{ domain }}
-        columns={{
-          Path: (channel) => <Code>{asText(channel.url_path)}</Code>,
-          Limits: (channel) => <Source details={channel["x-console"]} />,
-        }}
-      />
-    </Screen>
+    </EntryList>
   );
 }
 

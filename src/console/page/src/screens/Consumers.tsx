@@ -1,7 +1,7 @@
-import { Anchor, Fieldset, SimpleGrid, Stack, Text } from "@mantine/core";
-import { EntryList, Tag, TierLink } from "../components/EntryList";
+import { SimpleGrid, Text } from "@mantine/core";
+import { EntryLink, EntryList, Tag } from "../components/EntryList";
 import { Limits } from "../components/Limits";
-import { LinkButton, Message, Screen, Section } from "../components/layout";
+import { LinkButton, Message, Section } from "../components/layout";
 import { Entitlement } from "../editing/Entitlement";
 import { EntryScreen } from "../editing/EntryScreen";
 import {
@@ -10,6 +10,7 @@ import {
   ChoiceField,
   DateField,
   FlagField,
+  Items,
   NumberField,
   Row,
   SmallButton,
@@ -17,25 +18,21 @@ import {
 } from "../editing/fields";
 import { useForm } from "../editing/form";
 import { link } from "../route";
-import { useIsAdmin, useSession } from "../session";
+import { useSession } from "../session";
 import type { Details, Entry } from "../types";
 import { asList, asText, today } from "../words";
 import { Balance } from "./Balance";
 import { Keys } from "./Keys";
-
-function GroupLink({ name }: { name: string }) {
-  return <Anchor href={link("group", { name })}>{name}</Anchor>;
-}
 
 function Source({ details }: { details: Details }) {
   const { source, source_group, tier } = details;
   if (!tier) return source === "rate_limiting" ? "Custom rules" : "No tier, so no limit";
   return (
     <>
-      Tier <TierLink name={tier} />
+      Tier <EntryLink noun="tier" name={tier} />
       {source_group && (
         <>
-          , from the group <GroupLink name={source_group} />
+          , from the group <EntryLink noun="group" name={source_group} />
         </>
       )}
       {source === "default_tier" && ", which is the default"}
@@ -51,27 +48,16 @@ function statusOf(consumer: Entry) {
 
 export function ConsumersScreen() {
   return (
-    <Screen
-      title="Consumers"
+    <EntryList
+      noun="consumer"
       about="A consumer is a customer or an application, with its own API keys, limits and bill."
-      actions={
-        useIsAdmin() && (
-          <LinkButton primary href={link("consumer")}>
-            New consumer
-          </LinkButton>
-        )
-      }
-    >
-      <EntryList
-        noun="consumer"
-        target="/consumers"
-        columns={{
-          Limits: (consumer) => <Source details={consumer["x-console"]} />,
-          Keys: (consumer) => asList(consumer.keys).length + asList(consumer.api_key_sha256).length,
-          Status: statusOf,
-        }}
-      />
-    </Screen>
+      target="/consumers"
+      columns={{
+        Limits: (consumer) => <Source details={consumer["x-console"]} />,
+        Keys: (consumer) => asList(consumer.keys).length + asList(consumer.api_key_sha256).length,
+        Status: statusOf,
+      }}
+    />
   );
 }
 
@@ -95,7 +81,7 @@ function Overview({ consumer }: { consumer: Entry }) {
           )}
           {details.groups?.map((name) => (
             <Text key={name} size="sm">
-              Member of <GroupLink name={name} />
+              Member of <EntryLink noun="group" name={name} />
             </Text>
           ))}
         </Section>
@@ -113,30 +99,22 @@ function TopUps() {
       title="Top-ups"
       about="A top-up raises the longest quota, for the one period that holds its date."
     >
-      {form.items("/top_ups").map((at, index) => (
-        <Fieldset key={at} legend={`Top-up ${index + 1}`}>
-          <Stack gap="sm">
-            <Row>
-              <AmountField at={`${at}/units`} label="Units" required />
-              <DateField at={`${at}/date`} label="Date" required />
-              <TextField at={`${at}/description`} label="Note" help="Such as an order number" />
-              {domains.length > 1 && (
-                <ChoiceField
-                  at={`${at}/domain`}
-                  label="Domain"
-                  choices={[
-                    ["", "The only one with a quota"],
-                    ...domains.map((each): [string, string] => [each, each]),
-                  ]}
-                />
-              )}
-            </Row>
-            <Buttons>
-              <SmallButton onClick={() => form.set(at, undefined)}>Remove this top-up</SmallButton>
-            </Buttons>
-          </Stack>
-        </Fieldset>
-      ))}
+      <Items at="/top_ups" noun="top-up">
+        {(at) => (
+          <Row>
+            <AmountField at={`${at}/units`} label="Units" required />
+            <DateField at={`${at}/date`} label="Date" required />
+            <TextField at={`${at}/description`} label="Note" help="Such as an order number" />
+            {domains.length > 1 && (
+              <ChoiceField
+                at={`${at}/domain`}
+                label="Domain"
+                choices={[["", "The only one with a quota"], ...domains]}
+              />
+            )}
+          </Row>
+        )}
+      </Items>
       <Buttons>
         <SmallButton onClick={() => form.append("/top_ups", { date: today(timezone) })}>
           Add a top-up

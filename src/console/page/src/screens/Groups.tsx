@@ -1,39 +1,26 @@
-import { Anchor, Text } from "@mantine/core";
+import { Text } from "@mantine/core";
 import { useState } from "react";
 import { ConsumerPicker } from "../components/ConsumerPicker";
-import { EntryList, TierLink } from "../components/EntryList";
-import { LinkButton, Listing, Screen, Section } from "../components/layout";
+import { EntryLink, EntryList } from "../components/EntryList";
+import { Listing, Section } from "../components/layout";
 import { TierChoice } from "../editing/Entitlement";
 import { EntryScreen } from "../editing/EntryScreen";
 import { Buttons, SmallButton } from "../editing/fields";
 import { useForm } from "../editing/form";
-import { link } from "../route";
-import { useIsAdmin } from "../session";
 import { amount, asList, asText, counted } from "../words";
 
 export function GroupsScreen() {
   return (
-    <Screen
-      title="Groups"
+    <EntryList
+      noun="group"
       about="A group gives its tier to each member that has no tier or rules of its own."
-      actions={
-        useIsAdmin() && (
-          <LinkButton primary href={link("group")}>
-            New group
-          </LinkButton>
-        )
-      }
-    >
-      <EntryList
-        noun="group"
-        target="/groups"
-        columns={{
-          Tier: (group) =>
-            group.quota_tier ? <TierLink name={asText(group.quota_tier)} /> : "None",
-          Members: (group) => amount(asList(group.members).length),
-        }}
-      />
-    </Screen>
+      target="/groups"
+      columns={{
+        Tier: (group) =>
+          group.quota_tier ? <EntryLink noun="tier" name={asText(group.quota_tier)} /> : "None",
+        Members: (group) => amount(asList(group.members).length),
+      }}
+    />
   );
 }
 
@@ -52,7 +39,7 @@ function Members() {
         items={members.toReversed().slice(0, shown)}
         keyOf={(name) => name}
         columns={{
-          Consumer: (name) => <Anchor href={link("consumer", { name })}>{name}</Anchor>,
+          Consumer: (name) => <EntryLink noun="consumer" name={name} />,
           Actions: (name) => (
             <SmallButton
               label={`Remove ${name}`}

@@ -1,13 +1,13 @@
 import { Anchor, Group, Text } from "@mantine/core";
 import { EntryList } from "../components/EntryList";
 import { Limits } from "../components/Limits";
-import { LinkButton, Screen, Section } from "../components/layout";
+import { Section } from "../components/layout";
 import { EntryScreen } from "../editing/EntryScreen";
 import { Buttons, NumberField, Row, SmallButton, TextField } from "../editing/fields";
 import { useForm } from "../editing/form";
 import { AccessFields, ALLOWANCE_KEYS, RuleBuilder } from "../editing/RuleBuilder";
 import { link } from "../route";
-import { useIsAdmin, useSession } from "../session";
+import { useSession } from "../session";
 import type { Details } from "../types";
 import { capitalized, counted, TILES_IN_A_MAP } from "../words";
 
@@ -49,26 +49,15 @@ function UsedBy({ details }: { details: Details }) {
 export function TiersScreen() {
   const price = useSession().sample_tile_price;
   return (
-    <Screen
-      title="Tiers"
+    <EntryList
+      noun="tier"
       about={`A tier is a named set of limits, and each consumer on it gets the whole amount. Limits count units: a tile at zoom ${price.zoom} in ${price.domain} costs ${counted(price.quota, "unit")}, and a map on a screen is about ${TILES_IN_A_MAP} tiles.`}
-      actions={
-        useIsAdmin() && (
-          <LinkButton primary href={link("tier")}>
-            New tier
-          </LinkButton>
-        )
-      }
-    >
-      <EntryList
-        noun="tier"
-        target="/tiers"
-        columns={{
-          Limits: (tier) => <Limits details={tier["x-console"]} />,
-          "Used by": (tier) => usersText(tier["x-console"]) || "Nobody",
-        }}
-      />
-    </Screen>
+      target="/tiers"
+      columns={{
+        Limits: (tier) => <Limits details={tier["x-console"]} />,
+        "Used by": (tier) => usersText(tier["x-console"]) || "Nobody",
+      }}
+    />
   );
 }
 

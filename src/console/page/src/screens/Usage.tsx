@@ -2,17 +2,8 @@ import { Anchor, Button, Group } from "@mantine/core";
 import { download, useApi, withQuery } from "../api";
 import { ConsumerPicker } from "../components/ConsumerPicker";
 import { History } from "../components/History";
-import { QuotaMeter } from "../components/Limits";
-import {
-  LinkButton,
-  Listing,
-  Loaded,
-  Message,
-  Pager,
-  Screen,
-  Section,
-  usePage,
-} from "../components/layout";
+import { QuotaMeters } from "../components/Limits";
+import { LinkButton, Message, PagedListing, Screen, Section, usePage } from "../components/layout";
 import { PeriodChoice } from "../components/PeriodChoice";
 import { useAttempt } from "../editing/attempt";
 import { go, link, useRoute } from "../route";
@@ -42,14 +33,7 @@ export function UsageScreen() {
         row.consumer
       ),
     Domain: (row: Usage) => row.domain,
-    Quotas: (row: Usage) =>
-      row.quotas.map((quota) => (
-        <QuotaMeter
-          key={`${quota.rule}${quota.limit_unit}${quota.scope}`}
-          quota={quota}
-          zone={timezone}
-        />
-      )),
+    Quotas: (row: Usage) => <QuotaMeters quotas={row.quotas} zone={timezone} />,
     Pace: paceOf,
     "Billed units": (row: Usage) => amount(row.metered),
   };
@@ -90,19 +74,12 @@ export function UsageScreen() {
         title="Who is ahead of pace"
         about="At a pace above 1, a quota runs out before its period ends. The fastest come first."
       >
-        <Loaded answer={usage}>
-          {({ items, total }) => (
-            <>
-              <Listing
-                items={items}
-                keyOf={(row) => JSON.stringify([row.consumer, row.domain])}
-                columns={columns}
-                empty="Nobody has limits, or has used anything in this period."
-              />
-              <Pager total={total} />
-            </>
-          )}
-        </Loaded>
+        <PagedListing
+          answer={usage}
+          keyOf={(row) => JSON.stringify([row.consumer, row.domain])}
+          columns={columns}
+          empty="Nobody has limits, or has used anything in this period."
+        />
       </Section>
     </Screen>
   );
