@@ -31,3 +31,12 @@ function(tilegate_export target name)
   set_property(GLOBAL APPEND PROPERTY tilegate_linked_packages ${links_PACKAGES})
   set_property(GLOBAL APPEND PROPERTY tilegate_linked_modules ${links_MODULES})
 endfunction()
+
+# For a program or module that opens a filter: it may include src/host, and gets the optional parts
+# that a store's URL and the metrics need.
+function(tilegate_host target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE tilegate::tilegate
+    $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
+  tilegate_strict(${target})
+endfunction()

@@ -14,13 +14,10 @@ set_target_properties(mod_tilegate PROPERTIES
 # Apache's program provides APR, so only its headers are used.
 target_include_directories(mod_tilegate SYSTEM PRIVATE ${TILEGATE_HEADER_ap_mmn.h}
   ${tilegate_apr-1_INCLUDE_DIRS} ${tilegate_apr-util-1_INCLUDE_DIRS})
-target_include_directories(mod_tilegate PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(mod_tilegate PRIVATE tilegate::tilegate
-  $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 # nodelete: Apache unloads its modules at each restart, but the metrics and the filter carry on.
 target_link_options(mod_tilegate PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-tilegate_strict(mod_tilegate)
+tilegate_host(mod_tilegate)
 target_compile_options(mod_tilegate PRIVATE -Wno-cast-qual)  # APR's macros for buckets do that.
 
 install(TARGETS mod_tilegate DESTINATION lib/apache2/modules)

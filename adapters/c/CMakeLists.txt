@@ -10,15 +10,12 @@ set_target_properties(tilegate_c PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(tilegate_c PUBLIC
   $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
-  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
-  PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_compile_definitions(tilegate_c PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tilegate_c PRIVATE tilegate::tilegate
-  $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 # nodelete: a store's thread may still be ending when a host unloads its module.
 target_link_options(tilegate_c PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map LINKER:-z,nodelete)
-tilegate_strict(tilegate_c)
+tilegate_host(tilegate_c)
 tilegate_export(tilegate_c c)
 
 # Relative paths, so that an installation can be moved.

@@ -1,10 +1,8 @@
 // From a C request to an admission.
 
-#include <netinet/in.h>
 #include <sys/socket.h>
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 #include <new>
 #include <utility>

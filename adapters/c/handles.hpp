@@ -7,7 +7,6 @@
 #include <cstddef>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "tilegate.h"
 #include "tilegate/http/filter.hpp"

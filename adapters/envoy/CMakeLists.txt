@@ -29,13 +29,9 @@ set_target_properties(tilegate_rls_protocol PROPERTIES EXPORT_COMPILE_COMMANDS O
 
 add_executable(tilegate-rls
   forward_auth.cpp forward_auth_server.cpp main.cpp metrics_server.cpp server.cpp translation.cpp)
-target_include_directories(tilegate-rls PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(tilegate-rls PRIVATE tilegate::beast tilegate_rls_protocol CLI11::CLI11
-  PkgConfig::tilegate_cpp-httplib $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
-if(TILEGATE_BUILDS_REDIS)
-  target_link_libraries(tilegate-rls PRIVATE tilegate::redis)
-endif()
-tilegate_strict(tilegate-rls)
+  PkgConfig::tilegate_cpp-httplib)
+tilegate_host(tilegate-rls)
 
 install(TARGETS tilegate-rls)
 foreach(gateway IN ITEMS caddy envoy traefik)

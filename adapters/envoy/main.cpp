@@ -10,8 +10,6 @@
 #include <initializer_list>
 #include <memory>
 #include <string>
-#include <string_view>
-#include <utility>
 
 #include "host/endpoint.hpp"
 #include "host/standalone.hpp"

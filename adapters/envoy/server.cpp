@@ -10,7 +10,6 @@
 #include <future>
 #include <stdexcept>
 #include <string>
-#include <utility>
 
 #include "listeners.hpp"
 #include "rate_limit.grpc.pb.h"

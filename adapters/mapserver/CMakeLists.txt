@@ -42,10 +42,8 @@ endif()
 
 add_executable(tilegate-mapserv
   program/fastcgi.cpp program/log.cpp program/main.cpp program/service.cpp)
-target_include_directories(tilegate-mapserv PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(tilegate-mapserv PRIVATE TILEGATE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(tilegate-mapserv PRIVATE tilegate::mapserver PkgConfig::tilegate_fcgi
-  $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
-tilegate_strict(tilegate-mapserv)
+target_link_libraries(tilegate-mapserv PRIVATE tilegate::mapserver PkgConfig::tilegate_fcgi)
+tilegate_host(tilegate-mapserv)
 
 install(TARGETS tilegate-mapserv)

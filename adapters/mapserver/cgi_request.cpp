@@ -9,7 +9,6 @@
 #include <array>
 
 #include "protocols/parameters.hpp"
-#include "tilegate/cost/detail/names.hpp"
 
 namespace tilegate::mapserver {
 

@@ -2,7 +2,6 @@
 
 // Which mapfile a request means, and what it said when it was last read.
 
-#include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>

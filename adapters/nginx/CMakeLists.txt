@@ -37,11 +37,8 @@ set(folders objs src/core src/event src/event/modules src/event/quic src/http sr
             src/http/v2 src/http/v3 src/os/unix)
 list(TRANSFORM folders PREPEND ${tree}/)
 target_include_directories(ngx_http_tilegate_module SYSTEM PRIVATE ${folders})
-target_include_directories(ngx_http_tilegate_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
-target_link_libraries(ngx_http_tilegate_module PRIVATE tilegate::tilegate
-  $<TARGET_NAME_IF_EXISTS:tilegate::redis> $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
 target_link_options(ngx_http_tilegate_module PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-tilegate_strict(ngx_http_tilegate_module)
+tilegate_host(ngx_http_tilegate_module)
 
 install(TARGETS ngx_http_tilegate_module DESTINATION lib/nginx/modules)

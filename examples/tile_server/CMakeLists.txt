@@ -16,14 +16,10 @@ add_executable(tilegate-tile-server
   drawing/image.cpp drawing/map.cpp drawing/raster_map.cpp drawing/shapes.cpp drawing/vector_map.cpp
   server/server.cpp
   service/assets.cpp service/map_service.cpp service/wms.cpp service/wms_documents.cpp)
-target_include_directories(tilegate-tile-server PRIVATE . ${PROJECT_SOURCE_DIR}/src)
+target_include_directories(tilegate-tile-server PRIVATE .)
 target_include_directories(tilegate-tile-server SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
-target_link_libraries(tilegate-tile-server PRIVATE tilegate::beast CLI11::CLI11 GDAL::GDAL
-  $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
-if(TILEGATE_BUILDS_REDIS)
-  target_link_libraries(tilegate-tile-server PRIVATE tilegate::redis)
-endif()
-tilegate_strict(tilegate-tile-server)
+target_link_libraries(tilegate-tile-server PRIVATE tilegate::beast CLI11::CLI11 GDAL::GDAL)
+tilegate_host(tilegate-tile-server)
 
 install(TARGETS tilegate-tile-server)
 install(FILES policy.yaml DESTINATION ${CMAKE_INSTALL_DATADIR}/tilegate RENAME demo-policy.yaml)

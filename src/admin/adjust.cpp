@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "admin/error.hpp"
+#include "admin/json.hpp"
 #include "admin/live_store.hpp"
 #include "admin/lookup.hpp"
 #include "admin/periods.hpp"
@@ -16,8 +17,6 @@
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::admin {
-
-using Json = nlohmann::ordered_json;
 
 namespace {
 

@@ -4,17 +4,15 @@
 
 #include <cstdint>
 #include <functional>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "admin/json.hpp"
 #include "tilegate/limits/units.hpp"
 #include "tilegate/policy/address.hpp"
 
 namespace tilegate::admin {
-
-using Json = nlohmann::ordered_json;
 
 struct Trace {
   std::string id;

@@ -21,7 +21,7 @@ Input::Input(const std::string& path) {
   if (!not_regular) size_ = size;
 }
 
-std::istream& Input::stream() { return is_standard_input() ? std::cin : file_; }
+std::istream& Input::stream() { return file_.is_open() ? file_ : std::cin; }
 
 void Input::check() {
   if (stream().bad()) throw Error(fmt::format("cannot read '{}': {}", name_, last_error()));

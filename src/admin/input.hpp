@@ -14,7 +14,6 @@ class Input {
   explicit Input(const std::string& path);
 
   std::istream& stream();
-  bool is_standard_input() const { return !file_.is_open(); }
   const std::string& name() const { return name_; }
   /// In bytes, if it is a regular file.
   std::optional<std::uintmax_t> size() const { return size_; }

@@ -40,10 +40,6 @@ detail::KeyHolder find_key(const Policy& policy, const std::string& consumer,
                           names.empty() ? "" : "; its keys are " + some_of(names)));
 }
 
-const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name) {
-  return policy.compiled().find_domain(name);
-}
-
 const detail::ResolvedChannel* find_channel(const Policy& policy, std::string_view name) {
   for (const detail::ResolvedChannel& channel : policy.compiled().channels) {
     if (channel.definition->name == name) return &channel;

@@ -18,8 +18,6 @@ std::string consumer_id_of(const Policy& policy, const std::string& name);
 /// One of a consumer's `keys`, by its name. Throws if there is no such consumer or key.
 detail::KeyHolder find_key(const Policy& policy, const std::string& consumer,
                            const std::string& name);
-/// The domain that a gate would use for this name; null if there is none.
-const detail::ResolvedDomain* find_domain(const Policy& policy, std::string_view name);
 /// Null if there is none.
 const detail::ResolvedChannel* find_channel(const Policy& policy, std::string_view name);
 

@@ -12,6 +12,7 @@
 #include "admin/recorded_policy.hpp"
 #include "admin/text.hpp"
 #include "observe/audit_folder.hpp"
+#include "observe/audit_record.hpp"
 
 namespace tilegate::admin {
 namespace {
@@ -100,6 +101,20 @@ absl::TimeZone zone_of_trail(const std::string& audit) {
 }
 
 }  // namespace
+
+Json RefusalRun::json() const {
+  return {{"first", detail::audit_time(first)},
+          {"last", detail::audit_time(last)},
+          {"count", count},
+          {"outcome", outcome},
+          {"enforced", enforced},
+          {"only_counted", only_counted},
+          {"domain", domain},
+          {"key", key},
+          {"rule", rule},
+          {"scope", scope},
+          {"cause", cause}};
+}
 
 absl::StatusOr<RefusalDay> summarize_refusals(const RefusalDayQuery& query) {
   return catch_errors([&] {

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "admin/json.hpp"
 #include "tilegate/limits/units.hpp"
 
 namespace tilegate::admin {
@@ -38,6 +39,8 @@ struct RefusalRun {
   std::string scope;  ///< Whose limit it was, such as `consumer` or `channel`.
   /// The limit that was short, such as `quota of 1000 a month`, or else the reason.
   std::string cause;
+
+  Json json() const;
 };
 
 struct RefusalDay {

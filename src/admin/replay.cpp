@@ -136,7 +136,7 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
     inquiry.key_holder = holder.account;
     inquiry.key = holder.key;
   }
-  inquiry.domain = find_domain(*policy, record.value("domain", ""));
+  inquiry.domain = policy->compiled().find_domain(record.value("domain", ""));
   inquiry.request = &request;
   inquiry.channel = find_channel(*policy, record.value("channel", ""));
   const Gate gate(policy, std::make_shared<RecordedStore>(record),

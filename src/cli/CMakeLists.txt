@@ -12,7 +12,7 @@ configure_file(simulate/report_style.hpp.in generated/cli/report_style.hpp @ONLY
 
 add_executable(tilegate_cli
   adjust.cpp calibrate.cpp check.cpp doctor.cpp explain.cpp key.cpp main.cpp
-  open_policy.cpp price.cpp progress.cpp replay.cpp reported_traffic.cpp table.cpp terminal.cpp
+  open_policy.cpp price.cpp progress.cpp replay.cpp reported_traffic.cpp table.cpp
   usage.cpp simulate/expectation.cpp simulate/load_option.cpp simulate/plots.cpp
   simulate/report.cpp simulate/simulate.cpp simulate/tables.cpp history.cpp
   init/capabilities.cpp init/host_setup.cpp init/init.cpp init/site_policy.cpp)

@@ -7,7 +7,6 @@
 
 #include "admin/live_store.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"
@@ -44,20 +43,12 @@ Exit run(const AdjustCommand& command) {
   if (command.credit == 0 && command.debit == 0 && !command.reset) {
     throw Failure("give --credit, --debit or --reset", Exit::bad_usage);
   }
-  using admin::Action;
-  const Action action = command.reset        ? Action::reset
-                        : command.credit > 0 ? Action::credit
-                                             : Action::debit;
-  const admin::AdjustOptions options = {action,
-                                        command.credit + command.debit,
-                                        command.consumer,
-                                        command.domain,
-                                        command.rule,
-                                        command.tier,
-                                        period_option(command.period),
-                                        command.audit,
-                                        command.reason,
-                                        operator_name()};
+  admin::AdjustOptions options = command.options;
+  options.action = command.credit > 0 ? admin::Action::credit : admin::Action::debit;
+  if (command.reset) options.action = admin::Action::reset;
+  options.units = command.credit + command.debit;
+  options.period = period_option(command.period);
+  options.by = operator_name();
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
   const auto result = admin::adjust(policy, *store, options, SystemClock().now());

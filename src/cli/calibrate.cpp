@@ -3,12 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "admin/lookup.hpp"
 #include "analysis/calibrate/calibration.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/reported_traffic.hpp"
 #include "cli/table.hpp"
@@ -240,21 +238,22 @@ Exit run(const CalibrateCommand& command) {
   const TimeSamples unseen =
       read_samples(command, sandbox, command.validation_logs, "the --validate logs");
 
+  const std::uint64_t enough = command.options.min_samples;
   Json domains = Json::array();
   for (const auto& [domain, times] : samples.by_domain()) {
     const auto validation = unseen.by_domain().find(domain);
     const std::optional<Calibration> calibration = analysis::calibrate_domain(
-        {command.unit_ms, command.min_samples, command.grid_size}, sandbox.policy(), domain, times,
+        command.options, sandbox.policy(), domain, times,
         validation != unseen.by_domain().end() ? &validation->second : nullptr);
     if (!calibration) {
       tell(
           fmt::format("tilegate: in the domain {}, no layer has {} at one zoom, or all times are 0",
-                      printable(domain), counted(command.min_samples, "sample")));
+                      printable(domain), counted(enough, "sample")));
       continue;
     }
     if (!command.json && !domains.empty()) print("---");
-    if (!command.json) print_calibration(*calibration, command.min_samples);
-    domains.push_back(calibration_json(*calibration, command.min_samples));
+    if (!command.json) print_calibration(*calibration, enough);
+    domains.push_back(calibration_json(*calibration, enough));
   }
   if (domains.empty()) throw Failure("there is too little to fit; see --min-samples");
   if (command.json) print_json({{"domains", domains}});

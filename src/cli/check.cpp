@@ -7,7 +7,6 @@
 
 #include "admin/describe.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
 #include "policy/write.hpp"

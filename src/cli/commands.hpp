@@ -6,6 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "admin/adjust.hpp"
+#include "analysis/calibrate/calibration.hpp"
 #include "cli/terminal.hpp"
 
 namespace tilegate::cli {
@@ -79,9 +81,7 @@ struct CalibrateCommand {
   std::vector<std::string> validation_logs;
   std::string log_format;  ///< Empty is any known layout.
   std::string channel;     ///< Empty is each.
-  double unit_ms = 0;      ///< 0 keeps the logs' total cost as it is.
-  std::uint64_t min_samples = 10;
-  std::size_t grid_size = 32;
+  analysis::CalibrationOptions options;
   bool json = false;
 };
 
@@ -104,13 +104,8 @@ struct UsageCommand {
 struct AdjustCommand {
   std::string policy;
   std::string store;
-  std::string audit;
-  std::string consumer;
-  std::string domain;  ///< Empty if the policy has only one.
-  std::string rule;    ///< Empty if only one has quotas.
-  std::string tier;
-  std::string period;  ///< Empty is this month.
-  std::string reason;
+  admin::AdjustOptions options;  ///< What follows gives its action, units and period.
+  std::string period;            ///< Empty is this month.
   std::int64_t credit = 0;
   std::int64_t debit = 0;
   bool reset = false;
@@ -146,5 +141,11 @@ Exit run(const UsageCommand& command);
 Exit run(const AdjustCommand& command);
 Exit run(const DoctorCommand& command);
 Exit run(const ReplayCommand& command);
+
+/// `usage --by`
+Exit show_history(const UsageCommand& command);
+
+/// `replay --at DATE`
+Exit show_refusals_of_day(const ReplayCommand& command, absl::CivilDay day);
 
 }  // namespace tilegate::cli

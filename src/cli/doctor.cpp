@@ -4,7 +4,6 @@
 #include <array>
 
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
 

@@ -9,7 +9,6 @@
 #include "admin/describe.hpp"
 #include "admin/lookup.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"

@@ -1,5 +1,3 @@
-#include "cli/history.hpp"
-
 #include <absl/time/time.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +6,7 @@
 #include "admin/history.hpp"
 #include "admin/live_store.hpp"
 #include "admin/refusal_summary.hpp"
-#include "cli/json.hpp"
+#include "cli/commands.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"
@@ -68,17 +66,11 @@ void print_history_table(const std::vector<HistoryRow>& rows, const HistoryColum
 }
 
 Json refusal_run_json(const RefusalRun& run) {
-  return {{"first", detail::audit_time(run.first)},
-          {"last", detail::audit_time(run.last)},
-          {"count", run.count},
-          {"outcome", run.outcome},
-          {"enforced", run.enforced},
-          {"only_counted", run.only_counted},
-          {"domain", text_or_null(run.domain)},
-          {"key", text_or_null(run.key)},
-          {"rule", text_or_null(run.rule)},
-          {"scope", text_or_null(run.scope)},
-          {"cause", text_or_null(run.cause)}};
+  Json json = run.json();
+  for (Json& value : json) {
+    if (value.is_string()) value = text_or_null(value);
+  }
+  return json;
 }
 
 std::string refusal_cause_text(const RefusalRun& run) {

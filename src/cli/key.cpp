@@ -7,7 +7,6 @@
 
 #include "admin/input.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/table.hpp"
 #include "tilegate/policy/api_key.hpp"
 
@@ -33,17 +32,11 @@ std::string read_key(const std::string& source) {
   return key;
 }
 
-std::string make_key() {
-  const absl::StatusOr<std::string> key = generate_api_key();
-  if (!key.ok()) throw Failure(std::string(key.status().message()));
-  return *key;
-}
-
 }  // namespace
 
 Exit run(const KeyCommand& command) {
   const bool fresh = command.source.empty();
-  const std::string key = fresh ? make_key() : read_key(command.source);
+  const std::string key = fresh ? required(generate_api_key()) : read_key(command.source);
   const std::string digest = fmt::format("{:02x}", fmt::join(digest_api_key(key), ""));
   if (command.json) {
     Json result;

@@ -253,11 +253,11 @@ class CommandLine {
     add_repeated(app, "--validate", "FILE", command.validation_logs,
                  "A log that is not fitted, to test the weights on");
     add_text(app, "--channel", "NAME", command.channel, "One channel; each if left out");
-    add_number(app, "--unit-ms", command.unit_ms, 0.001, 1e6,
+    add_number(app, "--unit-ms", command.options.unit_ms, 0.001, 1e6,
                "Milliseconds a unit; if left out, the logs' total cost stays as it is");
-    add_number<std::uint64_t>(app, "--min-samples", command.min_samples, 1, 1'000'000,
+    add_number<std::uint64_t>(app, "--min-samples", command.options.min_samples, 1, 1'000'000,
                               "The fewest requests that give a layer a weight at a zoom; 10");
-    add_number<std::size_t>(app, "--grid-size", command.grid_size, 1, 256,
+    add_number<std::size_t>(app, "--grid-size", command.options.grid_size, 1, 256,
                             "The most cells along a side of `by_location`, or 1 for no grid; 32");
     add_json(app, command.json);
   }
@@ -313,19 +313,21 @@ class CommandLine {
   static void declare_adjust(CLI::App& app, AdjustCommand& command) {
     add_policy(app, command.policy);
     add_store(app, command.store);
-    add_audit(app, command.audit)->required();
-    add_text(app, "--consumer,--tenant", "NAME", command.consumer, "Whose counters")->required();
-    add_text(app, "--reason", "TEXT", command.reason, "Why, for the audit trail")->required();
+    add_audit(app, command.options.audit)->required();
+    add_text(app, "--consumer,--tenant", "NAME", command.options.consumer, "Whose counters")
+        ->required();
+    add_text(app, "--reason", "TEXT", command.options.reason, "Why, for the audit trail")
+        ->required();
     add_units(app, "--credit", command.credit, "Take units off the quotas and the bill");
     add_units(app, "--debit", command.debit, "Add units to the quotas and the bill")
         ->excludes("--credit");
     add_text(app, "--period", "MONTH", command.period, "Change only the bill of an earlier month");
     app.add_flag("--reset", command.reset, "Give back all quotas and buckets; the bill stays")
         ->excludes("--credit", "--debit", "--period");
-    add_text(app, "--domain", "NAME", command.domain, "Needed if the policy has several");
-    add_text(app, "--rule", "NAME", command.rule,
+    add_text(app, "--domain", "NAME", command.options.domain, "Needed if the policy has several");
+    add_text(app, "--rule", "NAME", command.options.rule,
              "Needed if several have quotas, as `usage` names it");
-    add_text(app, "--tier", "NAME", command.tier,
+    add_text(app, "--tier", "NAME", command.options.tier,
              "The tier that a host passes with an unlisted name");
     add_json(app, command.json);
   }

@@ -1,11 +1,9 @@
 #include <absl/strings/ascii.h>
-#include <fmt/format.h>
 
 #include <cmath>
 
 #include "admin/input.hpp"
 #include "cli/commands.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/reported_traffic.hpp"
 #include "cli/table.hpp"

@@ -4,8 +4,6 @@
 #include "admin/describe.hpp"
 #include "admin/replay.hpp"
 #include "cli/commands.hpp"
-#include "cli/history.hpp"
-#include "cli/json.hpp"
 #include "cli/option_values.hpp"
 #include "cli/progress.hpp"
 #include "cli/table.hpp"

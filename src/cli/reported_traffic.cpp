@@ -6,7 +6,7 @@
 #include <filesystem>
 #include <iostream>
 
-#include "cli/json.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilegate::cli {
 namespace {

@@ -3,8 +3,6 @@
 #include "admin/live_store.hpp"
 #include "admin/usage_format.hpp"
 #include "cli/commands.hpp"
-#include "cli/history.hpp"
-#include "cli/json.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/option_values.hpp"
 #include "cli/table.hpp"

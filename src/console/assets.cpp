@@ -11,7 +11,6 @@
   extern "C" __attribute__((visibility("hidden"))) const char name[]  // NOLINT(*-macro-parentheses)
 
 TILEGATE_EMBED(tilegate_console_index, TILEGATE_CONSOLE_SOURCES "/page/index.html");
-TILEGATE_EMBED(tilegate_console_account, TILEGATE_CONSOLE_SOURCES "/page/account.html");
 TILEGATE_EMBED(tilegate_console_script, TILEGATE_CONSOLE_BUNDLE "/page.js");
 TILEGATE_EMBED(tilegate_console_style, TILEGATE_CONSOLE_BUNDLE "/page.css");
 TILEGATE_EMBED(tilegate_console_openapi, TILEGATE_CONSOLE_SOURCES "/openapi.yaml");
@@ -19,9 +18,9 @@ TILEGATE_EMBED(tilegate_console_openapi, TILEGATE_CONSOLE_SOURCES "/openapi.yaml
 namespace tilegate::console {
 
 std::string_view content_of(Asset asset) {
-  static const std::array<std::string_view, 5> kContents = {
-      tilegate_console_index, tilegate_console_account, tilegate_console_script,
-      tilegate_console_style, tilegate_console_openapi};
+  static const std::array<std::string_view, 4> kContents = {
+      tilegate_console_index, tilegate_console_script, tilegate_console_style,
+      tilegate_console_openapi};
   return kContents[static_cast<std::size_t>(asset)];
 }
 

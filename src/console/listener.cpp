@@ -5,9 +5,6 @@
 #include <fmt/format.h>
 #include <httplib.h>
 
-#include <chrono>
-#include <utility>
-
 #include "admin/error.hpp"
 #include "admin/text.hpp"
 #include "host/httplib_listener.hpp"

@@ -2,7 +2,6 @@
 
 #include <CLI/CLI.hpp>
 #include <csignal>
-#include <optional>
 #include <string>
 #include <vector>
 

@@ -120,13 +120,8 @@ Page::Page(const Request& request)
     : offset_(whole_parameter(request, "offset", 0, 0, 1'000'000'000)),
       limit_(whole_parameter(request, "limit", 50, 1, 1000)) {}
 
-bool Page::wants_next() {
-  const std::size_t index = total_++;
-  return index >= offset_ && index - offset_ < limit_;
-}
-
-Json Page::json(Json items) const {
-  return {{"items", std::move(items)},
+Json Page::json() const {
+  return {{"items", items_},
           {"total", total_},
           {"next_offset", offset_ + limit_ < total_ ? Json(offset_ + limit_) : Json()}};
 }

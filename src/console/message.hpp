@@ -6,7 +6,6 @@
 
 #include <cstddef>
 #include <map>
-#include <nlohmann/json.hpp>
 #include <optional>
 #include <stdexcept>
 #include <string>
@@ -14,11 +13,12 @@
 #include <utility>
 #include <vector>
 
+#include "admin/json.hpp"
 #include "tilegate/policy/address.hpp"
 
 namespace tilegate::console {
 
-using Json = nlohmann::ordered_json;
+using admin::Json;
 
 inline constexpr std::size_t kMaxBodyBytes = std::size_t{2} << 20;
 
@@ -75,15 +75,20 @@ class Page {
  public:
   explicit Page(const Request& request);
 
-  /// Counts an item, and says whether it belongs to this page.
-  bool wants_next();
+  /// Counts an item, and calls `make` for it if it belongs to this page.
+  template <typename Make>
+  void add(Make make) {
+    const std::size_t index = total_++;
+    if (index >= offset_ && index - offset_ < limit_) items_.push_back(make());
+  }
   /// `{items, total, next_offset}`
-  Json json(Json items) const;
+  Json json() const;
 
  private:
   std::size_t offset_;
   std::size_t limit_;
   std::size_t total_ = 0;
+  Json items_ = Json::array();
 };
 
 /// Whether `text` holds `wanted`, in any case of its ASCII letters.

@@ -2,7 +2,6 @@
 
 // The operations of openapi.yaml. Each may block, and throws a `Problem` or an `admin::Error`.
 
-#include <functional>
 #include <map>
 #include <string>
 
@@ -40,6 +39,9 @@ Reply get_history(Call& call);
 Reply create_adjustment(Call& call);
 Reply list_refusals(Call& call);
 Reply replay_refusal(Call& call);
+
+/// The rows of the usage history that the request asks for. An empty `consumer` adds up all.
+Json history_json(Call& call, const std::string& consumer);
 
 /// For customers, who are identified by their API key.
 Reply get_account(Call& call);

@@ -6,7 +6,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
 #include <utility>
 
 #include "admin/error.hpp"
@@ -62,7 +61,10 @@ Reply page_file(const Request& request, bool for_customers) {
   };
   if (request.method == "GET") {
     if (name.empty()) {
-      return reply("text/html; charset=utf-8", for_customers ? Asset::account : Asset::index);
+      return {200, "text/html; charset=utf-8",
+              fmt::format(fmt::runtime(content_of(Asset::index)),
+                          fmt::arg("title", for_customers ? "Your map usage" : "tilegate console"),
+                          fmt::arg("page", for_customers ? "account" : "console"))};
     }
     if (name == "page.js") return reply("text/javascript; charset=utf-8", Asset::script);
     if (name == "page.css") return reply("text/css; charset=utf-8", Asset::style);

@@ -2,7 +2,6 @@
 
 // What the scheduler knows of a request.
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 

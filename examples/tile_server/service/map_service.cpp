@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <charconv>
-#include <cstdint>
 #include <cstdio>
 #include <exception>
 #include <optional>

@@ -49,25 +49,6 @@ bool has_comments_or_anchors(const FileContent& content) {
   return signs > 0;
 }
 
-/// Unlike `tree_json`, it hides nothing and changes no value's type.
-Json stored_json(const TreeNode& node) {
-  if (node.kind == TreeNode::Kind::null) return nullptr;
-  if (node.kind == TreeNode::Kind::text) {
-    const Json literal = Json::parse(node.text, nullptr, /*allow_exceptions=*/false);
-    const bool is_literal = node.is_plain && (literal.is_number() || literal.is_boolean());
-    return is_literal ? literal : Json(node.text);
-  }
-  Json json = node.kind == TreeNode::Kind::list ? Json::array() : Json::object();
-  for (std::size_t i = 0; i < node.children.size(); ++i) {
-    if (json.is_array()) {
-      json.push_back(stored_json(*node.children[i]));
-    } else if (i % 2 == 1) {
-      json[node.children[i - 1]->text] = stored_json(*node.children[i]);
-    }
-  }
-  return json;
-}
-
 }  // namespace
 
 PolicyEditor::PolicyEditor(EditorOptions options)

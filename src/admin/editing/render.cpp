@@ -3,7 +3,6 @@
 #include <absl/strings/match.h>
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <utility>
 
 #include "admin/error.hpp"

@@ -41,12 +41,7 @@ class TemporaryFile {
   }
 
   void fill(std::string_view text) const {
-    while (!text.empty()) {
-      const ssize_t written = write(file_.get(), text.data(), text.size());
-      if (written < 0 && errno != EINTR) fail("write");
-      if (written > 0) text.remove_prefix(static_cast<std::size_t>(written));
-    }
-    if (fsync(file_.get()) != 0) fail("write");
+    if (!detail::write_whole(file_, text) || fsync(file_.get()) != 0) fail("write");
   }
 
   void rename_to_target() const {

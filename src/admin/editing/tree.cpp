@@ -5,24 +5,21 @@
 
 #include <algorithm>
 #include <cmath>
-#include <initializer_list>
 #include <utility>
 
 #include "admin/error.hpp"
 #include "policy/value.hpp"
+#include "tilegate/cost/detail/crs_code.hpp"
 
 namespace tilegate::admin {
 namespace {
 
 using NodeKind = TreeNode::Kind;
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
 bool holds_names(std::string_view key) {
-  return is_among(key, {"name", "id", "username", "description", "quota_tier", "default_tier",
-                        "members", "domain", "domains", "pool", "sha256", "api_key_sha256"});
+  return detail::is_one_of(
+      key, {"name", "id", "username", "description", "quota_tier", "default_tier", "members",
+            "domain", "domains", "pool", "sha256", "api_key_sha256"});
 }
 
 bool holds_secret(std::string_view key) {
@@ -42,8 +39,31 @@ Json plain_json(const std::string& text) {
   return *number == std::floor(*number) ? Json(static_cast<std::int64_t>(*number)) : Json(*number);
 }
 
-bool was_written_at(const TreeNode& node, const Origin& origin) {
-  return node.line == origin.line && node.column == origin.column;
+Json shown_text(const TreeNode& node, std::string_view key) {
+  if (holds_secret(key)) return kHiddenValue;
+  return node.is_plain && !holds_names(key) ? plain_json(node.text) : Json(node.text);
+}
+
+Json stored_text(const TreeNode& node, std::string_view /*key*/) {
+  const Json literal = Json::parse(node.text, nullptr, /*allow_exceptions=*/false);
+  const bool is_literal = node.is_plain && (literal.is_number() || literal.is_boolean());
+  return is_literal ? literal : Json(node.text);
+}
+
+Json json_of(const TreeNode& node, std::string_view key, decltype(shown_text)* text_of) {
+  if (node.kind == NodeKind::null) return nullptr;
+  if (node.kind == NodeKind::text) return text_of(node, key);
+  if (node.kind == NodeKind::list) {
+    Json list = Json::array();
+    for (const TreeNode* item : node.children) list.push_back(json_of(*item, key, text_of));
+    return list;
+  }
+  Json object = Json::object();
+  for (std::size_t i = 0; i < node.children.size(); i += 2) {
+    const std::string& name = node.children[i]->text;
+    object[name] = json_of(*node.children[i + 1], name, text_of);
+  }
+  return object;
 }
 
 }  // namespace
@@ -70,26 +90,13 @@ bool same_tree(const TreeNode* a, const TreeNode* b) {
 }
 
 Json tree_json(const TreeNode& node, std::string_view key) {
-  if (node.kind == NodeKind::null) return nullptr;
-  if (node.kind == NodeKind::text) {
-    if (holds_secret(key)) return kHiddenValue;
-    return node.is_plain && !holds_names(key) ? plain_json(node.text) : Json(node.text);
-  }
-  if (node.kind == NodeKind::list) {
-    Json list = Json::array();
-    for (const TreeNode* item : node.children) list.push_back(tree_json(*item, key));
-    return list;
-  }
-  Json object = Json::object();
-  for (std::size_t i = 0; i < node.children.size(); i += 2) {
-    const std::string& name = node.children[i]->text;
-    object[name] = tree_json(*node.children[i + 1], name);
-  }
-  return object;
+  return json_of(node, key, shown_text);
 }
 
+Json stored_json(const TreeNode& node) { return json_of(node, {}, stored_text); }
+
 std::optional<std::string> pointer_to(const TreeNode& node, const Origin& origin) {
-  if (was_written_at(node, origin)) return "";
+  if (node.line == origin.line && node.column == origin.column) return "";
   for (std::size_t i = 0; i < node.children.size(); ++i) {
     const std::optional<std::string> rest = pointer_to(*node.children[i], origin);
     if (!rest) continue;
@@ -115,9 +122,10 @@ const TreeNode* Draft::text(std::string value, bool is_plain) {
 
 /// Leaves the quotes out only where no reader of YAML would take it for anything but text.
 const TreeNode* Draft::word(const std::string& value) {
-  const bool is_word = absl::ascii_isalpha(static_cast<unsigned char>(value[0])) &&
-                       !is_among(policy_file::folded(value),
-                                 {"y", "n", "yes", "no", "on", "off", "true", "false", "null"});
+  const bool is_word =
+      absl::ascii_isalpha(static_cast<unsigned char>(value[0])) &&
+      !detail::is_one_of(policy_file::folded(value),
+                         {"y", "n", "yes", "no", "on", "off", "true", "false", "null"});
   return text(value, is_word);
 }
 

@@ -33,6 +33,9 @@ bool same_tree(const TreeNode* a, const TreeNode* b);
 /// what the node stands under.
 Json tree_json(const TreeNode& node, std::string_view key = {});
 
+/// Unlike `tree_json`, it hides nothing and changes no value's type.
+Json stored_json(const TreeNode& node);
+
 /// The JSON pointer of the part of `node` that was written at `origin`'s line and column.
 std::optional<std::string> pointer_to(const TreeNode& node, const Origin& origin);
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "admin/lookup.hpp"
 #include "admin/text.hpp"
 #include "tilegate/cost/standard_cost_model.hpp"
+#include "tilegate/policy/detail/compiled.hpp"
 
 namespace tilegate::analysis {
 namespace {
@@ -175,7 +175,7 @@ bool rounds_up(const DomainFit& fit, double unit_seconds, std::uint64_t enough) 
 std::optional<Calibration> calibrate_domain(const CalibrationOptions& options, const Policy& policy,
                                             const std::string& domain, const DomainTimes& times,
                                             const DomainTimes* validation) {
-  const detail::Pricing& pricing = admin::find_domain(policy, domain)->pricing(nullptr);
+  const detail::Pricing& pricing = policy.compiled().find_domain(domain)->pricing(nullptr);
   const PricedTime total = sum_of(priced_times(times, *pricing.model));
   if (total.seconds <= 0) return std::nullopt;
   CostSettings present = pricing.settings;

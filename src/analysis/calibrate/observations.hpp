@@ -2,7 +2,6 @@
 
 // Timed requests, in the terms of the price formulas.
 
-#include <map>
 #include <optional>
 #include <string>
 #include <vector>

@@ -4,9 +4,7 @@
 
 #include <absl/container/node_hash_map.h>
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <tuple>

@@ -2,7 +2,6 @@
 
 // The layout of an access log's lines, from nginx's `log_format` or Apache's `LogFormat`.
 
-#include <cstdint>
 #include <map>
 #include <string>
 #include <string_view>

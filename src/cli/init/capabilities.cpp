@@ -5,7 +5,6 @@
 #include <fmt/format.h>
 
 #include <cstddef>
-#include <string_view>
 
 #include "admin/input.hpp"
 #include "cli/terminal.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "analysis/simulate/simulation.hpp"
-#include "cli/json.hpp"
+#include "cli/terminal.hpp"
 
 namespace tilegate::cli {
 

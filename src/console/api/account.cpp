@@ -4,10 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <utility>
 
 #include "admin/error.hpp"
-#include "console/api/usage.hpp"
+#include "console/operations.hpp"
 
 namespace tilegate::console {
 namespace {

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "admin/text.hpp"
 #include "console/api/details.hpp"
 #include "console/api/saving.hpp"
@@ -51,13 +49,11 @@ Reply list_entries(Call& call, admin::EntryKind kind) {
   const admin::EntryId id = entry_id(call, *snapshot, kind);
   const std::string wanted = call.request.parameter("search");
   Page page(call.request);
-  Json items = Json::array();
   for (const admin::PolicyEntry& entry : snapshot->entries(kind, id.domain)) {
-    if (matches_search(entry, wanted) && page.wants_next()) {
-      items.push_back(entry_body(call, *snapshot, id, entry));
-    }
+    if (!matches_search(entry, wanted)) continue;
+    page.add([&] { return entry_body(call, *snapshot, id, entry); });
   }
-  return json_reply(page.json(std::move(items)));
+  return json_reply(page.json());
 }
 
 Reply get_entry(Call& call, admin::EntryKind kind) {

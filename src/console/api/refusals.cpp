@@ -15,32 +15,16 @@ Reply list_refusals(Call& call) {
   admin::RefusalDayQuery query;
   query.audit = call.site.audit();
   query.consumer = call.names.at("name");
-  absl::TimeZone zone;
-  absl::LoadTimeZone(call.site.snapshot()->policy()->definition().timezone.value, &zone);
-  query.zone = zone;
-  query.day = absl::ToCivilDay(absl::Now(), zone);
+  query.zone = call.site.snapshot()->policy()->calendar().zone();
+  query.day = absl::ToCivilDay(absl::Now(), *query.zone);
   const std::string date = call.request.parameter("date");
   if (!date.empty() && (date.size() != 10 || !absl::ParseCivilTime(date, &query.day))) {
     throw Problem(400, "`date` must be a day, like 2026-11-30");
   }
   Page page(call.request);
   const admin::RefusalDay day = admin::required(admin::summarize_refusals(query));
-  Json items = Json::array();
-  for (const admin::RefusalRun& run : day.runs) {
-    if (!page.wants_next()) continue;
-    items.push_back({{"first", detail::audit_time(run.first)},
-                     {"last", detail::audit_time(run.last)},
-                     {"count", run.count},
-                     {"outcome", run.outcome},
-                     {"enforced", run.enforced},
-                     {"only_counted", run.only_counted},
-                     {"domain", run.domain},
-                     {"key", run.key},
-                     {"rule", run.rule},
-                     {"scope", run.scope},
-                     {"cause", run.cause}});
-  }
-  Json body = page.json(std::move(items));
+  for (const admin::RefusalRun& run : day.runs) page.add([&] { return run.json(); });
+  Json body = page.json();
   body.update({{"date", absl::FormatCivilTime(query.day)},
                {"count", day.count},
                {"unreadable_lines", day.unreadable_lines}});

@@ -1,5 +1,3 @@
-#include "console/api/usage.hpp"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "admin/text.hpp"
 #include "admin/usage_format.hpp"
 #include "console/api/details.hpp"
+#include "console/operations.hpp"
 
 namespace tilegate::console {
 namespace {
@@ -97,11 +96,8 @@ Reply list_usage(Call& call) {
   std::sort(ranking.begin(), ranking.end(), [](const Ranked& a, const Ranked& b) {
     return std::tie(a.pace, a.row->metered, b.row) > std::tie(b.pace, b.row->metered, a.row);
   });
-  Json items = Json::array();
-  for (const Ranked& each : ranking) {
-    if (page.wants_next()) items.push_back(admin::usage_json(*each.row, report));
-  }
-  return json_reply(page.json(std::move(items)));
+  for (const Ranked& each : ranking) page.add([&] { return admin::usage_json(*each.row, report); });
+  return json_reply(page.json());
 }
 
 Reply download_usage(Call& call) {

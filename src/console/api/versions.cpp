@@ -29,14 +29,13 @@ Reply list_versions(Call& call) {
   const admin::Versions& versions = call.site.editor().versions();
   const std::string etag = file_etag(*call.site.snapshot());
   Page page(call.request);
-  Json items = Json::array();
   for (const std::int64_t number : versions.numbers()) {
     std::optional<Json> record = versions.record(number);
-    if (!record || !page.wants_next()) continue;
+    if (!record) continue;
     record->erase("changes");
-    items.push_back(std::move(*record));
+    page.add([&] { return *record; });
   }
-  return json_reply(page.json(std::move(items))).with("ETag", etag);
+  return json_reply(page.json()).with("ETag", etag);
 }
 
 Reply get_version(Call& call) {

@@ -1,7 +1,6 @@
 #include "store/redis/diagnosis.hpp"
 
 #include <absl/strings/match.h>
-#include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
@@ -16,12 +15,6 @@
 
 namespace tilegate::redis {
 namespace {
-
-/// 0 if it is none.
-std::int64_t number_in(const std::string& text) {
-  std::int64_t number = 0;
-  return absl::SimpleAtoi(text, &number) ? number : 0;
-}
 
 /// The fields of `INFO`.
 using ServerInfo = std::map<std::string, std::string>;

@@ -43,7 +43,7 @@ class HistoryWriter {
     absl::Status result;
     std::map<Address, std::vector<HistoryCall*>> by_primary;
     for (HistoryCall& call : calls) {
-      if (const Address* primary = primary_of(*topology_, call.key)) {
+      if (const Address* primary = topology_->primary_of(call.key)) {
         by_primary[*primary].push_back(&call);
       } else {
         result = absl::UnavailableError("some slots of the Redis cluster have no primary");

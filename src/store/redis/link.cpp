@@ -54,12 +54,9 @@ void Link::enqueue(OperationPtr operation, bool asking) {
   queue_.push_back({std::move(operation), asking});
 }
 
-std::vector<OperationPtr> Link::take_queue() {
-  std::vector<OperationPtr> operations;
-  operations.reserve(queue_.size());
+void Link::move_queue_to(std::vector<OperationPtr>& operations) {
   for (Queued& queued : queue_) operations.push_back(std::move(queued.operation));
   queue_.clear();
-  return operations;
 }
 
 bool Link::may_start_round() const {

@@ -44,7 +44,7 @@ class Link {
 
   /// `asking` follows an `ASK` redirection.
   void enqueue(OperationPtr operation, bool asking = false);
-  std::vector<OperationPtr> take_queue();
+  void move_queue_to(std::vector<OperationPtr>& operations);
   /// Connects or starts a round, if there are operations and it can.
   void flush();
   /// Connects anew before the next round, which checks the server's role and name again.

@@ -36,8 +36,6 @@ void Locator::search() {
   ask_next();
 }
 
-void Locator::distrust() { distrusted_ = true; }
-
 std::optional<absl::StatusOr<Topology>> Locator::take_result() {
   return std::exchange(result_, std::nullopt);
 }

@@ -23,7 +23,7 @@ class Locator {
   /// Begins a search, unless one is under way. It starts with the server that answered last.
   void search();
   /// Lets the next search start with another server, because the last answer led nowhere.
-  void distrust();
+  void distrust() { distrusted_ = true; }
   bool searching() const { return searching_; }
 
   /// The result of a search that has ended, once.

@@ -1,5 +1,6 @@
 #include "store/redis/protocol.hpp"
 
+#include <absl/strings/numbers.h>
 #include <fmt/format.h>
 #include <hiredis.h>
 
@@ -38,6 +39,11 @@ void append_command(std::string& out, const Command& command) {
 const Reply& Reply::operator[](std::size_t index) const {
   static const Reply* const nothing = new Reply;
   return index < elements.size() ? elements[index] : *nothing;
+}
+
+std::int64_t number_in(std::string_view text) {
+  std::int64_t number = 0;
+  return absl::SimpleAtoi(std::string(text), &number) ? number : 0;
 }
 
 ReplyReader::ReplyReader() : reader_(redisReaderCreate(), redisReaderFree) {

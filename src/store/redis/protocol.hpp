@@ -37,6 +37,9 @@ struct Reply {
   }
 };
 
+/// For a number that Redis writes as text; 0 if it is none.
+std::int64_t number_in(std::string_view text);
+
 class ReplyReader {
  public:
   ReplyReader();

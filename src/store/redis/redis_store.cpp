@@ -38,9 +38,9 @@ class AwaitedReceipt {
 };
 
 /// Connects at its first call, and again in each forked child.
-class RedisStore final : public detail::LeasingStore {
+class RedisStore final : public detail::LeasingStore, private StoreAdmin {
  public:
-  explicit RedisStore(Options options) : options_(std::move(options)), reports_(options_) {}
+  explicit RedisStore(Options options) : options_(std::move(options)) {}
 
   ~RedisStore() override {
     if (Client* running = client_.find()) running->stop();
@@ -76,13 +76,24 @@ class RedisStore final : public detail::LeasingStore {
     post(done, charge, receipt, refund);
   }
 
-  StoreAdmin* admin() noexcept override { return &reports_; }
+  StoreAdmin* admin() noexcept override { return this; }
 
   std::shared_ptr<detail::HistoryStore> open_history() const override {
     return make_history(options_);
   }
 
  private:
+  absl::StatusOr<std::vector<Usage>> usage(Month month) override {
+    return read_meters(options_, month, "");
+  }
+
+  absl::StatusOr<std::vector<Usage>> usage_of_consumer(Month month,
+                                                       const std::string& id) override {
+    return id.empty() ? std::vector<Usage>() : read_meters(options_, month, id);
+  }
+
+  absl::StatusOr<StoreHealth> health() override { return read_health(options_); }
+
   template <typename... Arguments>
   void post(Callback& done, const Arguments&... arguments) noexcept {
     try {
@@ -98,7 +109,6 @@ class RedisStore final : public detail::LeasingStore {
   }
 
   const Options options_;
-  Reports reports_;
   detail::PerProcess<Client> client_;
 };
 

@@ -16,36 +16,31 @@
 namespace tilegate::redis {
 namespace {
 
-bool holds(const SlotRange& range, std::string_view key) {
-  const std::size_t slot = slot_of(key);
-  return range.first <= slot && slot <= range.last;
-}
-
 /// None if a hash tag in the prefix keeps every key on another primary.
 std::optional<std::string> key_held_by(const Address& primary, const Topology& topology,
                                        const Layout& layout) {
   for (std::size_t number = 0; number < kSlots; ++number) {
     std::string key = layout.consumer_prefix() + std::to_string(number);
-    for (const SlotRange& range : topology.ranges) {
-      if (range.primary == primary && holds(range, key)) return key;
-    }
+    const Address* const holder = topology.primary_of(key);
+    if (holder != nullptr && *holder == primary) return key;
   }
   return std::nullopt;
 }
 
-absl::StatusOr<StoreHealth> read_health(const Options& options) {
+}  // namespace
+
+absl::StatusOr<StoreHealth> read_health(const Options& options) try {
   Session session(options);
   const absl::StatusOr<Topology> topology = locate_all(session);
   if (!topology.ok()) return topology.status();
 
   const Layout layout(options);
   std::vector<std::string> shards(layout.shard_count());
-  for (std::size_t i = 0; i < shards.size(); ++i) shards[i] = layout.shard_key(i);
   std::map<Address, std::vector<Command>> questions;
-  for (const SlotRange& range : topology->ranges) {
-    for (const std::string& shard : shards) {
-      if (holds(range, shard)) questions[range.primary].push_back({"HLEN", shard});
-    }
+  for (std::size_t i = 0; i < shards.size(); ++i) {
+    shards[i] = layout.shard_key(i);
+    if (const Address* primary = topology->primary_of(shards[i]))
+      questions[*primary].push_back({"HLEN", shards[i]});
   }
 
   Occupancy anonymous{0, layout.shard_count() * layout.shard_capacity()};
@@ -55,7 +50,7 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
     for (const Reply& reply : *replies) anonymous.used += static_cast<std::uint64_t>(reply.integer);
   }
   StoreHealth health = {std::nullopt, anonymous, true};
-  for (const Address& primary : primaries_of(*topology)) {
+  for (const Address& primary : topology->primaries()) {
     if (const std::optional<std::string> key = key_held_by(primary, *topology, layout)) {
       absl::Status runs = try_script(options, primary, *key, health.findings);
       if (!runs.ok()) return runs;
@@ -63,18 +58,13 @@ absl::StatusOr<StoreHealth> read_health(const Options& options) {
     diagnose(options, primary, health.findings);
   }
   return health;
+} catch (const std::system_error& error) {
+  return absl::ResourceExhaustedError(error.what());
 }
 
-}  // namespace
-
-absl::StatusOr<std::vector<Usage>> Reports::usage(Month month) { return read_meters(month, ""); }
-
-absl::StatusOr<std::vector<Usage>> Reports::usage_of_consumer(Month month, const std::string& id) {
-  return id.empty() ? std::vector<Usage>() : read_meters(month, id);
-}
-
-absl::StatusOr<std::vector<Usage>> Reports::read_meters(Month month, const std::string& id) const {
-  const std::string key_prefix = Layout(options_).consumer_prefix();
+absl::StatusOr<std::vector<Usage>> read_meters(const Options& options, Month month,
+                                               const std::string& id) {
+  const std::string key_prefix = Layout(options).consumer_prefix();
   const std::string field_prefix = Layout::meter_field(month, "");
   std::vector<Usage> meters;
   const auto add = [&](std::string_view consumer, const Reply& hash) {
@@ -90,14 +80,8 @@ absl::StatusOr<std::vector<Usage>> Reports::read_meters(Month month, const std::
     }
     return absl::OkStatus();
   };
-  if (absl::Status status = read_hashes(options_, key_prefix, id, add); !status.ok()) return status;
+  if (absl::Status status = read_hashes(options, key_prefix, id, add); !status.ok()) return status;
   return meters;
-}
-
-absl::StatusOr<StoreHealth> Reports::health() try {
-  return read_health(options_);
-} catch (const std::system_error& error) {
-  return absl::ResourceExhaustedError(error.what());
 }
 
 }  // namespace tilegate::redis

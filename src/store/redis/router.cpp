@@ -106,8 +106,7 @@ void Router::postpone(const OperationPtr& operation) {
 
 void Router::on_trouble(Link& link) {
   // Its operations get one more chance, in case another server has taken over.
-  for (OperationPtr& operation : link.take_queue())
-    awaiting_search_.push_back(std::move(operation));
+  link.move_queue_to(awaiting_search_);
   locator_.distrust();
   search();
 }
@@ -125,21 +124,17 @@ void Router::search_now_and_then() {
 void Router::adopt(const Topology& topology) {
   const bool cluster = options_.deployment == Deployment::cluster;
   slots_.assign(cluster ? kSlots : 1, nullptr);
-  std::set<Address> primaries;
   for (const SlotRange& range : topology.ranges) {
     Link& link = link_to(range.primary);
     for (std::size_t slot = range.first; slot <= range.last && slot < slots_.size(); ++slot) {
       slots_[slot] = &link;
     }
-    primaries.insert(range.primary);
   }
+  const std::set<Address> primaries = topology.primaries();
   for (auto entry = links_.begin(); entry != links_.end();) {
     Link& link = entry->second;
     const bool retired = primaries.count(entry->first) == 0;
-    if (retired) {
-      for (OperationPtr& operation : link.take_queue())
-        awaiting_search_.push_back(std::move(operation));
-    }
+    if (retired) link.move_queue_to(awaiting_search_);
     entry = retired && !link.in_round() ? links_.erase(entry) : std::next(entry);
   }
 }

@@ -4,6 +4,7 @@
 #include <absl/strings/str_replace.h>
 #include <absl/strings/str_split.h>
 
+#include <set>
 #include <system_error>
 #include <vector>
 
@@ -18,7 +19,7 @@ absl::Status resharding() {
 /// The slots that each primary itself says it holds. Fails if any is on the move.
 absl::StatusOr<std::vector<std::string>> settled_slots(Session& session, const Topology& topology) {
   std::vector<std::string> slots;
-  for (const Address& primary : primaries_of(topology)) {
+  for (const Address& primary : topology.primaries()) {
     const absl::StatusOr<Reply> nodes = session.call(primary, {"CLUSTER", "NODES"});
     if (!nodes.ok()) return nodes.status();
     for (const auto line : absl::StrSplit(nodes->text, '\n')) {
@@ -63,7 +64,7 @@ absl::Status scan_all(Session& session, const Topology& topology, Deployment dep
   };
   const auto before = slots();
   if (!before.ok()) return before.status();
-  for (const Address& primary : primaries_of(topology)) {
+  for (const Address& primary : topology.primaries()) {
     absl::Status status = scan_primary(session, primary, prefix, visit);
     if (!status.ok()) return status;
   }
@@ -81,18 +82,12 @@ absl::Status read_hashes(const Options& options, const std::string& prefix,
   if (!topology.ok()) return topology.status();
   if (suffix.empty()) return scan_all(session, *topology, options.deployment, prefix, visit);
   const std::string key = prefix + suffix;
-  const Address* const primary = primary_of(*topology, key);
+  const Address* const primary = topology->primary_of(key);
   if (primary == nullptr) return resharding();
   const absl::StatusOr<Reply> hash = session.call(*primary, {"HGETALL", key});
   return hash.ok() ? visit(suffix, *hash) : hash.status();
 } catch (const std::system_error& error) {
   return absl::ResourceExhaustedError(error.what());
-}
-
-std::set<Address> primaries_of(const Topology& topology) {
-  std::set<Address> primaries;
-  for (const SlotRange& range : topology.ranges) primaries.insert(range.primary);
-  return primaries;
 }
 
 absl::StatusOr<Topology> locate_all(Session& session) {
@@ -103,14 +98,6 @@ absl::StatusOr<Topology> locate_all(Session& session) {
   if (held < kSlots)
     return absl::UnavailableError("some slots of the Redis cluster have no primary");
   return topology;
-}
-
-const Address* primary_of(const Topology& topology, std::string_view key) {
-  const std::size_t slot = slot_of(key);
-  for (const SlotRange& range : topology.ranges) {
-    if (range.first <= slot && slot <= range.last) return &range.primary;
-  }
-  return nullptr;
 }
 
 }  // namespace tilegate::redis

@@ -5,7 +5,6 @@
 #include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
-#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,8 +22,5 @@ absl::Status read_hashes(const Options& options, const std::string& prefix,
 
 /// The primaries, if they hold every slot between them.
 absl::StatusOr<Topology> locate_all(Session& session);
-std::set<Address> primaries_of(const Topology& topology);
-/// Null if no primary holds the key's slot.
-const Address* primary_of(const Topology& topology, std::string_view key);
 
 }  // namespace tilegate::redis

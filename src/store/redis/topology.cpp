@@ -1,8 +1,5 @@
 #include "store/redis/topology.hpp"
 
-#include <absl/strings/numbers.h>
-
-#include <algorithm>
 #include <cstdint>
 #include <string>
 
@@ -27,11 +24,6 @@ std::optional<Address> node_address(std::string_view host, std::int64_t port,
   return Address{std::string(host), static_cast<std::uint16_t>(port)};
 }
 
-std::int64_t port_number(std::string_view text) {
-  std::int64_t port = 0;
-  return absl::SimpleAtoi(std::string(text), &port) ? port : 0;
-}
-
 }  // namespace
 
 std::size_t slot_of(std::string_view key) {
@@ -41,6 +33,20 @@ std::size_t slot_of(std::string_view key) {
     key = key.substr(open + 1, close - open - 1);
   }
   return crc16(key) % kSlots;
+}
+
+std::set<Address> Topology::primaries() const {
+  std::set<Address> all;
+  for (const SlotRange& range : ranges) all.insert(range.primary);
+  return all;
+}
+
+const Address* Topology::primary_of(std::string_view key) const {
+  const std::size_t slot = slot_of(key);
+  for (const SlotRange& range : ranges) {
+    if (range.first <= slot && slot <= range.last) return &range.primary;
+  }
+  return nullptr;
 }
 
 Topology read_cluster_slots(const Reply& reply, const Address& asked) {
@@ -57,14 +63,11 @@ Topology read_cluster_slots(const Reply& reply, const Address& asked) {
       topology.nodes.push_back(*node);
     }
   }
-  std::vector<Address>& nodes = topology.nodes;
-  std::sort(nodes.begin(), nodes.end());
-  nodes.erase(std::unique(nodes.begin(), nodes.end()), nodes.end());
   return topology;
 }
 
 Topology read_sentinel_answer(const Reply& reply) {
-  const auto primary = node_address(reply[0].text, port_number(reply[1].text), {});
+  const auto primary = node_address(reply[0].text, number_in(reply[1].text), {});
   return primary ? Topology::of_one(*primary) : Topology{};
 }
 
@@ -72,7 +75,7 @@ std::optional<Address> read_redirection(std::string_view error, const Address& a
   const std::string_view target = error.substr(error.rfind(' ') + 1);
   const std::size_t colon = target.rfind(':');
   if (colon == std::string_view::npos) return std::nullopt;
-  return node_address(target.substr(0, colon), port_number(target.substr(colon + 1)), asked);
+  return node_address(target.substr(0, colon), number_in(target.substr(colon + 1)), asked);
 }
 
 }  // namespace tilegate::redis

@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <set>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +26,12 @@ struct SlotRange {
 
 struct Topology {
   std::vector<SlotRange> ranges;
-  std::vector<Address> nodes;  ///< A cluster's primaries and replicas.
+  std::vector<Address> nodes;  ///< A cluster's primaries and replicas, some more than once.
+
+  std::set<Address> primaries() const;
+
+  /// Null if no primary holds the key's slot.
+  const Address* primary_of(std::string_view key) const;
 
   static Topology of_one(const Address& primary) { return {{{0, kSlots - 1, primary}}, {}}; }
 };

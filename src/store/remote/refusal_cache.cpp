@@ -1,6 +1,5 @@
 #include "store/remote/refusal_cache.hpp"
 
-#include <algorithm>
 #include <array>
 #include <atomic>
 #include <string>
