@@ -108,7 +108,7 @@ class Commands(OperationsCase):
         day = self.records("refusal")[0]["time"][:10]
         runs = self.json_lines("replay", "--consumer", "acme", "--at", day)
         count = sum(each["time"].startswith(day) for each in self.records("refusal"))
-        self.assertHolds(runs[0], outcome="quota_exhausted", limit="quota of 1 a year", count=count)
+        self.assertHolds(runs[0], outcome="quota_exhausted", cause="quota of 1 a year", count=count)
         self.assertRegex(self.tilegate("replay", "--consumer", "acme", "--at", day).stdout,
                          rf"quota of 1 a year \(consumer, default/all-day\)\n.* on {day}")
         self.tilegate("replay", "--consumer", "acme", "--at", runs[0]["first"])
