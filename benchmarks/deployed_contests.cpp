@@ -53,17 +53,9 @@ std::vector<std::string> random_urls(std::string (*url_of)(const Tile&)) {
   return urls;
 }
 
-std::shared_ptr<Gate> observed_gate(PolicyDefinition definition) {
-  MetricsOptions metrics;
-  metrics.capacity = kConsumers;
-  return std::make_shared<Gate>(Policy::build(std::move(definition)).value(),
-                                std::make_shared<MemoryStore>(),
-                                GateOptions{{}, {Metrics::open(metrics).value()}});
-}
-
 Contestant gate_on_tiles(bool with_metrics) {
   return [with_metrics] {
-    const auto gate = (with_metrics ? observed_gate : gate_of)(tiered_policy(kConsumers));
+    const auto gate = gate_of(tiered_policy(kConsumers), metrics_if(with_metrics));
     return over_names(kConsumers, [gate, tiles = random_tiles()](std::string_view name) {
       return gate->admit({name}, "cadastre", tiles[next_draw()]).allowed();
     });
@@ -77,7 +69,7 @@ Contestant filter_on(std::string (*url_of)(const Tile&)) {
     for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
     definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"},
                                       {"wms", "/wms", Protocol::ows}};
-    const auto filter = std::make_shared<http::Filter>(observed_gate(definition));
+    const auto filter = std::make_shared<http::Filter>(gate_of(definition, metrics_if(true)));
     return over_names(kConsumers, [filter, urls = random_urls(url_of)](std::string_view key) {
       const std::array<http::Field, 2> headers = {{{"Host", "maps.example"}, {"X-Api-Key", key}}};
       http::Admission admission = filter->admit({"GET", urls[next_draw()], headers});

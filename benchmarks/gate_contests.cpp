@@ -9,8 +9,8 @@ namespace {
 constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
 
 /// A site's key, with a browser's headers. Each site has one visitor.
-Contestant filter_on_site_keys(bool restricted) {
-  return [restricted] {
+Contestant filter_on_site_keys(bool restricted, bool with_metrics) {
+  return [=] {
     PolicyDefinition definition = tiered_policy(kConsumers, everyday_limits());
     for (Consumer& each : definition.consumers) {
       ApiKey key = {"website", digest_api_key(each.name)};
@@ -19,7 +19,8 @@ Contestant filter_on_site_keys(bool restricted) {
       restricted ? each.keys.push_back(key) : each.api_keys.push_back(key.digest);
     }
     definition.domains[0].channels = {{"tiles", "/tiles/{z}/{x}/{y}.png"}};
-    const auto filter = std::make_shared<http::Filter>(gate_of(definition));
+    const auto filter =
+        std::make_shared<http::Filter>(gate_of(definition, metrics_if(with_metrics)));
     return over_names(kConsumers, [filter](std::string_view key) {
       const std::array<http::Field, 3> headers = {
           {{"Host", "maps.example"}, {"Origin", "https://www.acme.example"}, {"X-Api-Key", key}}};
@@ -50,8 +51,12 @@ void add_gate_contests(Measurements& all) {
   const Contestant refusing =
       gate_with(kConsumers, {Bucket{Rate::per_day(1), 4}, {{kLimit}}}, false);
   all.push_back(measurement_of({"refusal / admission", Goal::at_most, 1, refusing, admitting}));
-  all.push_back(measurement_of({"HTTP filter, origins and per_visitor / plain key", Goal::at_most,
-                                1.6, filter_on_site_keys(true), filter_on_site_keys(false)}));
+  all.push_back(
+      measurement_of({"HTTP filter, origins and per_visitor / plain key", Goal::at_most, 1.6,
+                      filter_on_site_keys(true, true), filter_on_site_keys(false, true)}));
+  all.push_back(
+      measurement_of({"origins and per_visitor / plain key, no metrics", Goal::at_most, 1.6,
+                      filter_on_site_keys(true, false), filter_on_site_keys(false, false)}));
   all.push_back({kMemoryName, measure_anonymous_memory});
 }
 

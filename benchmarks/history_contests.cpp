@@ -29,15 +29,15 @@ constexpr std::size_t kReportedConsumers = 100'000;
 
 /// A filter on a file store, with the history if it is asked for.
 struct FilterOnFile {
-  explicit FilterOnFile(bool keeps_history) {
+  explicit FilterOnFile(bool keeps_history, bool with_metrics = true) {
     PolicyDefinition definition = tiered_policy(kConsumers);
     for (Consumer& each : definition.consumers) each.api_keys = {digest_api_key(each.name)};
     definition.domains[0].channels = {{"tiles", "/tiles/{layers}/{z}/{x}/{y}.png"}};
     const auto store = open_store(fmt::format("file:{}?history={}", folder.path("counters"),
                                               keeps_history ? "on" : "off"))
                            .value();
-    GateOptions options;
-    if (keeps_history) options.observers = {UsageHistory::open(*store).value()};
+    GateOptions options = metrics_if(with_metrics);
+    if (keeps_history) options.observers.push_back(UsageHistory::open(*store).value());
     filter.emplace(std::make_shared<Gate>(Policy::build(definition).value(), store, options));
   }
 
@@ -53,12 +53,12 @@ struct FilterOnFile {
   std::optional<http::Filter> filter;
 };
 
-Contestant filter_on_file(bool keeps_history) {
+Contestant filter_on_file(bool keeps_history, bool with_metrics = true) {
   return [=] {
-    return over_names(kConsumers,
-                      [site = std::make_shared<FilterOnFile>(keeps_history)](std::string_view key) {
-                        return site->admits(key, "/tiles/roads/14/8800/5373.png");
-                      });
+    return over_names(kConsumers, [site = std::make_shared<FilterOnFile>(
+                                       keeps_history, with_metrics)](std::string_view key) {
+      return site->admits(key, "/tiles/roads/14/8800/5373.png");
+    });
   };
 }
 
@@ -148,7 +148,9 @@ void add_history_contests(Measurements& all) {
   };
   all.push_back(measurement_of({"history: filter on a file, on / off", Goal::at_most, 1.1,
                                 filter_on_file(true), filter_on_file(false)}));
-  add("history: the same with the thread that writes", measure_history_with_writing);
+  all.push_back(measurement_of({"history: the same, no metrics", Goal::at_most, 1.1,
+                                filter_on_file(true, false), filter_on_file(false, false)}));
+  add("history: with the thread that writes, on / off", measure_history_with_writing);
   add("history: MB for ever new layer names", measure_history_memory);
   add("history: seconds to report 1 of 100k, file", [](const Effort& effort,
                                                        const std::string& name) {

@@ -6,6 +6,7 @@
 #include <memory>
 #include <string_view>
 
+#include "tilegate/observe/metrics.hpp"
 #include "tilegate/tilegate.hpp"
 #include "workload.hpp"
 
@@ -37,9 +38,18 @@ inline PolicyDefinition tiered_policy(std::size_t consumers,
   return definition;
 }
 
-inline std::shared_ptr<Gate> gate_of(PolicyDefinition definition) {
+inline std::shared_ptr<Gate> gate_of(PolicyDefinition definition, GateOptions options = {}) {
   return std::make_shared<Gate>(Policy::build(std::move(definition)).value(),
-                                std::make_shared<MemoryStore>());
+                                std::make_shared<MemoryStore>(), std::move(options));
+}
+
+/// Observers that count every consumer, or none.
+inline GateOptions metrics_if(bool wanted) {
+  MetricsOptions metrics;
+  metrics.capacity = kConsumers;
+  GateOptions options;
+  if (wanted) options.observers = {Metrics::open(metrics).value()};
+  return options;
 }
 
 /// Each consumer in turn asks for a tile.

@@ -9,21 +9,14 @@
 
 #include "cgi_request.hpp"
 #include "http/key_places.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 
 namespace tilegate::mapserver {
 namespace {
 
 using OwnedText = std::unique_ptr<char, decltype(&std::free)>;
 
-std::string url_text(std::string_view text) {
-  std::string escaped;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain = absl::ascii_isalnum(byte) || byte == '-' || byte == '_' || byte == '.';
-    escaped += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return escaped;
-}
+std::string url_text(std::string_view text) { return detail::percent_encode_but(text, "-_."); }
 
 /// Such as `/k/KEY`; empty if the request did not come below the policy's prefix.
 std::string key_prefix(const Policy& policy) {

@@ -60,7 +60,7 @@ std::string_view preflight_method(const Request& request) {
 }
 
 bool from_trusted_proxy(const Request& request, const std::vector<Network>& trusted_proxies) {
-  return request.peer && is_within(*request.peer, trusted_proxies);
+  return !trusted_proxies.empty() && request.peer && is_within(*request.peer, trusted_proxies);
 }
 
 std::optional<Address> client_address(const Request& request,

@@ -135,8 +135,8 @@ PendingRequest::PendingRequest(const Gate& gate, const Request& request,
       request_(request),
       held_(gate_.snapshot()),
       routed_(request, *held_->policy, options) {
-  routed_.anticipate_charge(*gate_.services().store);
   routed_.scan();
+  routed_.anticipate_charge(*gate_.services().store);
   if (!gate_.services().observers.empty()) routed_.read_traceparent();
 }
 

@@ -34,7 +34,7 @@ class RoutedRequest final : private detail::RequestReader {
 
   bool needs_body() const;
 
-  /// Has the caller's counters fetched while the request is read.
+  /// Has the caller's counters fetched while the request is priced.
   void anticipate_charge(const CounterStore& store);
 
   /// Does what takes one pass over the request: finds the fields of a form, which may hold the key,

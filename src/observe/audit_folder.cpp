@@ -13,6 +13,7 @@
 
 #include "observe/audit_record.hpp"
 #include "policy/write.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 #include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::detail {
@@ -46,14 +47,9 @@ std::string temporary_name() {
 }
 
 std::string as_file_name(std::string_view consumer_id) {
-  std::string name;
-  for (const char letter : consumer_id) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool is_plain = absl::ascii_isalnum(byte) || letter == '_' ||
-                          (!name.empty() && (letter == '.' || letter == '-' || letter == '@'));
-    name += is_plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return name;
+  const std::string_view first = consumer_id.substr(0, 1);
+  return percent_encode_but(first, "_") +
+         percent_encode_but(consumer_id.substr(first.size()), "_.-@");
 }
 
 }  // namespace

@@ -104,8 +104,11 @@ void ProcessActivity::note_unconfirmed(Units units) noexcept {
 void collect_dead_processes(MetricsTotals& totals, Micros now) {
   for (ProcessRecord& record : totals.processes) {
     std::uint64_t owner = record.owner;
-    if (owner == 0 || owner == kReleasing || std::abs(now - record.renewed) < kLongestSampleGap ||
-        is_seen_running(owner) || !record.owner.compare_exchange_strong(owner, kReleasing)) {
+    // No difference is taken, since a damaged file could make it overflow.
+    const Micros renewed = record.renewed;
+    const bool is_recent = now - kLongestSampleGap < renewed && renewed < now + kLongestSampleGap;
+    if (owner == 0 || owner == kReleasing || is_recent || is_seen_running(owner) ||
+        !record.owner.compare_exchange_strong(owner, kReleasing)) {
       continue;
     }
     totals.count_of(&StoreActivity::unknown_units) += unbilled_units(record);

@@ -79,8 +79,8 @@ std::string_view leading_letters(std::string_view name) {
   }
 }
 
-[[gnu::noinline]] void Parameters::decode_and_append(std::string_view name,
-                                                     std::string_view value) {
+[[gnu::noinline, gnu::flatten]] void Parameters::decode_and_append(std::string_view name,
+                                                                   std::string_view value) {
   const detail::Decoded plain_name = decode_form_text(name, reading_.text);
   if (plain_name.broken || plain_name.text.find('=') != name.npos) {
     return reading_.refuse(leading_letters(plain_name.text),

@@ -46,7 +46,7 @@ class Parameters {
     }
     return nullptr;
   }
-  bool has(std::string_view name) const { return find(name) != nullptr; }
+  [[gnu::always_inline]] bool has(std::string_view name) const { return find(name) != nullptr; }
 
   /// The value of a parameter that decides the price, in any letter case; none if it is absent.
   /// A broken value, or duplicates that differ, refuse the reading and give none.

@@ -59,7 +59,7 @@ class Source {
 
   /// Refuses with "`name` `fault`.", as in "WIDTH is missing."
   void refuse(std::string_view name, std::string_view fault);
-  void require(std::initializer_list<std::string_view> names) {
+  [[gnu::always_inline]] void require(std::initializer_list<std::string_view> names) {
     for (const std::string_view name : names) {
       if (!has(name)) refuse(name, "is missing");
     }

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "admin/error.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 #include "tilegate/detail/url_template.hpp"
 
 namespace tilegate::analysis {
@@ -53,11 +54,7 @@ std::string url_list(const std::vector<std::string>& names) {
   std::string list;
   for (const std::string& name : names) {
     if (!list.empty()) list += ',';
-    for (const char character : name) {
-      const auto byte = static_cast<unsigned char>(character);
-      const bool is_plain = absl::ascii_isalnum(byte) || absl::StrContains("-_.:", character);
-      list += is_plain ? std::string{character} : fmt::format("%{:02X}", byte);
-    }
+    list += detail::percent_encode_but(name, "-_.:");
   }
   return list;
 }

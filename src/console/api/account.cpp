@@ -7,15 +7,10 @@
 
 #include "admin/error.hpp"
 #include "console/operations.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 
 namespace tilegate::console {
 namespace {
-
-std::string percent_encoded(std::string_view text) {
-  std::string encoded;
-  for (const char byte : text) encoded += fmt::format("%{:02X}", static_cast<unsigned char>(byte));
-  return encoded;
-}
 
 /// Prices are also published to anonymous callers, and to a key that is used from the wrong place.
 bool admits_consumer(const Json& prices) {
@@ -35,7 +30,8 @@ Json published_prices_for(Call& call) {
   const Identity& identity = policy->definition().identity;
 
   std::string target = policy->definition().prices_path;
-  if (identity.header.empty()) target += '?' + identity.parameter + '=' + percent_encoded(key);
+  if (identity.header.empty())
+    target += '?' + identity.parameter + '=' + detail::percent_encode_but(key, "");
   const bool is_bearer = detail::equals_ignoring_case(identity.header, "authorization");
   const std::string value = is_bearer ? "Bearer " + key : key;
   const std::array<http::Field, 1> headers = {{{identity.header, value}}};

@@ -59,17 +59,19 @@ inline Key address_key(const Caller& caller, const Anonymous& anonymous) {
 }
 
 /// `look_up_caller` for a request with an API key.
-[[gnu::noinline]] inline CallerLookup look_up_key_holder(KeyHolder holder, const Caller& caller,
-                                                         const Policy& policy,
-                                                         const ResolvedDomain& domain,
-                                                         const CounterStore& store) {
+[[gnu::noinline, gnu::flatten]] inline CallerLookup look_up_key_holder(KeyHolder holder,
+                                                                       const Caller& caller,
+                                                                       const Policy& policy,
+                                                                       const ResolvedDomain& domain,
+                                                                       const CounterStore& store) {
   CallerLookup found = {holder.account->key()};
+  if (holder.key != nullptr && holder.key->per_visitor) {
+    // Each key's visitors are owners apart, or one address would crowd a single place in a store.
+    found.visitor =
+        address_key(caller, policy.definition().anonymous) + holder.key->per_visitor->counters.key;
+    store.anticipate(OwnerKind::anonymous, found.visitor, domain.key);
+  }
   store.anticipate(OwnerKind::consumer, found.key, domain.key);
-  if (holder.key == nullptr || !holder.key->per_visitor) return found;
-  // Each key's visitors are owners apart, or one address would crowd a single place in a store.
-  found.visitor =
-      address_key(caller, policy.definition().anonymous) + holder.key->per_visitor->counters.key;
-  store.anticipate(OwnerKind::anonymous, found.visitor, domain.key);
   return found;
 }
 

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "tilegate/caller.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/definition.hpp"
 #include "tilegate/policy/detail/web_origin.hpp"
@@ -147,13 +148,7 @@ class Schedule {
 
 /// The text with every byte outside printable ASCII, and `%`, percent-encoded: fit for a header.
 inline std::string header_text(std::string_view text) {
-  std::string encoded;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool plain = byte >= ' ' && byte <= '~' && byte != '%';
-    encoded += plain ? std::string(1, letter) : fmt::format("%{:02X}", byte);
-  }
-  return encoded;
+  return percent_encode(text, [](unsigned char c) { return c >= ' ' && c <= '~' && c != '%'; });
 }
 
 inline constexpr std::string_view kCustomLabel = "custom";
