@@ -14,9 +14,7 @@ namespace {
 
 std::optional<double> byte_position(std::string_view digits) {
   constexpr std::size_t kMaxDigits = 15;  // A double holds these exactly.
-  if (digits.size() > kMaxDigits || digits.find_first_not_of("0123456789") != digits.npos) {
-    return std::nullopt;
-  }
+  if (digits.size() > kMaxDigits || !protocols::is_digits(digits)) return std::nullopt;
   return protocols::parse_number(digits);
 }
 

@@ -8,20 +8,6 @@
 namespace tilegate::http {
 namespace {
 
-/// Visits a comma-separated header's entries from the last, for as long as `visit` returns true.
-template <typename Visit>
-void walk_back(const Request& request, std::string_view name, Visit visit) {
-  for (auto field = request.headers.rbegin(); field != request.headers.rend(); ++field) {
-    if (!detail::equals_ignoring_case(field->name, name)) continue;
-    for (std::string_view list = field->value; !list.empty();) {
-      const std::size_t comma = list.rfind(',');
-      const std::string_view entry = detail::trim(list.substr(comma == list.npos ? 0 : comma + 1));
-      if (!entry.empty() && !visit(entry)) return;
-      list = list.substr(0, comma == list.npos ? 0 : comma);
-    }
-  }
-}
-
 /// Takes `192.0.2.1:80` and `[2001:db8::1]:80` too.
 std::optional<Address> forwarded_address(std::string_view entry) {
   if (detail::starts_with(entry, "[")) {
@@ -67,11 +53,19 @@ std::optional<Address> client_address(const Request& request,
                                       const std::vector<Network>& trusted_proxies) {
   std::optional<Address> client = request.peer;
   if (!from_trusted_proxy(request, trusted_proxies)) return client;
-  walk_back(request, "x-forwarded-for", [&](std::string_view entry) {
-    const std::optional<Address> hop = forwarded_address(entry);
-    if (hop) client = hop;
-    return hop && is_within(*hop, trusted_proxies);
-  });
+  // Each proxy appends its peer, so the entries are read from the last.
+  for (auto field = request.headers.rbegin(); field != request.headers.rend(); ++field) {
+    if (!detail::equals_ignoring_case(field->name, "x-forwarded-for")) continue;
+    for (std::string_view list = field->value; !list.empty();) {
+      const std::size_t comma = list.rfind(',');
+      const std::string_view entry = detail::trim(list.substr(comma == list.npos ? 0 : comma + 1));
+      list = list.substr(0, comma == list.npos ? 0 : comma);
+      if (entry.empty()) continue;
+      const std::optional<Address> hop = forwarded_address(entry);
+      if (hop) client = hop;
+      if (!hop || !is_within(*hop, trusted_proxies)) return client;
+    }
+  }
   return client;
 }
 

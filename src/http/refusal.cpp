@@ -6,7 +6,6 @@
 #include <array>
 #include <exception>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "http/exception_report.hpp"

@@ -1,6 +1,5 @@
 #include "observe/audit_folder.hpp"
 
-#include <absl/strings/ascii.h>
 #include <absl/time/time.h>
 #include <fcntl.h>
 #include <fmt/format.h>

@@ -1,7 +1,5 @@
 #include <absl/strings/ascii.h>
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <utility>
 

@@ -2,7 +2,6 @@
 
 #include <absl/strings/str_replace.h>
 #include <absl/time/time.h>
-#include <fmt/format.h>
 
 #include <string>
 

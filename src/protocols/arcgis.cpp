@@ -24,11 +24,6 @@ bool is_map_service(std::string_view segment) {
   return is_named(segment, {"MapServer", "FeatureServer", "ImageServer", "VectorTileServer"});
 }
 
-bool is_digits(std::string_view segment) {
-  return !segment.empty() && std::all_of(segment.begin(), segment.end(),
-                                         [](unsigned char c) { return absl::ascii_isdigit(c); });
-}
-
 /// `7` of `007`, as the server reads it.
 std::string_view layer_id(std::string_view id) {
   return is_digits(id) ? id.substr(std::min(id.find_first_not_of('0'), id.size() - 1)) : id;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace tilegate::protocols {
 namespace {
@@ -98,15 +97,14 @@ std::optional<Box> wkt_box(std::string_view text) {
                is_named(detail::trim(name.substr(type.size())), {"", "Z", "M", "ZM"});
       });
   if (!is_straight) return std::nullopt;
-  Box box = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  Box box = kEmptyBox;
   WordReader points(text, ",()");
   for (std::string_view point; !(point = points.next()).empty();) {
     WordReader numbers(point, kSpaces);
     const std::optional<double> x = parse_number(numbers.next());
     const std::optional<double> y = parse_number(numbers.next());
     if (!x || !y) return std::nullopt;
-    box = {std::min(box.min_x, *x), std::min(box.min_y, *y), std::max(box.max_x, *x),
-           std::max(box.max_y, *y)};
+    box = hull(box, {*x, *y, *x, *y});
   }
   return box.min_x <= box.max_x ? std::optional(box) : std::nullopt;
 }

@@ -2,9 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <array>
-#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <utility>
@@ -117,15 +115,14 @@ class EsriShapes {
       is_sound_ = false;
       return;
     }
-    box_ = {std::min(box_.min_x, *x), std::min(box_.min_y, *y), std::max(box_.max_x, *x),
-            std::max(box_.max_y, *y)};
+    box_ = hull(box_, {*x, *y, *x, *y});
   }
 
   bool is_empty() const { return box_.min_x > box_.max_x; }
 
   JsonReader& json_;
   Coordinate x_, y_, min_x_, min_y_, max_x_, max_y_;
-  Box box_ = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  Box box_ = kEmptyBox;
   bool is_sound_ = true;
 };
 

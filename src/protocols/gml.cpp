@@ -8,11 +8,6 @@
 namespace tilegate::protocols {
 namespace {
 
-Box hull(const Box& a, const Box& b) {
-  return {std::min(a.min_x, b.min_x), std::min(a.min_y, b.min_y), std::max(a.max_x, b.max_x),
-          std::max(a.max_y, b.max_y)};
-}
-
 bool is_in_order(const Box& box) { return box.min_x <= box.max_x && box.min_y <= box.max_y; }
 
 bool is_envelope(XmlNode element) {
@@ -143,7 +138,7 @@ class PointGatherer {
   std::string_view crs_;
   std::size_t count_ = 0;
   std::array<Point, 2> first_ = {};
-  Box around_ = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+  Box around_ = kEmptyBox;
 };
 
 /// Of an operator that only features touching its geometry can pass.

@@ -1,7 +1,6 @@
 // OGC API Tiles, Maps, Features and Coverages.
 
 #include <algorithm>
-#include <cmath>
 #include <utility>
 
 #include "protocols/readers.hpp"

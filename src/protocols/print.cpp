@@ -1,7 +1,6 @@
 // QGIS Server's GetPrint. A request names a layout, and gives an extent for each of its maps.
 
 #include <absl/strings/ascii.h>
-#include <absl/strings/match.h>
 #include <fmt/format.h>
 
 #include <algorithm>

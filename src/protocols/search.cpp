@@ -1,9 +1,7 @@
 // Searches in the style of OGC API: STAC's, and the queries of Environmental Data Retrieval (EDR).
 
-#include <algorithm>
 #include <cmath>
 #include <optional>
-#include <vector>
 
 #include "protocols/cql.hpp"
 #include "protocols/json_reader.hpp"
@@ -49,12 +47,6 @@ double edr_distance(Source& source, std::string_view amount, std::string_view un
   return parse_number(source.text(amount)).value_or(HUGE_VAL) * metres;
 }
 
-MapRequest search_of_everything() {
-  MapRequest request(RequestKind::features);
-  request.every_layer = true;
-  return request;
-}
-
 }  // namespace
 
 MapRequest read_stac_search(Source& source, std::string_view body) {
@@ -64,7 +56,9 @@ MapRequest read_stac_search(Source& source, std::string_view body) {
     Source translated(members, source.reading(), source.surroundings());
     return search_by_parameters(translated);
   }
-  return search_of_everything();
+  MapRequest request(RequestKind::features);
+  request.every_layer = true;
+  return request;
 }
 
 std::optional<MapRequest> read_edr_query(Source& source, std::string_view type) {

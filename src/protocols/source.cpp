@@ -54,8 +54,8 @@ std::int64_t Source::size(std::string_view name, std::string_view value) {
   const auto point =
       static_cast<std::size_t>(std::find(value.begin(), value.end(), '.') - value.begin());
   const std::string_view decimals = value.substr(std::min(point + 1, value.size()));
-  const bool is_fractional = point > 0 && decimals.find_first_not_of('0') != decimals.npos &&
-                             decimals.find_first_not_of("0123456789") == decimals.npos;
+  const bool is_fractional =
+      point > 0 && decimals.find_first_not_of('0') != decimals.npos && is_digits(decimals);
   std::optional<std::int64_t> parsed =
       integer(name, is_fractional ? value.substr(0, point) : value);
   if (!parsed) return 0;

@@ -2,6 +2,8 @@
 
 #include <absl/types/span.h>
 
+#include <algorithm>
+#include <cmath>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
@@ -25,6 +27,14 @@ inline constexpr std::size_t kMaxQueries = 100;
 inline constexpr std::size_t kMaxCrsNames = 8;
 /// Servers keep sizes and counts in 32 bits, where a larger one wraps.
 inline constexpr std::int64_t kMaxInt32 = INT32_MAX;
+
+/// The box around no points, from which `hull` starts.
+inline constexpr Box kEmptyBox = {HUGE_VAL, HUGE_VAL, -HUGE_VAL, -HUGE_VAL};
+
+inline Box hull(const Box& a, const Box& b) {
+  return {std::min(a.min_x, b.min_x), std::min(a.min_y, b.min_y), std::max(a.max_x, b.max_x),
+          std::max(a.max_y, b.max_y)};
+}
 
 /// What a channel's requests are read against.
 struct Surroundings {

@@ -77,6 +77,11 @@ inline bool starts_with_ignoring_case(std::string_view text, std::string_view pr
   return equals_ignoring_case(text.substr(0, prefix.size()), prefix);
 }
 
+inline bool is_digits(std::string_view text) {
+  return !text.empty() && std::all_of(text.begin(), text.end(),
+                                      [](unsigned char c) { return absl::ascii_isdigit(c); });
+}
+
 /// None unless all of `text` is one finite, decimal number. 19 significant digits are read.
 std::optional<double> parse_number(std::string_view text);
 

@@ -1,7 +1,5 @@
 // Tiles that the servers of OGC services also offer by path: RESTful WMTS, TMS and their kin.
 
-#include <absl/strings/match.h>
-
 #include <algorithm>
 
 #include "protocols/readers.hpp"
@@ -14,9 +12,7 @@ std::string_view without_extension(std::string_view segment) {
   return segment.substr(0, segment.find_first_of(".@"));
 }
 
-bool is_tile_index(std::string_view text) {
-  return !text.empty() && text.size() <= 10 && text.find_first_not_of("0123456789") == text.npos;
-}
+bool is_tile_index(std::string_view text) { return text.size() <= 10 && is_digits(text); }
 
 MapRequest tile_of_layers(Source& source, const Tile& tile, std::string_view layers) {
   MapRequest request(tile);

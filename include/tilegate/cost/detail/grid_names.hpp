@@ -2,7 +2,6 @@
 
 // The tile grids that are built in, by the names that servers give them.
 
-#include <algorithm>
 #include <initializer_list>
 #include <string_view>
 

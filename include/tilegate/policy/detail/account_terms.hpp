@@ -2,7 +2,6 @@
 
 // What only some consumers have: restricted keys, an expiry, a billing day and top-ups.
 
-#include <cstddef>
 #include <limits>
 #include <optional>
 #include <string_view>
