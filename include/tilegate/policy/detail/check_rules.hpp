@@ -2,11 +2,11 @@
 
 // The errors that names, amounts and lists of rules can have.
 
-#include <absl/container/flat_hash_map.h>
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cstddef>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -112,7 +112,7 @@ inline bool reachable(const std::vector<Rule>& rules, std::size_t index, std::st
 
 inline void check_shared_counters(const std::vector<Rule>& rules, const CompiledPolicy& policy,
                                   Diagnostics& report) {
-  absl::flat_hash_map<std::string, std::vector<std::size_t>> namesakes;
+  std::map<std::string, std::vector<std::size_t>> namesakes;
   for (std::size_t i = 0; i < rules.size(); ++i) {
     const std::string identity = identity_of(rules[i]);
     std::vector<std::size_t>& earlier = namesakes[identity];

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -86,7 +87,7 @@ class CallerCompiler {
     const Plan* named = tier(entitlement.tier, entitlement.origin);
     if (entitlement.rules.empty()) {
       if (named == nullptr || prefix.empty()) return named;
-      const Plan*& copy = prefixed_tiers_[{named, prefix}];
+      const Plan*& copy = prefixed_tiers_[{prefix, named->tier()->name}];
       if (copy == nullptr) {
         copy = &policy_.plans.emplace_back(named->tier()->rules, named->tier(), 0, prefix);
       }
@@ -335,7 +336,7 @@ class CallerCompiler {
   absl::flat_hash_set<std::string_view> ids_;
   absl::flat_hash_map<std::uint64_t, std::string_view, CompiledPolicy::KeyHash> names_by_hash_;
   absl::flat_hash_set<std::string_view> channel_names_;
-  absl::flat_hash_map<std::pair<const Plan*, std::string>, const Plan*> prefixed_tiers_;
+  std::map<std::pair<std::string, std::string_view>, const Plan*> prefixed_tiers_;
 };
 
 }  // namespace tilegate::detail

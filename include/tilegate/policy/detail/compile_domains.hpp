@@ -2,11 +2,11 @@
 
 // Gives each domain its settings and cost models.
 
-#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include <cmath>
 #include <memory>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -156,7 +156,7 @@ class DomainCompiler {
   CompiledPolicy& policy_;
   const DomainSettings& defaults_;
   Diagnostics& report_;
-  absl::flat_hash_set<std::string> reported_;
+  std::set<std::string> reported_;
 };
 
 }  // namespace tilegate::detail
