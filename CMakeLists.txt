@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tilegate VERSION 0.1.0 LANGUAGES C CXX
+project(tilegate VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Cost-aware rate limits and quotas for map servers")
 
 if(POLICY CMP0167)

@@ -116,7 +116,7 @@ void write_verdict(const http::Admission& admission, int descriptor_count, Verdi
   metadata["outcome"].set_string_value(std::string(to_string(decision.outcome())));
   metadata["cost"].set_number_value(static_cast<double>(decision.price().quota));
   if (decision.waited() > 0) {
-    metadata["wait"].set_number_value(static_cast<double>(millis_rounded_up(decision.waited())));
+    metadata["wait_ms"].set_number_value(static_cast<double>(millis_rounded_up(decision.waited())));
   }
   // Not on a forwarded request, or Envoy would give this status to its own errors about it.
   if (admission.answered()) metadata["status"].set_number_value(admission.status());
