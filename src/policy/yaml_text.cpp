@@ -34,6 +34,19 @@ std::string join_surrogates(std::string_view json) {
   return joined += json;
 }
 
+/// Editors leave tabs on lines that are otherwise blank, and neither parser takes them there.
+void blank_out_tabs(std::string& text) {
+  for (std::size_t tab = text.find('\t'); tab != text.npos;) {
+    const std::size_t before = text.find_last_not_of(" \t", tab);
+    const std::size_t after = std::min(text.find_first_not_of(" \t", tab), text.size());
+    const bool starts_line = before == text.npos || text[before] == '\n';
+    if (starts_line && (text[after] == '\n' || text[after] == '\r' || text[after] == '#')) {
+      std::fill(&text[tab], &text[after], ' ');
+    }
+    tab = text.find('\t', after);
+  }
+}
+
 std::string_view line_of(std::string_view text, int line) {
   for (; line > 1 && text.find('\n') != text.npos; --line) text.remove_prefix(text.find('\n') + 1);
   return text.substr(0, text.find('\n'));
@@ -54,6 +67,7 @@ PreparedText prepare_for_parser(std::string_view source) {
   for (std::size_t i = text.find('\r'); i != text.npos; i = text.find('\r', i + 1)) {
     if (text[i + 1] != '\n') text[i] = '\n';
   }
+  blank_out_tabs(text);
   if (!is_json) return {std::move(text)};
 
   const std::string_view before = std::string_view(text).substr(0, first);

@@ -124,7 +124,7 @@ class Sections(ApacheCase):
     def test_variables(self):
         self.log_format = " ".join(f"%{{tilegate_{name}}}e" for name in (
             "outcome", "consumer", "tier", "rule", "domain", "channel", "cost", "billed",
-            "degraded", "pool", "wait", "unenforced_wait", "unenforced", "policy_version"))
+            "degraded", "pool", "wait_ms", "unenforced_wait_ms", "unenforced", "policy_version"))
         self.start({**pooled(2), "enforce_percent": 0})
         for _ in range(3):
             self.ask("bursty")

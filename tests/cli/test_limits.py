@@ -33,7 +33,8 @@ class Limits(CliTestCase):
                 ("# " + "x" * 65 * MEBIBYTE, "larger than 64 MiB"),
                 ("x-a:\n" + "- " * 1_000_000, "more than 32 deep"),
                 ("x-a: " + "[" * 100_000, "more than 32 deep"),
-                ("x-a: " + "[" * 20_000_000, "more than 200000 brackets"),
+                # libyaml finds the first of these faults, and yaml-cpp the second.
+                ("x-a: " + "[" * 20_000_000, "more than (32 deep|200000 brackets)"),
                 ("x-a:\n  [" + "a," * 10_000_000 + "]", "more than 200000 brackets"),
                 (chain_of_aliases("a", "[%s]"), "more than 10000000 values"),
                 (chain_of_aliases("x" * MEBIBYTE, "[%s]"), "more than 10000000 values"),
@@ -41,7 +42,7 @@ class Limits(CliTestCase):
             with self.subTest(policy=policy[:20]):
                 result = self.capped(256, "check", self.write("large.yaml", policy))
                 self.assertEqual(result.returncode, 1)
-                self.assertIn(cause, result.stderr)
+                self.assertRegex(result.stderr, cause)
 
     def test_a_large_policy_in_json_or_with_a_long_comment_is_within_them(self):
         large = json.dumps({"x-a": [1] * 1_000_000, "unmatched": "allow"})

@@ -48,10 +48,10 @@ TEST(RenderYaml, KeepsEveryPairOfAwkwardPieces) {
       const std::string both = first + second;
       for (const std::string& text : {both, "a" + both}) {
         // As if a parser had found it without quotes, which is the harder case.
-        const TreeNode word = {TreeNode::Kind::text, false, 0, 0, text, {}, true};
-        const TreeNode list = {TreeNode::Kind::list, false, 0, 0, "", {&word, &word}};
-        const TreeNode inner = {TreeNode::Kind::mapping, false, 0, 0, "", {&word, &list}};
-        const TreeNode root = {TreeNode::Kind::mapping, false, 0, 0, "", {&word, &inner}};
+        const TreeNode word = {TreeNode::Kind::text, false, true, 0, 0, text, {}};
+        const TreeNode list = {TreeNode::Kind::list, false, false, 0, 0, "", {&word, &word}};
+        const TreeNode inner = {TreeNode::Kind::mapping, false, false, 0, 0, "", {&word, &list}};
+        const TreeNode root = {TreeNode::Kind::mapping, false, false, 0, 0, "", {&word, &inner}};
         ASSERT_NO_FATAL_FAILURE(expect_parser_agrees(root));
       }
     }

@@ -32,7 +32,7 @@ void add_optional_readers(PolicyDefinition& policy) {
   Channel qgis = {"qgis", "/qgis", Protocol::ows};
   qgis.server = ServerSoftware::qgis;
   Channel files = {"files", "/files/**"};
-  files.bytes_per_unit = 1000;
+  files.block_size = 1000;
   files.file_size = 1'000'000;
   Domain& domain = policy.domains.front();
   domain.channels.insert(domain.channels.begin(), {geoserver, qgis, files});

@@ -15,6 +15,7 @@ TEST(YamlParsers, UsualFilesTakeTheFastPath) {
        {"security:\n  - name: a\n    keys: [{name: \"b\", origins: ['*.c']}]\n",
         "\xEF\xBB\xBF# M\xC3\xBCller\r\nx-a: &a {rate: 1}\r\nanonymous: {<<: *a, burst: ~}\r\n",
         "{\n\t\"security\": [\n\t\t{\"name\": \"\\ud83d\\ude00\"}\n\t]\n}",
+        "a: 1\n\t\n  \t# Tabs on lines that hold nothing.\r\n\t \r\nb: 2",
         "---\ndescription: >\n  two\n  lines\nother: one that\n  is wrapped\n"}) {
     const YamlTrees trees(text);
     EXPECT_EQ(trees.by_libyaml(), trees.by_yaml_cpp()) << text;
@@ -23,8 +24,8 @@ TEST(YamlParsers, UsualFilesTakeTheFastPath) {
 }
 
 TEST(YamlParsers, WhatOnlyYamlCppReadsRightlyIsLeftToIt) {
-  for (const char* text : {"# M\xFCller\na: 1", "a: 1\n\t\nb: 2", "a: &x.y 1\nb: *x.y", "a: &x:y 1",
-                           "a: \"it\\'s\"", "a: one\xE2\x80\xA8two", "a: !!str 1", "a: '\n\n'"}) {
+  for (const char* text : {"# M\xFCller\na: 1", "a: &x.y 1\nb: *x.y", "a: &x:y 1", "a: \"it\\'s\"",
+                           "a: one\xE2\x80\xA8two", "a: !!str 1", "a: '\n\n'"}) {
     const YamlTrees trees(text);
     EXPECT_EQ(trees.by_libyaml(), std::nullopt) << text;
     EXPECT_NE(trees.by_yaml_cpp(), "refused") << text;
