@@ -30,7 +30,11 @@ Key HistoryBuffer::secret_bill_key(std::string_view consumer, std::string_view d
 }
 
 Key HistoryBuffer::key_of_names(const HistoryRowView& row) const {
-  return row.bill + hash(2, row.key) + hash(row.listed ? 3 : 4, row.layer);
+  // One bill has so few rows that 64 bits tell them apart.
+  const auto short_hash = [this](std::uint64_t part, std::string_view text) {
+    return text.empty() ? 0 : XXH3_64bits_withSeed(text.data(), text.size(), seed_ + part);
+  };
+  return row.bill + Key{short_hash(2, row.key) + short_hash(row.listed ? 3 : 4, row.layer), 0};
 }
 
 /// The low half decides the row's place, and leaves out what `anticipate` does not know.

@@ -143,6 +143,13 @@ class LayerSplitter {
   std::size_t unlisted_ = 0;
 };
 
+[[gnu::noinline]] void split_among_several(DecisionState& state, const Pricing& pricing,
+                                           const MapRequest& request) {
+  LayerSplitter splitter(pricing, state.needs_store && state.charge.price.quota > 0);
+  splitter.add(request, 1);
+  state.layers.all = std::make_shared<const std::vector<LayerShare>>(splitter.take_shares());
+}
+
 }  // namespace
 
 void split_by_layer(DecisionState& state, const MapRequest& request) {
@@ -157,9 +164,7 @@ void split_by_layer(DecisionState& state, const MapRequest& request) {
       return;
     }
   }
-  LayerSplitter splitter(pricing, state.needs_store && state.charge.price.quota > 0);
-  splitter.add(request, 1);
-  state.layers.all = std::make_shared<const std::vector<LayerShare>>(splitter.take_shares());
+  split_among_several(state, pricing, request);
 }
 
 }  // namespace tilegate::detail

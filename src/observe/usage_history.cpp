@@ -165,6 +165,11 @@ struct UsageHistory::State {
   }
 
   detail::HistoryRecorder& own_recorder() {
+    detail::HistoryRecorder* const own = recorder.find();
+    return own != nullptr ? *own : make_recorder();
+  }
+
+  [[gnu::noinline]] detail::HistoryRecorder& make_recorder() {
     return recorder.get(
         [this] { return std::make_shared<detail::HistoryRecorder>(store, driver); });
   }
@@ -204,7 +209,8 @@ void UsageHistory::write_log(const LogSink& log) {
   if (auto* own = state_->recorder.find()) own->log().write_to(log);
 }
 
-void UsageHistory::annotate(detail::DecisionState& state, const MapRequest& request) noexcept {
+[[gnu::flatten]] void UsageHistory::annotate(detail::DecisionState& state,
+                                             const MapRequest& request) noexcept {
   // A caller who is refused before the rules are read gets no text of its own into the store.
   if (!detail::is_of_consumer(state.charge) || state.grant == nullptr) return;
   detail::completes([&] {
@@ -213,7 +219,7 @@ void UsageHistory::annotate(detail::DecisionState& state, const MapRequest& requ
   });
 }
 
-void UsageHistory::on_decision(const Decision& decision) noexcept {
+[[gnu::flatten]] void UsageHistory::on_decision(const Decision& decision) noexcept {
   state_->record(decision, 1, decision.allowed() ? decision.price().quota : 0);
 }
 

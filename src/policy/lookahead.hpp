@@ -4,6 +4,7 @@
 #include <exception>
 #include <sstream>
 #include <string>
+#include <string_view>
 
 namespace tilegate::policy_file {
 
@@ -17,7 +18,8 @@ class BoundedLookahead final : public std::stringbuf {
   static constexpr std::size_t kMaxSigns = 200'000;
   struct Exceeded : std::exception {};
 
-  explicit BoundedLookahead(const std::string& text) : std::stringbuf(text, std::ios::in) {}
+  explicit BoundedLookahead(std::string_view text)
+      : std::stringbuf(std::string(text), std::ios::in) {}
 
   void note_progress() { signs_ = 0; }
 

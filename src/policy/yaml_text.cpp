@@ -47,6 +47,11 @@ void blank_out_tabs(std::string& text) {
   }
 }
 
+PreparedText owning(std::string text, int shifted_line) {
+  auto edited = std::make_unique<const std::string>(std::move(text));
+  return {*edited, std::move(edited), shifted_line};
+}
+
 std::string_view line_of(std::string_view text, int line) {
   for (; line > 1 && text.find('\n') != text.npos; --line) text.remove_prefix(text.find('\n') + 1);
   return text.substr(0, text.find('\n'));
@@ -56,24 +61,27 @@ std::string_view line_of(std::string_view text, int line) {
 
 PreparedText prepare_for_parser(std::string_view source) {
   // UTF-16 has NULs, and cannot be edited by the byte.
-  if (source.find('\0') != source.npos) return {std::string(source)};
+  if (source.find('\0') != source.npos) return {source};
 
   // The parser notices an open quote only if no line break ends the input.
   source = source.substr(0, source.find_last_not_of(" \t\r\n") + 1);
   const std::size_t first = source.find_first_not_of("\xEF\xBB\xBF \t\r\n");
   const bool is_json = first != source.npos && source[first] == '{';
+  if (!is_json && source.find('\r') == source.npos && source.find('\t') == source.npos)
+    return {source};
+
   std::string text = is_json ? join_surrogates(source) : std::string(source);
   // A lone carriage return is a line break too, and must end a comment.
   for (std::size_t i = text.find('\r'); i != text.npos; i = text.find('\r', i + 1)) {
     if (text[i + 1] != '\n') text[i] = '\n';
   }
   blank_out_tabs(text);
-  if (!is_json) return {std::move(text)};
+  if (!is_json) return owning(std::move(text), -1);
 
   const std::string_view before = std::string_view(text).substr(0, first);
   const auto line = static_cast<int>(std::count(before.begin(), before.end(), '\n'));
   text.insert(line > 0 ? before.rfind('\n') + 1 : text.find_first_of(" \t{"), kDocumentStart);
-  return {std::move(text), line};
+  return owning(std::move(text), line);
 }
 
 bool is_utf8(std::string_view text) {

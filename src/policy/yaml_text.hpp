@@ -2,6 +2,7 @@
 
 // What yaml-cpp misses or misreads in a file's raw text.
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,14 +10,15 @@
 namespace tilegate::policy_file {
 
 struct PreparedText {
-  std::string text;
+  std::string_view text;  ///< The source, or else `edited`. Most files need no copy.
+  std::unique_ptr<const std::string> edited = {};
   int shifted_line = -1;  ///< Counted from 0: the line before which `kDocumentStart` was put.
 };
 
 /// Tells the parser that a whole JSON document is not one long key, which it would have to keep.
 inline constexpr std::string_view kDocumentStart = "--- ";
 
-/// The same document, in a form that the parser reads rightly.
+/// The same document, in a form that the parser reads rightly. `source` must outlive it.
 PreparedText prepare_for_parser(std::string_view source);
 
 bool is_utf8(std::string_view text);

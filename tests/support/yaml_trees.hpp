@@ -17,6 +17,7 @@ namespace tilegate::test {
 
 class YamlTrees {
  public:
+  /// `text` must outlive it.
   explicit YamlTrees(std::string_view text)
       : prepared_(policy_file::prepare_for_parser(text)),
         // libyaml counts columns in characters, and yaml-cpp in bytes.

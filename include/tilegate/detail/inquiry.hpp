@@ -34,10 +34,15 @@ struct Inquiry {
     oversized,   ///< Anyone is told so.
   };
 
+  /// With a constructor, GCC sets the members one by one, and not by a slow `rep stos`.
+  Inquiry(const Caller& who, const ResolvedDomain* where = nullptr,
+          const MapRequest* what = nullptr, Purpose why = Purpose::charge)
+      : caller(who), domain(where), request(what), purpose(why) {}
+
   const Caller& caller;
-  const ResolvedDomain* domain = nullptr;  ///< Null is `no_route`.
-  const MapRequest* request = nullptr;
-  Purpose purpose = Purpose::charge;
+  const ResolvedDomain* domain;  ///< Null is `no_route`.
+  const MapRequest* request;
+  Purpose purpose;
   bool wrong_key = false;
   Flaw flaw = Flaw::none;
   const ResolvedChannel* channel = nullptr;

@@ -20,11 +20,16 @@ class LabelText {
  public:
   static constexpr std::size_t kPiece = sizeof(Slot::Label);
 
-  LabelText() = default;
+  LabelText() : bytes_{} {}
+  /// Writes only its `pieces`, since each charge for a name that no policy lists makes one.
   LabelText(std::string_view consumer, std::string_view domain) {
-    const std::size_t first = consumer.copy(&bytes_[2], kMaxNameSize);
-    bytes_[0] = static_cast<char>(first);
-    bytes_[1] = static_cast<char>(domain.copy(&bytes_[2 + first], kMaxNameSize));
+    consumer = consumer.substr(0, kMaxNameSize);
+    domain = domain.substr(0, kMaxNameSize);
+    bytes_[0] = static_cast<char>(consumer.size());
+    bytes_[1] = static_cast<char>(domain.size());
+    copy_short(consumer, &bytes_[2]);
+    copy_short(domain, &bytes_[2 + consumer.size()]);
+    std::fill_n(&bytes_[2 + consumer.size() + domain.size()], kPiece, '\0');
   }
 
   /// Known from the first piece on.
@@ -37,7 +42,7 @@ class LabelText {
  private:
   std::size_t length(std::size_t which) const { return static_cast<unsigned char>(bytes_[which]); }
 
-  std::array<char, 2 + 2 * kMaxNameSize + kPiece> bytes_{};
+  std::array<char, 2 + 2 * kMaxNameSize + kPiece> bytes_;
 };
 
 /// What the keys of a consumer's meters and label in one domain derive from.
