@@ -11,8 +11,6 @@ set_target_properties(tilegate_library PROPERTIES OUTPUT_NAME tilegate_cxx)
 target_include_directories(tilegate_library PRIVATE .)
 target_link_libraries(tilegate_library PUBLIC tilegate::core)
 tilegate_strict(tilegate_library)
-# GCC would store the halves of a string view and load them as one, which stalls the processor.
-target_compile_options(tilegate_library PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fno-tree-slp-vectorize>)
 tilegate_export(tilegate_library tilegate PACKAGES ${library_packages})
 
 add_subdirectory(host)
