@@ -76,7 +76,7 @@ class Repetition {
 
   /// By doubling, since tests are not optimised.
   void repeat_plain(std::string_view piece, std::size_t count, std::size_t most) {
-    if (piece.empty()) return;
+    if (piece.empty() || out_.size() >= most) return;
     const std::size_t size = std::min(count, (most - out_.size()) / piece.size()) * piece.size();
     std::string repeats(piece);
     while (repeats.size() < size) repeats += repeats;
