@@ -11,7 +11,7 @@ import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Optional
+from typing import Callable, Optional
 
 from report import Finding
 from support.console import digest
@@ -103,8 +103,8 @@ def median_of(member: str, count: int, folder: Path, rounds: int) -> tuple[float
         for _ in range(rounds):
             ours.append(run_once(folder, consumers, program("NGINX_MODULE"), program("TILEGATE")))
             if old:
-                released.append(run_once(folder, consumers, f"{old}/lib/ngx_http_tilegate_module.so",
-                                         f"{old}/bin/tilegate"))
+                module = f"{old}/lib/ngx_http_tilegate_module.so"
+                released.append(run_once(folder, consumers, module, f"{old}/bin/tilegate"))
     now, before = ([getattr(costs, member) for costs in runs] for runs in RUNS[count])
     return statistics.median(now), statistics.median(before) if before else None
 
@@ -126,7 +126,7 @@ def measure_growth(folder: Path, quick: bool) -> Finding:
                    ", ".join(f"{member} {factor:.1f}" for member, factor in factors.items()))
 
 
-MEASUREMENTS = {
+MEASUREMENTS: dict[str, Callable[[Path, bool], Finding]] = {
     "large policy, nginx's start / 1 s": functools.partial(measure, "start", 1, "s"),
     "large policy, an edit / 2 s": functools.partial(measure, "edit", 2, "s"),
     "large policy, a worker's memory / 50 MB": functools.partial(measure, "memory", 50, "MB"),

@@ -99,7 +99,7 @@ std::optional<double> parse_number(std::string_view text) {
   if (text.size() >= 12 && text.size() <= 19 && starts_with_digit(text)) {
     double size = 0;
     const char* const end = text.data() + text.size();
-    if (std::from_chars(text.data(), end, size, std::chars_format::fixed).ptr == end) {
+    if (std::from_chars(&text.front(), end, size, std::chars_format::fixed).ptr == end) {
       return is_negative ? -size : size;
     }
   }

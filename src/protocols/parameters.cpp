@@ -19,7 +19,8 @@ detail::Decoded decode_form_text(std::string_view text, TextArena& arena) {
 class EscapeFinder {
  public:
   explicit EscapeFinder(std::string_view text) : end_(text.data() + text.size()) {
-    for (std::size_t i = 0; i < next_.size() && !text.empty(); ++i) next_[i] = find(i, text.data());
+    for (std::size_t i = 0; i < next_.size() && !text.empty(); ++i)
+      next_[i] = find(i, &text.front());
   }
 
   /// Each `part` lies in the text, after the one before it.

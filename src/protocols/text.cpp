@@ -36,11 +36,8 @@ std::optional<std::vector<double>> parse_numbers(std::string_view text,
 
 [[gnu::flatten]] std::optional<std::int64_t> parse_integer(std::string_view text) {
   std::int64_t integer = 0;
-  const char* const end = text.data() + text.size();
-  if (const auto read = std::from_chars(text.data(), end, integer);
-      read.ptr == end && read.ec == std::errc()) {
-    return integer;
-  }
+  const auto read = std::from_chars(text.data(), text.data() + text.size(), integer);
+  if (read.ptr == text.data() + text.size() && read.ec == std::errc()) return integer;
   const std::string_view whole = detail::take_until(text, '.');
   if (text.find_first_not_of('0') != text.npos ||
       !absl::SimpleAtoi(detail::to_absl(whole), &integer)) {

@@ -32,7 +32,7 @@ Word lower_case_word(const char* bytes) {
 template <typename Word>
 bool same_ends_ignoring_case(std::string_view a, std::string_view b) {
   const std::size_t last = a.size() - sizeof(Word);
-  return lower_case_word<Word>(a.data()) == lower_case_word<Word>(b.data()) &&
+  return lower_case_word<Word>(&a.front()) == lower_case_word<Word>(&b.front()) &&
          lower_case_word<Word>(&a[last]) == lower_case_word<Word>(&b[last]);
 }
 
