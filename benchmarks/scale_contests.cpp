@@ -1,6 +1,8 @@
 // Ten times the consumers or channels should take about ten times as long to load, and about as
 // long to decide.
 
+#include <malloc.h>
+
 #include <iterator>
 
 #include "support/resident_bytes.hpp"
@@ -50,6 +52,7 @@ Contestant building(std::size_t consumers) {
 
 Finding measure_memory_growth(const std::string& name) {
   const auto bytes_each = [](std::size_t consumers) {
+    malloc_trim(0);  // What an earlier measurement has freed would be used again unseen.
     const std::int64_t before = test::resident_bytes();
     const Body gate = gate_with(consumers)();
     return static_cast<double>(test::resident_bytes() - before) / static_cast<double>(consumers);
