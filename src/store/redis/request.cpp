@@ -123,9 +123,9 @@ class ValueReader {
 
   std::int64_t seconds() { return static_cast<std::int64_t>(to_integer(take(counter_, 4))); }
 
-  std::int64_t number() {
+  std::int64_t number(double least = -0x1p53) {
     const auto value = absl::bit_cast<double>(to_integer(take(counter_, 8)));
-    sound_ = sound_ && value >= -0x1p53 && value <= 0x1p53;
+    sound_ = sound_ && value >= least && value <= 0x1p53;
     return sound_ ? static_cast<std::int64_t>(value) : 0;
   }
 
@@ -169,8 +169,9 @@ void read_state(ValueReader& values, const Claim& claim, const Charge& charge, M
   if (allowance.bucket) {
     state.bucket = full_bucket(*allowance.bucket, now);
     if (values.find(of_domain, kBucketTag)) {
-      const BucketState stored = {values.number(), values.number(),
-                                  values.number() + now - script_clock};
+      const Units tokens = values.number();
+      const std::int64_t fraction = values.number(0);
+      const BucketState stored = {tokens, fraction, values.number() + now - script_clock};
       state.bucket = refill(*allowance.bucket, stored, now);
     }
   }
