@@ -16,10 +16,9 @@ Descriptor::~Descriptor() {
   errno = error;
 }
 
-FileLock::FileLock(const Descriptor& file) : file_(file.get()) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+FileLock::FileLock(const Descriptor& file, Clock::time_point deadline) : file_(file.get()) {
   while (flock(file_, LOCK_EX | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK || std::chrono::steady_clock::now() > deadline) return;
+    if (errno != EWOULDBLOCK || Clock::now() > deadline) return;
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
   }
   held_ = true;

@@ -3,6 +3,7 @@
 #include <absl/status/status.h>
 
 #include <cerrno>
+#include <chrono>
 #include <string_view>
 #include <utility>
 
@@ -26,10 +27,14 @@ class Descriptor {
   int number_;
 };
 
-/// An exclusive `flock`. It gives up after a second, so that a stopped holder blocks nobody.
+/// An exclusive `flock`. It gives up at a deadline, so that a stopped holder blocks nobody.
 class FileLock {
  public:
-  explicit FileLock(const Descriptor& file);
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::chrono::seconds kLongestWait{1};
+
+  explicit FileLock(const Descriptor& file,
+                    Clock::time_point deadline = Clock::now() + kLongestWait);
   FileLock(const FileLock&) = delete;
   FileLock& operator=(const FileLock&) = delete;
   ~FileLock();

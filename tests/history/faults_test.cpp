@@ -1,5 +1,9 @@
 // The history's bounds, its stored formats, and what it does when its store fails.
 
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/file.h>
+#include <sys/inotify.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -9,6 +13,7 @@
 
 #include "history/recorded_site.hpp"
 #include "observe/history_buffer.hpp"
+#include "store/descriptor.hpp"
 #include "support/redis_deployments.hpp"
 
 namespace tilegate::history_test {
@@ -44,13 +49,41 @@ TEST_F(HistoryFiles, WritersThatCompactAtOnceLoseNothing) {
     const RecordedSite own(file_url(folder));
     for (int flush = 0; flush < 60; ++flush) {
       for (int i = 0; i < 30; ++i) own.ask("acme", {fmt::format("{:090}", i)});
-      EXPECT_TRUE(own.history->flush().ok());
+      EXPECT_EQ(own.history->flush(), absl::OkStatus());
     }
   };
   std::thread other(serve);
   serve();
   other.join();
   EXPECT_THAT(site.rows("outcome"), ElementsAre("acme|allowed|3600|3600"));
+}
+
+TEST_F(HistoryFiles, AWriterWaitsThroughAnyNumberOfCompactions) {
+  site.ask("acme", {"roads"});
+  ASSERT_THAT(site.rows("layer"), ElementsAre("acme|roads|1|3"));
+  site.ask("acme", {"roads"});
+  const fs::path file = files()[0];
+  const fs::path draft = folder.path("draft");
+  detail::Descriptor locked;
+  absl::Status status;
+  std::thread writer;
+  for (int compaction = 0; compaction < 10; ++compaction) {
+    fs::copy_file(file, draft);
+    detail::Descriptor next(open(draft.c_str(), O_RDONLY | O_CLOEXEC));
+    flock(next.get(), LOCK_EX);
+    const detail::Descriptor events(inotify_init1(IN_CLOEXEC));
+    inotify_add_watch(events.get(), draft.c_str(), IN_OPEN);
+    fs::rename(draft, file);
+    locked = detail::Descriptor();
+    locked = std::move(next);
+    if (!writer.joinable()) writer = std::thread([&] { status = site.history->flush(); });
+    pollfd opened = {events.get(), POLLIN, 0};
+    if (poll(&opened, 1, 10'000) != 1) break;
+  }
+  locked = detail::Descriptor();
+  writer.join();
+  EXPECT_EQ(status, absl::OkStatus());
+  EXPECT_THAT(site.stored("layer"), ElementsAre("acme|roads|2|6"));
 }
 
 TEST_F(HistoryFiles, ALineThatWasCutShortCountsForNothing) {

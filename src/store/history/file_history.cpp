@@ -75,11 +75,12 @@ class HistoryFolder {
 
   /// Appends all of the lines, or none.
   absl::Status append(const std::string& name, Month period, std::string_view lines) const {
-    // Another process may replace the file while this one waits for its lock.
-    for (int attempt = 0; attempt < 3; ++attempt) {
+    // Other processes may replace the file any number of times while this one waits for its lock.
+    const auto deadline = FileLock::Clock::now() + FileLock::kLongestWait;
+    do {
       const Descriptor file = open_or_create(name, period);
       if (!file) return failure("open", name);
-      const FileLock lock(file);
+      const FileLock lock(file, deadline);
       struct stat status = {};
       if (!lock.held()) break;
       if (fstat(file.get(), &status) != 0) return failure("examine", name);
@@ -88,7 +89,7 @@ class HistoryFolder {
       const off_t size = status.st_size + static_cast<off_t>(lines.size());
       if (size > 2 * compacted_size(file) + kCompactionSlack) compact(file, name);
       return absl::OkStatus();
-    }
+    } while (FileLock::Clock::now() < deadline);
     return absl::UnavailableError(fmt::format("another process holds {}/{}", path_, name));
   }
 
