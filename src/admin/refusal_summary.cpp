@@ -13,6 +13,7 @@
 #include "admin/text.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_record.hpp"
+#include "observe/request_json.hpp"
 
 namespace tilegate::admin {
 namespace {
@@ -33,7 +34,7 @@ std::optional<std::string> short_limit_text(const Json& record) {
     }
   }
   if (shortest == nullptr) return std::nullopt;
-  const Units limit = shortest->at("limit");
+  const Units limit = detail::whole_number(shortest->at("limit"));
   if (!is_quota) return fmt::format("bucket of {}", limit);
   return fmt::format("quota of {} a {}{}", limit, shortest->value("limit_unit", ""),
                      shortest->value("across_domains", false) ? " across domains" : "");
@@ -44,7 +45,7 @@ RefusalRun run_of_record(const FoundRefusal& found) {
   RefusalRun run;
   run.first = found.time;
   run.last = parse_time(record.value("until", "")).value_or(found.time);
-  run.count = record.at("count");
+  run.count = static_cast<std::uint64_t>(detail::whole_number(record.at("count")));
   run.outcome = record.at("outcome");
   run.enforced = record.value("enforced", true);
   run.only_counted = found.is_summary();

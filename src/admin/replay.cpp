@@ -2,10 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include <algorithm>
 #include <map>
+#include <utility>
+
 #include "admin/describe.hpp"
 #include "admin/lookup.hpp"
 #include "admin/recorded_policy.hpp"
@@ -23,7 +23,7 @@ class RecordedStore final : public CounterStore {
  public:
   explicit RecordedStore(const Json& record)
       : degraded_(record.value("degraded", false)),
-        wait_(record.value("store_wait_us", Micros{0})) {
+        wait_(detail::whole_number(record, "store_wait_us")) {
     std::size_t claim = 0;
     Json scope = "consumer";
     for (const Json& balance : record.at("balances")) {
@@ -38,7 +38,7 @@ class RecordedStore final : public CounterStore {
       if (balance.at("kind") == "bucket") {
         recorded.bucket = {bounded(balance.at("limit")) - used,
                            bounded(balance.at("fraction").at(0)),
-                           balance.value("ahead_us", std::int32_t{0})};
+                           static_cast<std::int32_t>(detail::whole_number(balance, "ahead_us"))};
       } else {
         recorded.quota = {used, parse_time(balance.value("resets_at", "")).value_or(0) / kSecond};
       }
@@ -74,7 +74,7 @@ class RecordedStore final : public CounterStore {
   };
 
   static Units bounded(const Json& amount) {
-    return std::clamp<Units>(amount.get<Units>(), 0, kMaxTotal);
+    return std::clamp<Units>(detail::whole_number(amount), 0, kMaxTotal);
   }
 
   const RecordedBalance* find(std::size_t claim, std::string_view unit, bool across_domains) const {
@@ -145,7 +145,7 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
 }
 
 Price price_in(const Json& record) {
-  return {record.at("bucket_cost").get<Units>(), record.at("cost").get<Units>()};
+  return {detail::whole_number(record.at("bucket_cost")), detail::whole_number(record.at("cost"))};
 }
 
 std::string shortage_text(const Balance& balance, Price price) {
@@ -164,7 +164,8 @@ std::string summary_text(const Json& record) {
   return fmt::format(
       "It was refused at least {} until {}. So many requests were refused then that these were "
       "only counted.",
-      counted(record.at("count").get<std::uint64_t>(), "time"), record.value("until", ""));
+      counted(static_cast<std::uint64_t>(detail::whole_number(record.at("count"))), "time"),
+      record.value("until", ""));
 }
 
 std::vector<std::string> explanation(const Json& record, const Decision& decision) {
@@ -262,7 +263,7 @@ Replay Replayer::replay(const FoundRefusal& found) try {
       record.at("outcome") == to_string(decision.unenforced().value_or(decision.outcome())) &&
       record.at("enforced") == !decision.allowed() && price_in(record) == decision.price() &&
       record.value("rule", "") == decision.rule() &&
-      record.value("retry_after", std::int64_t{0}) == decision.retry_after().value_or(0);
+      detail::whole_number(record, "retry_after") == decision.retry_after().value_or(0);
   const Decision::Internals inner = decision.internals();
   result.priced_again = !inner.domain.pricings.empty() &&
                         inner.domain.pricing(inner.plan).basis != detail::PricingBasis::custom;

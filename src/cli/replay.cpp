@@ -8,6 +8,7 @@
 #include "cli/progress.hpp"
 #include "cli/table.hpp"
 #include "observe/audit_folder.hpp"
+#include "observe/request_json.hpp"
 
 namespace tilegate::cli {
 namespace {
@@ -23,7 +24,8 @@ std::string recorded_request_text(const Json& request) {
   }
   if (request.contains("scale")) text += fmt::format(" at {}x", request["scale"].get<double>());
   if (request.contains("width")) {
-    text += fmt::format(" of {} x {} pixels", request["width"].dump(), request.value("height", 0L));
+    text += fmt::format(" of {} x {} pixels", request["width"].dump(),
+                        detail::whole_number(request, "height"));
   }
   if (request.contains("count"))
     text += fmt::format(", up to {} features", request["count"].dump());
@@ -67,7 +69,7 @@ void print_replay(const FoundRefusal& found, const Replay& replay, const std::st
        {"time", "traceparent", "consumer", "address", "domain", "channel", "pool"}) {
     if (record.contains(key)) table.add({key, record[key]});
   }
-  if (record.value("count", 1L) > 1) {
+  if (detail::whole_number(record, "count") > 1) {
     table.add({"repeats", fmt::format("the first of {} alike until {}{}", record["count"].dump(),
                                       record.value("until", ""),
                                       found.folded ? "; the trace is one of the later ones" : "")});
@@ -81,7 +83,7 @@ void print_replay(const FoundRefusal& found, const Replay& replay, const std::st
   table.add({"recorded",
              fmt::format("{}, cost {}",
                          outcome_text(record.value("outcome", ""), record.value("enforced", true),
-                                      record.value("retry_after", 0L)),
+                                      detail::whole_number(record, "retry_after")),
                          record.at("cost").dump())});
   table.add({"decided again", replay_text(replay)});
   const char* label = "why";

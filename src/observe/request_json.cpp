@@ -52,6 +52,15 @@ const RequestJson& list_at(const RequestJson& json, const char* key) {
 
 }  // namespace
 
+std::int64_t whole_number(const RequestJson& number) {
+  return number.is_number_unsigned() ? number.get<std::int64_t>()
+                                     : number.get_ref<const std::int64_t&>();
+}
+
+std::int64_t whole_number(const RequestJson& object, const char* key) {
+  return object.contains(key) ? whole_number(object.at(key)) : 0;
+}
+
 RequestJson request_json(const MapRequest& request) {
   RequestJson json = {{"kind", to_string(request.kind)}};
   for (const auto& [key, flag] : kRequestFlags) put_unless(json, key, request.*flag, false);
@@ -95,8 +104,8 @@ MapRequest request_from_json(const RequestJson& json) {
   for (const RequestJson& layer : list_at(json, "layers")) {
     request.layers.emplace_back(layer.get_ref<const std::string&>());
   }
-  const auto whole = [&](const char* key) { return json.value(key, std::int64_t{0}); };
-  request.tile = {json.value("z", 0),
+  const auto whole = [&](const char* key) { return whole_number(json, key); };
+  request.tile = {static_cast<int>(whole("z")),
                   whole("x"),
                   whole("y"),
                   json.value("scale", 1.0),

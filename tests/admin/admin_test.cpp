@@ -129,14 +129,16 @@ TEST_F(AdminTest, FindsARefusalAndDecidesItAgain) {
   std::vector<FoundRefusal> refusals = required(find_refusals(query)).refusals;
   ASSERT_EQ(refusals.size(), 1U);
 
-  refusals.push_back(refusals[0]);
+  refusals.resize(3, FoundRefusal(refusals[0]));
   refusals[1].record.erase("balances");
+  refusals[2].record["cost"] = 1e99;
   const std::vector<absl::StatusOr<Replay>> results = replay(audit, refusals);
   const Replay first = required(results.at(0));
   EXPECT_TRUE(first.agrees);
   EXPECT_THAT(first.explanation, Contains(HasSubstr("quota of 10 a month had 2 left")));
   EXPECT_EQ(first.limits, std::vector<std::string>{"10 per month"});
   EXPECT_THAT(results.at(1).status().ToString(), HasSubstr("malformed"));
+  EXPECT_THAT(results.at(2).status().ToString(), HasSubstr("malformed"));
 }
 
 TEST_F(AdminTest, DoctorReportsFailuresAsFindings) {

@@ -231,18 +231,6 @@ bool try_topology_reply(std::string_view input) {
   return ranges > 0;
 }
 
-/// Where a whole number is read, nlohmann-json casts a real one without a look at its range. That
-/// gives a wrong number and does no other harm, but UBSan would end the search.
-bool has_real_out_of_range(const Json& json) {
-  if (json.is_number_float()) return json.get<double>() <= -1 || json.get<double>() > INT32_MAX;
-  if (!json.is_structured()) return false;
-  for (const auto& member : json.items()) {
-    const bool holds_corners = member.key() == "bbox_wgs84" || member.key() == "box";
-    if (!holds_corners && has_real_out_of_range(member.value())) return true;
-  }
-  return false;
-}
-
 void require_request_reads_back(const Json& record) {
   if (!record.contains("request")) return;
   Json written;
@@ -265,9 +253,7 @@ bool try_audit_records(std::string_view input) {
     return folder.path("");
   }();
   for (std::string_view rest = input; !rest.empty();) {
-    const Json record = Json::parse(detail::take_until(rest, '\n'), nullptr, false);
-    if (has_real_out_of_range(record)) return false;
-    require_request_reads_back(record);
+    require_request_reads_back(Json::parse(detail::take_until(rest, '\n'), nullptr, false));
   }
   folder.write("tenants/acme/2026-07-02.jsonl", std::string(input));
   folder.write("system/2026-07-02.jsonl", std::string(input));
