@@ -106,8 +106,7 @@ std::optional<std::string_view> find_gap(const RuleList& list, const std::vector
 
 void advise_on_coverage(const PolicyDefinition& policy, const std::vector<Domain>& domains,
                         const std::vector<RuleList>& lists, Report& report) {
-  const Unmatched unmatched =
-      policy.unmatched.value_or(policy.domains.empty() ? Unmatched::allow : Unmatched::refuse);
+  const bool refuses = detail::refuses_unmatched(policy);
   for (const RuleList& list : lists) {
     EarlierRules earlier;
     for (const Rule& rule : *list.rules) {
@@ -123,7 +122,7 @@ void advise_on_coverage(const PolicyDefinition& policy, const std::vector<Domain
           list.rules->back().origin,
           fmt::format(
               "{} has no catch-all rule in domain {}, so callers whom no rule matches are {}",
-              list.owner, quote(*domain), unmatched == Unmatched::refuse ? "refused" : "unlimited"),
+              list.owner, quote(*domain), refuses ? "refused" : "unlimited"),
           "end the list with a rule that has no `cidr_list` or `domains`, if only `disallowed: "
           "true`");
     }

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <utility>
 
+#include "policy/choices.hpp"
 #include "policy/read.hpp"
 
 namespace tilegate::policy_file {
@@ -148,8 +149,8 @@ void read_quota(const Fields& fields, std::vector<Quota>& quotas) {
   require_with(fields["limit"], fields["limit_unit"], "quota");
   const std::optional<Units> limit = fields["limit"].whole();
   const std::optional<PeriodUnit> unit = read_period_unit(fields["limit_unit"]);
-  const auto scope = fields["scope"].choice<QuotaScope>({"domain", "account"});
-  const auto on_exceed = fields["on_exceed"].choice<OnExceed>({"refuse", "allow"});
+  const auto scope = fields["scope"].choice<QuotaScope>(kQuotaScopeNames);
+  const auto on_exceed = fields["on_exceed"].choice<OnExceed>(kOnExceedNames);
   if (!limit || !unit || (fields["scope"].present() && !scope)) return;
   quotas.push_back(
       {*limit, *unit, scope.value_or(QuotaScope::domain), on_exceed.value_or(OnExceed::refuse)});

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "policy/choices.hpp"
 #include "policy/read.hpp"
 #include "policy/restrictions.hpp"
 
@@ -62,9 +63,8 @@ std::vector<std::string> read_methods(const Value& list) {
 void read_channel(const Fields& fields, Channel& channel) {
   channel.url_path = fields.required("url_path");
   if (channel.url_path.empty()) channel.url_path = "/";
-  channel.protocol = fields["protocol"]
-                         .choice<Protocol>({"none", "ows", "ogcapi", "arcgis"})
-                         .value_or(Protocol::path_template);
+  channel.protocol =
+      fields["protocol"].choice<Protocol>(kProtocolNames).value_or(Protocol::path_template);
   channel.host = fields["host"].text().value_or("");
   channel.methods = read_methods(fields["methods"]);
   channel.kind = fields["kind"].choice<RequestKind>(kRequestKindNames);
@@ -261,7 +261,7 @@ void read_policy(const Fields& top, PolicyDefinition& policy) {
   read_identity(top["identity"], policy.identity);
   read_text_into(top["domain_header"], policy.domain_header);
   read_text_into(top["prices_path"], policy.prices_path);
-  if (const auto unmatched = top["unmatched"].choice<Unmatched>({"refuse", "allow"})) {
+  if (const auto unmatched = top["unmatched"].choice<Unmatched>(kUnmatchedNames)) {
     policy.unmatched = unmatched;
   }
 }

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "policy/choices.hpp"
 #include "policy/read.hpp"
 
 namespace tilegate::policy_file {
@@ -113,9 +114,7 @@ LayerCost read_layer(const Value& value) {
 void read_failure_modes(const Value& value, DomainSettings& settings) {
   static const Shape kShape = {"`on_store_failure`", {"read", "write", "closed_above_cost"}};
   if (!value.present()) return;
-  const auto mode = [](const Value& word) {
-    return word.choice<FailMode>({"open", "local", "closed"});
-  };
+  const auto mode = [](const Value& word) { return word.choice<FailMode>(kFailModeNames); };
   if (value.is(TreeNode::Kind::text)) {
     settings.on_read_failure = settings.on_write_failure = mode(value);
     return;
@@ -214,8 +213,7 @@ void read_domain_settings(const Fields& fields, DomainSettings& settings) {
   set(settings.enforce_percent, fields["enforce_percent"].number(0, 100));
   set(settings.bulk_url, fields["bulk_url"].text());
   set(settings.async_url, fields["async_url"].text());
-  set(settings.retry_after,
-      fields["retry_after"].choice<RetryAfterFormat>({"seconds", "http_date"}));
+  set(settings.retry_after, fields["retry_after"].choice<RetryAfterFormat>(kRetryAfterNames));
   set(settings.max_wait, read_duration(fields["max_wait"]));
   set(settings.pool, read_pool_name(fields["pool"]));
   if (fields["headers"].written()) settings.headers = read_header_families(fields["headers"]);

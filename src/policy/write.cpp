@@ -10,6 +10,8 @@
 #include <utility>
 #include <vector>
 
+#include "policy/choices.hpp"
+
 namespace tilegate::policy_file {
 namespace {
 
@@ -52,8 +54,8 @@ Json allowance_json(const Allowance& allowance) {
   object["quotas"] = list_json(allowance.quotas, [](const Quota& quota) {
     return Json{{"limit", quota.limit},
                 {"limit_unit", to_string(quota.unit)},
-                {"scope", quota.scope == QuotaScope::account ? "account" : "domain"},
-                {"on_exceed", quota.on_exceed == OnExceed::allow ? "allow" : "refuse"}};
+                {"scope", kQuotaScopeNames[static_cast<std::size_t>(quota.scope)]},
+                {"on_exceed", kOnExceedNames[static_cast<std::size_t>(quota.on_exceed)]}};
   });
   return object;
 }
@@ -131,18 +133,16 @@ Json cost_json(const CostSettings& cost) {
 }
 
 void put_settings(Json& object, const DomainSettings& settings) {
-  constexpr std::array<std::string_view, 3> kModes = {"open", "local", "closed"};
-  constexpr std::array<std::string_view, 2> kFormats = {"seconds", "http_date"};
   if (settings.cost) object["cost"] = cost_json(*settings.cost);
   Json failure = Json::object();
-  put_choice(failure, "read", settings.on_read_failure, kModes);
-  put_choice(failure, "write", settings.on_write_failure, kModes);
+  put_choice(failure, "read", settings.on_read_failure, kFailModeNames);
+  put_choice(failure, "write", settings.on_write_failure, kFailModeNames);
   put_if_set(failure, "closed_above_cost", settings.closed_above_cost);
   put_if_any(object, "on_store_failure", std::move(failure));
   put_if_set(object, "enforce_percent", settings.enforce_percent);
   put_if_set(object, "bulk_url", settings.bulk_url);
   put_if_set(object, "async_url", settings.async_url);
-  put_choice(object, "retry_after", settings.retry_after, kFormats);
+  put_choice(object, "retry_after", settings.retry_after, kRetryAfterNames);
   put_if_set(object, "cors", settings.cors);
   put_duration(object, "max_wait", settings.max_wait);
   if (settings.pool) object["pool"] = settings.pool->value;
@@ -224,9 +224,8 @@ Json group_json(const Group& group) {
 }
 
 Json channel_json(const Channel& channel) {
-  constexpr std::array<std::string_view, 4> kProtocols = {"none", "ows", "ogcapi", "arcgis"};
   Json object = {{"name", channel.name}, {"url_path", channel.url_path}};
-  put_choice(object, "protocol", std::optional(channel.protocol), kProtocols);
+  put_choice(object, "protocol", std::optional(channel.protocol), kProtocolNames);
   put_if_any(object, "host", channel.host);
   put_if_any(object, "methods", channel.methods);
   put_choice(object, "kind", channel.kind, kRequestKindNames);
@@ -306,7 +305,6 @@ Json rule_json(const Rule& rule) {
 }
 
 std::string write_policy(const PolicyDefinition& policy) {
-  constexpr std::array<std::string_view, 2> kUnmatched = {"refuse", "allow"};
   Json top = {{"timezone", policy.timezone.value},
               {"identity", identity_json(policy.identity)},
               {"prices_path", policy.prices_path},
@@ -318,7 +316,7 @@ std::string write_policy(const PolicyDefinition& policy) {
   put_allowance(top["anonymous"], "per_network", policy.anonymous.per_network);
   put_allowance(top["anonymous"], "together", policy.anonymous.together);
   put_if_any(top, "default_tier", policy.default_tier.value);
-  put_choice(top, "unmatched", policy.unmatched, kUnmatched);
+  put_choice(top, "unmatched", policy.unmatched, kUnmatchedNames);
   put_if_any(top, "domain_header", policy.domain_header);
   put_if_any(top, "trusted_proxies", networks_json(policy.trusted_proxies));
   put_settings(top, policy.defaults);

@@ -43,8 +43,7 @@ class CallerCompiler {
 
     for (const Domain& domain : definition_.domains) add_channels(domain.channels, domain.name);
     add_channels(definition_.channels, kDefaultDomain);
-    const Unmatched usual = definition_.domains.empty() ? Unmatched::allow : Unmatched::refuse;
-    policy_.unmatched.disallowed = definition_.unmatched.value_or(usual) == Unmatched::refuse;
+    policy_.unmatched.disallowed = refuses_unmatched(definition_);
     count_claims(policy_);
   }
 

@@ -30,6 +30,11 @@ namespace tilegate::detail {
 inline constexpr std::string_view kDefaultDomain = "default";
 inline constexpr std::string_view kKeySegment = "{key}";
 
+inline bool refuses_unmatched(const PolicyDefinition& definition) {
+  return definition.unmatched ? definition.unmatched == Unmatched::refuse
+                              : !definition.domains.empty();
+}
+
 /// Which step of the precedence gave a caller its rules.
 enum class PlanSource : std::uint8_t { none, own_rules, own_tier, group, host_tier, default_tier };
 
