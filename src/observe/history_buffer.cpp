@@ -18,23 +18,22 @@ constexpr std::size_t kMostUnlistedRows = 4 * kMostUnlistedLayers;
 HistoryBuffer::HistoryBuffer(std::size_t most_rows)
     : most_rows_(most_rows), seed_(absl::HashOf(std::random_device()())) {}
 
-/// Each part of a row has a seed of its own, so no text can stand in for another.
-Key HistoryBuffer::hash(std::uint64_t part, std::string_view text) const {
-  if (text.empty()) return {};
-  const auto [low, high] = XXH3_128bits_withSeed(text.data(), text.size(), seed_ + part);
-  return {low, high};
-}
+// Each part of a row has a seed of its own, so no text can stand in for another.
 
 Key HistoryBuffer::secret_bill_key(std::string_view consumer, std::string_view domain) const {
+  const auto hash = [this](std::uint64_t part, std::string_view text) {
+    const auto [low, high] = XXH3_128bits_withSeed(text.data(), text.size(), seed_ + part);
+    return Key{low, high};
+  };
   return hash(0, consumer) + hash(1, domain);
 }
 
 Key HistoryBuffer::key_of_names(const HistoryRowView& row) const {
   // One bill has so few rows that 64 bits tell them apart.
-  const auto short_hash = [this](std::uint64_t part, std::string_view text) {
+  const auto hash = [this](std::uint64_t part, std::string_view text) {
     return text.empty() ? 0 : XXH3_64bits_withSeed(text.data(), text.size(), seed_ + part);
   };
-  return row.bill + Key{short_hash(2, row.key) + short_hash(row.listed ? 3 : 4, row.layer), 0};
+  return row.bill + Key{hash(2, row.key) + hash(row.listed ? 3 : 4, row.layer), 0};
 }
 
 /// The low half decides the row's place, and leaves out what `anticipate` does not know.
@@ -57,23 +56,20 @@ Key HistoryBuffer::key_of(Key names, const HistoryEvent& event) {
                                                   const HistoryCounts& counts) {
   Stripe& stripe = stripes_[thread_number() % kStripes];
   const ForkSafeLock::Holder held(stripe.lock);
-  const auto known = stripe.rows.sums.find(key_of(names, event));
-  if (known != stripe.rows.sums.end()) known->second.counts += counts;
-  return known != stripe.rows.sums.end();
+  return stripe.rows.add_to_known(key_of(names, event), counts);
 }
 
 bool HistoryBuffer::add(const HistoryRowView& row, const HistoryCounts& counts) {
+  const Key key = key_of(key_of_names(row), row.event);
   Stripe& stripe = stripes_[thread_number() % kStripes];
   const ForkSafeLock::Holder held(stripe.lock);
-  return add_to(stripe.rows, row, counts);
+  return !stripe.rows.add_to_known(key, counts) && add_row(stripe.rows, row, key, counts);
 }
 
-bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, const HistoryCounts& counts) {
-  const Key key = key_of(key_of_names(row), row.event);
-  const auto known = rows.sums.find(key);
-  if (known == rows.sums.end()) return add_row(rows, row, key, counts);
-  known->second.counts += counts;
-  return false;
+bool HistoryBuffer::Rows::add_to_known(Key key, const HistoryCounts& counts) {
+  const auto known = sums.find(key);
+  if (known != sums.end()) known->second.counts += counts;
+  return known != sums.end();
 }
 
 [[gnu::noinline]] bool HistoryBuffer::add_row(Rows& rows, HistoryRowView row, Key key,
@@ -82,7 +78,8 @@ bool HistoryBuffer::add_to(Rows& rows, const HistoryRowView& row, const HistoryC
                       ++rows.unlisted_by_consumer[std::string(row.consumer)] > kMostUnlistedRows)) {
     row.layer = kOtherLayers;
     row.listed = true;
-    return add_to(rows, row, counts);
+    key = key_of(key_of_names(row), row.event);
+    if (rows.add_to_known(key, counts)) return false;
   }
   if (rows_ >= most_rows_) {
     ++dropped_;

@@ -74,6 +74,9 @@ class HistoryBuffer {
     std::size_t operator()(Key key) const { return key.low; }
   };
   struct Rows {
+    /// Returns whether there is such a row.
+    bool add_to_known(Key key, const HistoryCounts& counts);
+
     /// Apart from the names, so that a request touches little memory.
     absl::flat_hash_map<Key, Sum, AlreadyHashed> sums;
     std::vector<HistoryEntry> entries;
@@ -85,10 +88,8 @@ class HistoryBuffer {
     std::atomic<std::size_t> last_size{0};
   };
 
-  Key hash(std::uint64_t part, std::string_view text) const;
   Key key_of_names(const HistoryRowView& row) const;
   static Key key_of(Key names, const HistoryEvent& event);
-  bool add_to(Rows& rows, const HistoryRowView& row, const HistoryCounts& counts);
   bool add_row(Rows& rows, HistoryRowView row, Key key, const HistoryCounts& counts);
 
   const std::size_t most_rows_;

@@ -126,6 +126,7 @@ inline CallerLookup look_up_caller(const Inquiry& inquiry, const Policy& policy,
     return look_up_key_holder({inquiry.key_holder, inquiry.key}, caller, policy, domain, store);
   }
   if (caller.name.empty()) {
+    if (inquiry.wrong_key) return {};
     const Key key = anonymous_key(caller, policy.definition().anonymous);
     store.anticipate(OwnerKind::anonymous, key, domain.key);
     return {key};
