@@ -10,6 +10,7 @@ from cli_test_case import PROGRAM, CliTestCase, json_lines, parse_lines
 
 MEBIBYTE = 1 << 20
 SANITIZED = "-fsanitize" in os.environ["CXXFLAGS"]
+WITH_LIBYAML = os.environ["WITH_LIBYAML"] == "1"
 GET_MAP = "/ows?SERVICE=WMS&REQUEST=GetMap&WIDTH=1&HEIGHT=1&BBOX=0,0,1,1&SRS=EPSG:4326&LAYERS="
 
 
@@ -34,7 +35,8 @@ class Limits(CliTestCase):
                 ("x-a:\n" + "- " * 1_000_000, "more than 32 deep"),
                 ("x-a: " + "[" * 100_000, "more than 32 deep"),
                 # libyaml finds the first of these faults, and yaml-cpp the second.
-                ("x-a: " + "[" * 20_000_000, "more than (32 deep|200000 brackets)"),
+                ("x-a: " + "[" * 20_000_000,
+                 "more than 32 deep" if WITH_LIBYAML else "more than 200000 brackets"),
                 ("x-a:\n  [" + "a," * 10_000_000 + "]", "more than 200000 brackets"),
                 (chain_of_aliases("a", "[%s]"), "more than 10000000 values"),
                 (chain_of_aliases("x" * MEBIBYTE, "[%s]"), "more than 10000000 values"),
