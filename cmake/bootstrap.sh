@@ -72,6 +72,15 @@ configure_sanitized() {
     -DTILEGATE_WARNINGS_AS_ERRORS=ON "${@:2}"
 }
 
+previous_release=9a9196c
+
+# Puts that release's sources in the folder given, unless they are there already.
+unpack_previous_release() {
+  [[ ! -d $1 ]] || return 0
+  mkdir -p "$1"
+  git archive "$previous_release" | tar -x -C "$1"
+}
+
 cores() { getconf _NPROCESSORS_ONLN; }
 
 # Builds the targets given.
