@@ -23,18 +23,23 @@ add_custom_command(OUTPUT ${page}/dist/page.js ${page}/dist/page.css
   DEPENDS ${page}/node_modules/.package-lock.json ${page_sources} page/tsconfig.json page/biome.json
   WORKING_DIRECTORY ${page} VERBATIM COMMENT "Bundling the console's page")
 
-add_executable(tilegate-console
-  access.cpp assets.cpp listener.cpp main.cpp message.cpp router.cpp site.cpp throttle.cpp
-  token_file.cpp api/account.cpp api/details.cpp api/entries.cpp api/keys.cpp api/refusals.cpp
-  api/saving.cpp api/usage.cpp api/versions.cpp)
+# Apart from the program, so that the fuzzer can call it.
+add_library(tilegate_console_api STATIC
+  access.cpp assets.cpp message.cpp router.cpp site.cpp throttle.cpp token_file.cpp api/account.cpp
+  api/details.cpp api/entries.cpp api/keys.cpp api/refusals.cpp api/saving.cpp api/usage.cpp
+  api/versions.cpp)
 file(GLOB embedded openapi.yaml page/*.html)
 set_source_files_properties(assets.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
   OBJECT_DEPENDS "${embedded};${page}/dist/page.js;${page}/dist/page.css"
   COMPILE_DEFINITIONS
   "TILEGATE_CONSOLE_SOURCES=\"${CMAKE_CURRENT_SOURCE_DIR}\";TILEGATE_CONSOLE_BUNDLE=\"${page}/dist\"")
-target_link_libraries(tilegate-console PRIVATE tilegate_editing CLI11::CLI11
+target_link_libraries(tilegate_console_api PUBLIC tilegate_editing)
+add_executable(tilegate-console listener.cpp main.cpp)
+target_link_libraries(tilegate-console PRIVATE tilegate_console_api CLI11::CLI11
   PkgConfig::tilegate_cpp-httplib $<TARGET_NAME_IF_EXISTS:tilegate::redis>)
-tilegate_strict(tilegate-console)
-# It waits for people and disks, and this halves the time to compile it.
-target_compile_options(tilegate-console PRIVATE $<$<CONFIG:Release>:-O1>)
+foreach(target IN ITEMS tilegate_console_api tilegate-console)
+  tilegate_strict(${target})
+  # It waits for people and disks, and this halves the time to compile it.
+  target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+endforeach()
 install(TARGETS tilegate-console)

@@ -6,12 +6,19 @@ find_package(pugixml REQUIRED)
 
 # The programs' parsers are in no library.
 set(parsers cli/init/capabilities.cpp cli/init/site_policy.cpp cli/simulate/expectation.cpp
-            cli/simulate/load_option.cpp console/token_file.cpp)
+            cli/simulate/load_option.cpp)
 list(TRANSFORM parsers PREPEND ${PROJECT_SOURCE_DIR}/src/)
 set(targets address.cpp admin.cpp budget.cpp client.cpp log.cpp policy.cpp request.cpp state.cpp
             store_file.cpp ${parsers})
 set(libraries tilegate::redis tilegate_analysis tilegate_editing nlohmann_json::nlohmann_json
               pugixml::pugixml $<TARGET_NAME_IF_EXISTS:tilegate::prometheus>)
+if(TILEGATE_BUILDS_CONSOLE)
+  list(APPEND targets console.cpp)
+  list(APPEND libraries tilegate_console_api)
+  add_compile_definitions(TILEGATE_WITH_CONSOLE)
+else()
+  list(APPEND targets ${PROJECT_SOURCE_DIR}/src/console/token_file.cpp)
+endif()
 include_directories(${PROJECT_BINARY_DIR}/src/cli/generated)
 add_compile_definitions($<$<BOOL:${TILEGATE_BUILDS_LIBYAML}>:TILEGATE_WITH_LIBYAML>)
 

@@ -4,6 +4,8 @@
 #include <gtest/gtest.h>
 
 #include <filesystem>
+#include <string>
+#include <vector>
 
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
@@ -26,9 +28,14 @@ TEST_P(FuzzCorpus, BreaksNoPromise) {
   EXPECT_GT(inputs, 0);
 }
 
-INSTANTIATE_TEST_SUITE_P(, FuzzCorpus,
-                         testing::Values("policy", "request", "address", "client", "log",
-                                         "store_file", "state", "admin"),
+std::vector<std::string> target_names() {
+  std::vector<std::string> names;
+  names.reserve(kTargets.size());
+  for (const auto& [name, target] : kTargets) names.push_back(name);
+  return names;
+}
+
+INSTANTIATE_TEST_SUITE_P(, FuzzCorpus, testing::ValuesIn(target_names()),
                          [](const auto& each) { return each.param; });
 
 }  // namespace

@@ -31,11 +31,16 @@ bool try_store_file(std::string_view input);
 bool try_state(std::string_view input);
 /// A letter from the table in admin.cpp, and then an option or a file that an operator gives.
 bool try_admin(std::string_view input);
+/// A request to the console, written as for `try_request`.
+bool try_console(std::string_view input);
 
 inline const std::map<std::string, Target> kTargets = {
-    {"policy", try_policy}, {"request", try_request}, {"address", try_address},
-    {"client", try_client}, {"log", try_log},         {"store_file", try_store_file},
-    {"state", try_state},   {"admin", try_admin}};
+#ifdef TILEGATE_WITH_CONSOLE
+    {"console", try_console},
+#endif
+    {"policy", try_policy},   {"request", try_request}, {"address", try_address},
+    {"client", try_client},   {"log", try_log},         {"store_file", try_store_file},
+    {"state", try_state},     {"admin", try_admin}};
 
 inline void require(bool holds, const char* promise) {
   if (!holds) throw std::logic_error(std::string("broken promise: ") + promise);
