@@ -1,5 +1,4 @@
 #include <absl/strings/ascii.h>
-#include <absl/strings/escaping.h>
 #include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
@@ -9,6 +8,7 @@
 
 #include "policy/read.hpp"
 #include "policy/restrictions.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 #include "tilegate/policy/api_key.hpp"
 
 namespace tilegate::policy_file {
@@ -26,7 +26,11 @@ std::optional<ApiKeyDigest> read_digest(const Value& value) {
                 "if this is the key itself, replace it with what `tilegate key -` makes of it");
     return std::nullopt;
   }
-  absl::HexStringToBytes(hex).copy(reinterpret_cast<char*>(digest.data()), digest.size());
+  // Abseil has no call for this that both its old and its new versions accept without a warning.
+  for (std::size_t i = 0; i < digest.size(); ++i) {
+    digest[i] = static_cast<std::uint8_t>(16 * detail::hex_value(hex[2 * i]) +
+                                          detail::hex_value(hex[2 * i + 1]));
+  }
   static const ApiKeyDigest kOfEmptyKey = digest_api_key("");
   if (digest == kOfEmptyKey) {
     value.error(fmt::format("`{}` is the digest of an empty key", value.name()),

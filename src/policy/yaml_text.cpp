@@ -48,8 +48,9 @@ void blank_out_tabs(std::string& text) {
 }
 
 PreparedText owning(std::string text, int shifted_line) {
-  auto edited = std::make_unique<const std::string>(std::move(text));
-  return {*edited, std::move(edited), shifted_line};
+  PreparedText prepared = {{}, std::make_unique<const std::string>(std::move(text)), shifted_line};
+  prepared.text = *prepared.edited;
+  return prepared;
 }
 
 std::string_view line_of(std::string_view text, int line) {
