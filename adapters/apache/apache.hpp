@@ -17,8 +17,13 @@
 #include <http_request.h>
 #include <util_filter.h>
 
+#include <cstddef>
 #include <exception>
 #include <string_view>
+
+// In C++, APR finds a member's offset through a null pointer, which is undefined.
+#undef APR_OFFSETOF
+#define APR_OFFSETOF offsetof
 
 extern "C" module tilegate_module;
 
