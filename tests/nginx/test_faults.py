@@ -61,9 +61,8 @@ class Faults(NginxCase):
         self.assertEqual((self.bill(), admitted_error(self.scrape())), (84, 0))
 
     def test_it_reloads_within_4_gib_of_address_space(self):
-        if self.command[0].endswith("sanitized"):
-            self.skipTest("a sanitizer reserves terabytes")
-        self.command = ["prlimit", f"--as={4 << 30}", *self.command]
+        if "/sanitized/" not in self.command[0]:  # A sanitizer reserves terabytes.
+            self.command = ["prlimit", f"--as={4 << 30}", *self.command]
         self.start_on(f"file:{self.folder}/counters")
         for _ in range(3):
             self.serve(1)
