@@ -47,18 +47,20 @@ double edr_distance(Source& source, std::string_view amount, std::string_view un
   return parse_number(source.text(amount)).value_or(HUGE_VAL) * metres;
 }
 
+MapRequest search_of_everything() {
+  MapRequest request(RequestKind::features);
+  request.every_layer = true;
+  return request;
+}
+
 }  // namespace
 
 MapRequest read_stac_search(Source& source, std::string_view body) {
   if (detail::trim(body).empty()) return search_by_parameters(source);
   Parameters members(source.reading());
-  if (add_search_members(body, source.reading(), members)) {
-    Source translated(members, source.reading(), source.surroundings());
-    return search_by_parameters(translated);
-  }
-  MapRequest request(RequestKind::features);
-  request.every_layer = true;
-  return request;
+  if (!add_search_members(body, source.reading(), members)) return search_of_everything();
+  Source translated(members, source.reading(), source.surroundings());
+  return search_by_parameters(translated);
 }
 
 std::optional<MapRequest> read_edr_query(Source& source, std::string_view type) {
