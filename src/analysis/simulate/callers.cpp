@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "admin/describe.hpp"
+#include "admin/text.hpp"
 #include "http/message.hpp"
 
 namespace tilegate::analysis {
