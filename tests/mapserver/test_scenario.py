@@ -1,5 +1,6 @@
 """The scenario that every host must pass."""
 
+import signal
 import unittest
 
 from mapserver_case import write_atlas
@@ -18,6 +19,9 @@ class ThroughFastCgi(scenario.Scenario):
     def start_host(self, policy_file, store_url):
         self.server = self.enterContext(Mapserv(self.folder, self.mapfile, policy_file, store_url,
                                                 processes=2, cgi=self.cgi))
+        # One process may serve every request before the other has started.
+        for process in self.server.processes:
+            process.wait_for_handler(signal.SIGTERM)
         return self.server.port
 
     def host_processes(self):

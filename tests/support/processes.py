@@ -86,10 +86,17 @@ class Process:
             self.kill()
             raise
 
+    def _status(self, field: str) -> str:
+        status = Path(f"/proc/{self._child.pid}/status").read_text()
+        return status.partition(f"{field}:")[2].split()[0]
+
     def private_bytes(self) -> int:
         """Its resident memory that no file backs."""
-        status = Path(f"/proc/{self._child.pid}/status").read_text()
-        return int(status.partition("RssAnon:")[2].split()[0]) * 1024
+        return int(self._status("RssAnon")) * 1024
+
+    def wait_for_handler(self, number: int) -> None:
+        """For a program that may still be loading its libraries, when the signal would kill it."""
+        wait_until(lambda: int(self._status("SigCgt"), 16) >> (number - 1) & 1, "a signal handler")
 
     def send_signal(self, number: int) -> None:
         self._child.send_signal(number)
