@@ -1,5 +1,5 @@
-tilegate_part(CONSOLE_TESTS "the console's tests" PARTS CONSOLE TILE_SERVER
-              PROGRAMS chromedriver chromium)
+tilegate_part(CONSOLE_TESTS "the console's tests" PARTS CONSOLE REDIS TILE_SERVER
+              PROGRAMS chromedriver chromium redis-server)
 if(NOT TILEGATE_BUILDS_CONSOLE_TESTS)
   return()
 endif()
@@ -15,6 +15,7 @@ add_test(NAME Console.types_and_lint COMMAND ${TILEGATE_PROGRAM_npm} run --silen
 
 tilegate_python_tests(Console ENVIRONMENT
   AXE=${page}/node_modules/axe-core/axe.min.js
+  REDIS_SERVER=${TILEGATE_PROGRAM_redis-server}
   TILEGATE=$<TARGET_FILE:tilegate_cli>
   TILEGATE_CONSOLE=$<TARGET_FILE:tilegate-console>
   TILEGATE_TILE_SERVER=$<TARGET_FILE:tilegate-tile-server>)

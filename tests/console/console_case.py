@@ -75,15 +75,16 @@ class ConsoleCase(unittest.TestCase):
         self.policy = self.folder / "policy.yaml"
         self.policy.write_text(POLICY)
         write_tokens(self.folder)
+        self.store = store_url(self.folder)
         self.succeeded = set()
 
     def start(self, *arguments):
-        self.console = self.enterContext(Console(self.folder, *arguments))
+        self.console = self.enterContext(Console(self.folder, *arguments, store=self.store))
         self.description = self.console.call("GET", "/openapi.json").json()
 
     def start_server(self):
         self.server = self.enterContext(TileServer(
-            self.policy, "--store", store_url(self.folder), "--audit", str(self.folder / "audit")))
+            self.policy, "--store", self.store, "--audit", str(self.folder / "audit")))
 
     def operations(self):
         return [(method.upper(), path, operation)

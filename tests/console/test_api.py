@@ -9,8 +9,9 @@ from urllib.parse import quote
 import yaml
 from console_case import POLICY, ConsoleCase
 
-from support.console import digest, store_url
+from support.console import digest
 from support.processes import wait_until
+from support.redis_server import RedisServer
 
 AWKWARD_NAMES = ["007", "1e6", "true", "null", "a/b?c#d%2F+e", "x: y # z", "=cmd|'x'!A1",
                  "<script>", " Zürich \U0001f5fa", "*alias", '"\\']
@@ -165,7 +166,7 @@ class WithAServer(ConsoleCase):
         period = usage[0]["period"]
         self.assertEqual(self.call("GET", f"/usage.csv?period={period}").body.decode(),
                          self.tilegate("usage", "--policy", self.policy, "--csv",
-                                       "--period", period, "--store", store_url(self.folder)))
+                                       "--period", period, "--store", self.store))
         wait_until(lambda: self.get("/usage/history?by=key")["items"] ==
                    [{"key": "website", "requests": 5, "units": 30}], "the history")
         customer = {"token": "key-of-bolt", "as_customer": True}
@@ -201,6 +202,16 @@ class WithAServer(ConsoleCase):
         for path in ("/session", "/domains", "/versions", "/versions/2", "/openapi.json"):
             self.get(path)
         self.assertEqual(self.succeeded, {each["operationId"] for *_, each in self.operations()})
+
+
+class OnRedis(ConsoleCase):
+    def setUp(self):
+        super().setUp()
+        self.store = self.enterContext(RedisServer(self.folder)).url + "?history=on&deadline=30s"
+        self.start_server()
+        self.start()
+
+    test_every_described_operation_works = WithAServer.test_every_described_operation_works
 
 
 if __name__ == "__main__":

@@ -22,10 +22,10 @@ def write_tokens(folder: Path) -> None:
         f"alice admin {digest(ADMIN)}\nvictor viewer {digest(VIEWER)}\n")
 
 
-def command(folder: Path, *arguments: str) -> list[str]:
-    """Works on `policy.yaml`, `tokens`, `counters` and `audit` in the folder."""
+def command(folder: Path, *arguments: str, store: str = "") -> list[str]:
+    """Works on `policy.yaml`, `tokens` and `audit` in the folder, and by default on `counters`."""
     return [program("TILEGATE_CONSOLE"), "--policy", str(folder / "policy.yaml"),
-            "--store", store_url(folder), "--audit", str(folder / "audit"),
+            "--store", store or store_url(folder), "--audit", str(folder / "audit"),
             "--token-file", str(folder / "tokens"), "--listen", "127.0.0.1:0",
             "--customer-listen", "127.0.0.1:0", *arguments]
 
@@ -37,8 +37,8 @@ def store_url(folder: Path) -> str:
 class Console(Process):
     """Listening on two ports of its own once constructed."""
 
-    def __init__(self, folder: Path, *arguments: str) -> None:
-        super().__init__(command(folder, *arguments))
+    def __init__(self, folder: Path, *arguments: str, store: str = "") -> None:
+        super().__init__(command(folder, *arguments, store=store))
         self.url = self.wait_for_line("Listening on ").split()[-1]
         self.customer_url = self.wait_for_line("Customers' page on ").split()[-1]
 
