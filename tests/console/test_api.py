@@ -207,7 +207,8 @@ class WithAServer(ConsoleCase):
 class OnRedis(ConsoleCase):
     def setUp(self):
         super().setUp()
-        self.store = self.enterContext(RedisServer(self.folder)).url + "?history=on&deadline=30s"
+        redis = self.enterContext(RedisServer(self.folder))
+        self.store = f"{redis.url}?history=on&deadline=30s&refusal_cache=0"
         self.start_server()
         self.start()
 
