@@ -2,6 +2,8 @@
 
 // The requests of tests/data/hostile-requests.txt, and a policy that makes the most of them.
 
+#include <fmt/format.h>
+
 #include <fstream>
 #include <map>
 #include <string>
@@ -50,13 +52,13 @@ inline void add_many_layers(std::map<std::string, LayerCost>& layers) {
   std::vector<std::string> members;
   for (int i = 0; i < 1000; ++i) {
     const GeoBox extent = {-170 + 0.1 * i, -80, 170, 80};
-    LayerCost& layer = layers[members.emplace_back("l" + std::to_string(i))];
+    LayerCost& layer = layers[members.emplace_back(fmt::format("l{}", i))];
     layer.extent = extent;
     layer.native_resolution = 1000;
-    if (i < 200) layers["w" + std::to_string(i) + ":roads"].extent = extent;
+    if (i < 200) layers[fmt::format("w{}", i) + ":roads"].extent = extent;
   }
   layers["g"].members = members;
-  for (int i = 0; i < 20; ++i) layers["g" + std::to_string(i)].members = members;
+  for (int i = 0; i < 20; ++i) layers[fmt::format("g{}", i)].members = members;
 }
 
 /// A channel for every protocol, many layers, and no limits for anonymous callers: a result depends

@@ -1,6 +1,7 @@
 #include "admin/editing/safe_file.hpp"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -19,7 +20,8 @@ namespace {
 class TemporaryFile {
  public:
   explicit TemporaryFile(const std::filesystem::path& target)
-      : target_(target), path_(target.parent_path() / ("." + target.filename().string() + ".new")) {
+      : target_(target),
+        path_(target.parent_path() / fmt::format(".{}.new", target.filename().string())) {
     unlink(path_.c_str());
     file_ = detail::Descriptor(open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file_) fail("make a file beside");

@@ -137,7 +137,7 @@ std::string html_text(std::string_view text) {
 
 std::string grouped_digits(double number) {
   std::string digits = fmt::format("{:.0f}", number);
-  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, ",");
+  for (std::size_t end = digits.size(); end > 3; end -= 3) digits.insert(end - 3, 1, ',');
   return digits;
 }
 
