@@ -33,7 +33,9 @@ class MixedFaults(Load):
             self.redis = running.enter_context(RedisServer(folder))
             self.lasting += [self.full_redis, self.stopped_redis]
             self.brief.append(self.cut_connections)
-            url = self.redis.url + "?" + store[len("Redis"):].strip().format(folder=folder)
+            # The journal takes its pages at first use, which for a large one looks like a leak.
+            options = store[len("Redis"):].strip().format(folder=folder)
+            url = f"{self.redis.url}?journal_capacity=2048&{options}"
         else:
             self.lasting.append(self.frozen_holder)
             url = f"file:{self.store_file}?capacity=10000"
