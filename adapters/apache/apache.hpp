@@ -25,7 +25,8 @@
 #undef APR_OFFSETOF
 #define APR_OFFSETOF offsetof
 
-extern "C" module tilegate_module;
+// Not `module`, which clang takes for the keyword of C++20.
+extern "C" module_struct tilegate_module;
 
 namespace tilegate::apache {
 

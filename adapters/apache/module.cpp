@@ -30,18 +30,18 @@ void register_hooks(apr_pool_t* /*pool*/) noexcept {
 }  // namespace
 }  // namespace tilegate::apache
 
-module tilegate_module = {MODULE_MAGIC_NUMBER_MAJOR,
-                          MODULE_MAGIC_NUMBER_MINOR,
-                          -1,
-                          "mod_tilegate.c",  // The name for <IfModule>.
-                          nullptr,
-                          nullptr,
-                          MODULE_MAGIC_COOKIE,
-                          nullptr,
-                          tilegate::apache::create_section_settings,
-                          tilegate::apache::merge_section_settings,
-                          nullptr,
-                          nullptr,
-                          tilegate::apache::directives(),
-                          tilegate::apache::register_hooks,
-                          AP_MODULE_FLAG_NONE};
+module_struct tilegate_module = {MODULE_MAGIC_NUMBER_MAJOR,
+                                 MODULE_MAGIC_NUMBER_MINOR,
+                                 -1,
+                                 "mod_tilegate.c",  // The name for <IfModule>.
+                                 nullptr,
+                                 nullptr,
+                                 MODULE_MAGIC_COOKIE,
+                                 nullptr,
+                                 tilegate::apache::create_section_settings,
+                                 tilegate::apache::merge_section_settings,
+                                 nullptr,
+                                 nullptr,
+                                 tilegate::apache::directives(),
+                                 tilegate::apache::register_hooks,
+                                 AP_MODULE_FLAG_NONE};
