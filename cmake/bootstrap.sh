@@ -88,7 +88,19 @@ build() {
   cmake --build "$build_folder" --parallel "$(cores)" --target "$@" >&2
 }
 
-# Arguments go to CTest.
+# Arguments go to CTest. The end of each failed test's output is repeated last, since a log is often
+# cut to its last lines.
 run_tests() {
-  ctest --test-dir "$build_folder" --parallel "$(cores)" --output-on-failure --no-tests=error "$@"
+  local status=0
+  ctest --test-dir "$build_folder" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
+    status=$?
+  ((status == 0)) || awk '
+    /^[0-9]+\/[0-9]+ Test: / { name = $3; count = 0 }
+    /^<end of output>/ { last = count }
+    /[[:alnum:]]/ { lines[++count] = $0 }
+    /^Test (Failed|Fail Reason)/ {
+      print "\n" name " ended with:"
+      for (i = last > 20 ? last - 20 : 1; i <= last; i++) print lines[i]
+    }' "$build_folder/Testing/Temporary/LastTest.log"
+  return "$status"
 }

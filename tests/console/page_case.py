@@ -14,10 +14,12 @@ from server.browser import open_browser, set_viewport
 from support.console import ADMIN
 from support.processes import program, wait_until
 
-# An open dialog hides the rest of the page.
+# An open dialog hides the rest of the page. It takes the focus a moment after it appears, and would
+# take it from a field that is being filled in.
 FIND = """
 const [selector, text, within] = arguments;
 let root = document.querySelector("[role=dialog]") ?? document;
+if (!root.contains(document.activeElement)) return null;
 const legends = [...root.querySelectorAll("legend")];
 if (within) root = legends.findLast((each) => each.textContent === within)?.parentNode;
 const words = (each) => each.getAttribute("aria-label") ?? each.textContent.replace(/ \\*$/, "");
@@ -86,10 +88,15 @@ class PageCase(ConsoleCase):
     def choose(self, label, option, within=None):
         Select(self.field(label, within)).select_by_visible_text(option)
 
+    def error_of(self, label):
+        """Waits until the field is marked as wrong, and returns the text around it."""
+        self.until(lambda: self.field(label).get_attribute("aria-invalid") == "true", "an error")
+        return self.field(label).find_element(By.XPATH, "ancestor::*[label][1]").text
+
     def click(self, text, within=None):
         def clicked():
             try:
-                self.find("a, button", text, within).click()
+                self.find("a, button, label", text, within).click()
                 return True
             except WebDriverException:  # It was drawn anew, or a notice covers it.
                 return False
