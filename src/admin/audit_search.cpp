@@ -15,7 +15,7 @@
 #include "observe/audit_folder.hpp"
 #include "observe/audit_queue.hpp"
 #include "observe/audit_record.hpp"
-#include "observe/request_json.hpp"
+#include "observe/record_numbers.hpp"
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::admin {
@@ -141,7 +141,7 @@ class AuditSearch {
   void consider_summary(FoundRefusal summary, Micros distance) {
     Json& record = summary.record;
     if (result_.only_counted == 0) result_.first_summary = summary.place;
-    result_.only_counted += static_cast<std::uint64_t>(detail::whole_number(record.at("count")));
+    result_.only_counted += detail::refusal_count(record);
     if (query_.consumer.empty()) return;
     const Json consumers = record.at("consumers");
     const auto own = std::find_if(consumers.begin(), consumers.end(),

@@ -13,7 +13,7 @@
 #include "admin/text.hpp"
 #include "observe/audit_folder.hpp"
 #include "observe/audit_record.hpp"
-#include "observe/request_json.hpp"
+#include "observe/record_numbers.hpp"
 
 namespace tilegate::admin {
 namespace {
@@ -45,7 +45,7 @@ RefusalRun run_of_record(const FoundRefusal& found) {
   RefusalRun run;
   run.first = found.time;
   run.last = parse_time(record.value("until", "")).value_or(found.time);
-  run.count = static_cast<std::uint64_t>(detail::whole_number(record.at("count")));
+  run.count = detail::refusal_count(record);
   run.outcome = record.at("outcome");
   run.enforced = record.value("enforced", true);
   run.only_counted = found.is_summary();

@@ -11,6 +11,7 @@
 #include "admin/recorded_policy.hpp"
 #include "admin/text.hpp"
 #include "observe/audit_record.hpp"
+#include "observe/record_numbers.hpp"
 #include "observe/request_json.hpp"
 #include "policy/write.hpp"
 #include "tilegate/gate.hpp"
@@ -164,8 +165,7 @@ std::string summary_text(const Json& record) {
   return fmt::format(
       "It was refused at least {} until {}. So many requests were refused then that these were "
       "only counted.",
-      counted(static_cast<std::uint64_t>(detail::whole_number(record.at("count"))), "time"),
-      record.value("until", ""));
+      counted(detail::refusal_count(record), "time"), record.value("until", ""));
 }
 
 std::vector<std::string> explanation(const Json& record, const Decision& decision) {

@@ -8,7 +8,7 @@
 #include "cli/progress.hpp"
 #include "cli/table.hpp"
 #include "observe/audit_folder.hpp"
-#include "observe/request_json.hpp"
+#include "observe/record_numbers.hpp"
 
 namespace tilegate::cli {
 namespace {

@@ -250,12 +250,13 @@ void RoutedRequest::anticipate_key() {
   if (!request_.consumer.empty()) return;
   header_key_ = key_in_headers(request_, policy_.definition().identity);
   if (header_key_.key.empty()) return;
-  policy_.compiled().accounts_by_api_key.prefetch(header_digest_ = digest_api_key(header_key_.key));
+  header_fingerprint_ = detail::fingerprint_of(digest_api_key(header_key_.key));
+  policy_.compiled().accounts_by_api_key.prefetch(header_fingerprint_);
 }
 
 void RoutedRequest::find_account() {
   if (header_key_.key.empty()) return;
-  header_holder_ = policy_.compiled().find_holder(header_digest_);
+  header_holder_ = policy_.compiled().find_holder(header_fingerprint_);
   // A policy may have the digest of a whole `Authorization` header.
   if (header_holder_.account == nullptr && !header_key_.whole.empty()) {
     header_holder_ = policy_.compiled().find_holder(digest_api_key(header_key_.whole));

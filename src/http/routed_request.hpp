@@ -118,7 +118,7 @@ class RoutedRequest final : private detail::RequestReader {
   bool awaits_reader_ = false;
   std::optional<detail::CallerLookup> lookup_;  // If it is set, the caller's address has been read.
   HeaderKey header_key_;
-  ApiKeyDigest header_digest_;  // Set if there is a `header_key_`.
+  Key header_fingerprint_;  // Set if there is a `header_key_`.
   detail::KeyHolder header_holder_;
   std::string_view prefix_key_;
   Purpose purpose_ = Purpose::service;

@@ -6,6 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "observe/record_numbers.hpp"
+
 namespace tilegate::detail {
 namespace {
 
@@ -51,15 +53,6 @@ const RequestJson& list_at(const RequestJson& json, const char* key) {
 }
 
 }  // namespace
-
-std::int64_t whole_number(const RequestJson& number) {
-  return number.is_number_unsigned() ? number.get<std::int64_t>()
-                                     : number.get_ref<const std::int64_t&>();
-}
-
-std::int64_t whole_number(const RequestJson& object, const char* key) {
-  return object.contains(key) ? whole_number(object.at(key)) : 0;
-}
 
 RequestJson request_json(const MapRequest& request) {
   RequestJson json = {{"kind", to_string(request.kind)}};

@@ -5,6 +5,8 @@
 #include <array>
 #include <string_view>
 
+#include "tilegate/policy/definition.hpp"
+
 namespace tilegate::policy_file {
 
 inline constexpr std::array<std::string_view, 3> kFailModeNames = {"open", "local", "closed"};
@@ -14,5 +16,11 @@ inline constexpr std::array<std::string_view, 4> kProtocolNames = {"none", "ows"
 inline constexpr std::array<std::string_view, 2> kQuotaScopeNames = {"domain", "account"};
 inline constexpr std::array<std::string_view, 2> kRetryAfterNames = {"seconds", "http_date"};
 inline constexpr std::array<std::string_view, 2> kUnmatchedNames = {"refuse", "allow"};
+
+/// The same for the members of `HeaderFamilies`.
+inline constexpr std::array<std::string_view, 3> kHeaderFamilyNames = {"x-ratelimit", "x-quota",
+                                                                       "ietf"};
+inline constexpr std::array kHeaderFamilies = {&HeaderFamilies::x_ratelimit,
+                                               &HeaderFamilies::x_quota, &HeaderFamilies::ietf};
 
 }  // namespace tilegate::policy_file

@@ -127,10 +127,9 @@ void read_failure_modes(const Value& value, DomainSettings& settings) {
 
 HeaderFamilies read_header_families(const Value& list) {
   HeaderFamilies families{false, false, false};
-  const std::array switches = {&families.x_ratelimit, &families.x_quota, &families.ietf};
   for (const Value& item : list.items()) {
-    const auto family = item.choice<std::size_t>({"x-ratelimit", "x-quota", "ietf"});
-    if (family) *switches[*family] = true;
+    const auto family = item.choice<std::size_t>(kHeaderFamilyNames);
+    if (family) families.*kHeaderFamilies[*family] = true;
   }
   return families;
 }

@@ -148,9 +148,9 @@ void put_settings(Json& object, const DomainSettings& settings) {
   if (settings.pool) object["pool"] = settings.pool->value;
   if (const auto& families = settings.headers) {
     Json& list = object["headers"] = Json::array();
-    if (families->x_ratelimit) list.push_back("x-ratelimit");
-    if (families->x_quota) list.push_back("x-quota");
-    if (families->ietf) list.push_back("ietf");
+    for (std::size_t i = 0; i < kHeaderFamilies.size(); ++i) {
+      if (*families.*kHeaderFamilies[i]) list.push_back(kHeaderFamilyNames[i]);
+    }
   }
 }
 

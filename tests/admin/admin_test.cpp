@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <fstream>
 #include <memory>
 #include <string>
 #include <vector>
@@ -10,6 +11,7 @@
 #include "admin/adjust.hpp"
 #include "admin/doctor.hpp"
 #include "admin/error.hpp"
+#include "admin/refusal_summary.hpp"
 #include "admin/replay.hpp"
 #include "admin/usage.hpp"
 #include "support/temp_dir.hpp"
@@ -139,6 +141,16 @@ TEST_F(AdminTest, FindsARefusalAndDecidesItAgain) {
   EXPECT_EQ(first.limits, std::vector<std::string>{"10 per month"});
   EXPECT_THAT(results.at(1).status().ToString(), HasSubstr("malformed"));
   EXPECT_THAT(results.at(2).status().ToString(), HasSubstr("malformed"));
+}
+
+TEST_F(AdminTest, ARecordWithANegativeCountIsUnreadable) {
+  ASSERT_EQ(serve(3), 2);
+  std::ofstream(audit + "/tenants/acme/2026-06-10.jsonl", std::ios::app)
+      << R"({"format":1,"event":"refusal","time":"2026-06-10T12:00:01Z","consumer":"acme",)"
+      << R"("outcome":"disallowed","count":-1})" << '\n';
+  const RefusalDay day = required(summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)}));
+  EXPECT_EQ(day.count, 1U);
+  EXPECT_EQ(day.unreadable_lines, 1U);
 }
 
 TEST_F(AdminTest, DoctorReportsFailuresAsFindings) {

@@ -4,10 +4,8 @@ if(NOT TILEGATE_BUILDS_CONSOLE_TESTS)
   return()
 endif()
 
-tilegate_test(console_test LIBRARIES tilegate_editing
-  SOURCES render_test.cpp throttle_test.cpp token_file_test.cpp
-          ${PROJECT_SOURCE_DIR}/src/console/throttle.cpp
-          ${PROJECT_SOURCE_DIR}/src/console/token_file.cpp)
+tilegate_test(console_test LIBRARIES tilegate_console_api
+  SOURCES render_test.cpp throttle_test.cpp token_file_test.cpp)
 
 set(page ${PROJECT_BINARY_DIR}/src/console/page)
 add_test(NAME Console.types_and_lint COMMAND ${TILEGATE_PROGRAM_npm} run --silent check

@@ -10,6 +10,7 @@
 #include "admin/error.hpp"
 #include "console/router.hpp"
 #include "fuzz/files.hpp"
+#include "fuzz/header_lines.hpp"
 #include "fuzz/targets.hpp"
 #include "support/temp_dir.hpp"
 #include "tilegate/detail/text.hpp"
@@ -78,10 +79,7 @@ console::Request console_request(std::string_view input) {
     const std::string_view name = detail::take_until(value, '=');
     request.query.emplace(name, value);
   }
-  for (std::string_view value; !(value = detail::take_until(input, '\n')).empty();) {
-    const std::string_view name = detail::take_until(value, ':');
-    request.headers.emplace(name, value);
-  }
+  for (const auto& [name, value] : take_headers(input)) request.headers.emplace(name, value);
   request.body = input;
   return request;
 }

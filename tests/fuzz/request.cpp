@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "fuzz/budget.hpp"
+#include "fuzz/header_lines.hpp"
 #include "fuzz/sendable.hpp"
 #include "fuzz/targets.hpp"
 #include "support/hostile_requests.hpp"
@@ -68,11 +69,7 @@ bool try_request(std::string_view input) {
   http::Request request;
   request.method = detail::take_until(input, ' ');
   request.target = detail::take_until(input, '\n');
-  std::vector<http::Field> headers;
-  for (std::string_view line; !(line = detail::take_until(input, '\n')).empty();) {
-    const std::string_view name = detail::take_until(line, ':');
-    headers.push_back({name, line});
-  }
+  const std::vector<http::Field> headers = take_headers(input);
   request.headers = headers;
   request.body = input;
   request.peer = Address::v4(0x7F000001);

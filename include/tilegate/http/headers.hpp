@@ -5,7 +5,9 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <cinttypes>
 #include <cstddef>
+#include <cstdio>
 #include <optional>
 #include <string_view>
 
@@ -117,9 +119,8 @@ template <typename Add>
 template <typename Add>
 [[gnu::noinline]] void add_server_timing(Micros waited, Add& add) {
   std::array<char, 40> text;
-  const auto written =
-      fmt::format_to_n(text.data(), text.size(), "tilegate;dur={}", millis_rounded_up(waited));
-  add(std::string_view("Server-Timing"), std::string_view(text.data(), written.size));
+  std::snprintf(text.data(), text.size(), "tilegate;dur=%" PRId64, millis_rounded_up(waited));
+  add(std::string_view("Server-Timing"), std::string_view(text.data()));
 }
 
 /// `ours` says that the response is the library's own, so that no host adds its CORS headers.

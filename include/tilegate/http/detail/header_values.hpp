@@ -1,6 +1,7 @@
 #pragma once
 
-// Header values that are more than a number, written without the heap.
+// Header values that are more than a number, written without the heap. `fmt::format_to` is not used
+// here, since every program that includes this would then compile all of fmt's writers.
 
 #include <absl/time/civil_time.h>
 #include <fmt/format.h>
@@ -9,6 +10,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstdio>
+#include <initializer_list>
 #include <string_view>
 #include <utility>
 
@@ -18,18 +21,14 @@ namespace tilegate::detail {
 
 using DateText = InlineText<31>;
 
-template <typename... Args>
-DateText format_date(fmt::format_string<Args...> format, Args&&... args) {
-  std::array<char, 31> text;
-  const auto end = fmt::format_to_n(text.data(), text.size(), format, std::forward<Args>(args)...);
-  return std::string_view(text.data(), std::min(end.size, text.size()));
-}
-
 /// `2026-09-01T00:00:00Z`
 [[gnu::noinline]] inline DateText format_iso_date(UnixSeconds time) {
   const absl::CivilSecond utc = absl::CivilSecond() + time;
-  return format_date("{}-{:02}-{:02}T{:02}:{:02}:{:02}Z", utc.year(), utc.month(), utc.day(),
-                     utc.hour(), utc.minute(), utc.second());
+  std::array<char, 80> text;
+  std::snprintf(text.data(), text.size(), "%d-%02d-%02dT%02d:%02d:%02dZ",
+                static_cast<int>(utc.year()), utc.month(), utc.day(), utc.hour(), utc.minute(),
+                utc.second());
+  return std::string_view(text.data());
 }
 
 inline DateText iso_date(UnixSeconds time) {
@@ -46,10 +45,12 @@ inline DateText iso_date(UnixSeconds time) {
   constexpr std::string_view kDays = "MonTueWedThuFriSatSun";
   constexpr std::string_view kMonths = "JanFebMarAprMayJunJulAugSepOctNovDec";
   const absl::CivilSecond utc = absl::CivilSecond() + time;
-  return format_date("{}, {:02} {} {} {:02}:{:02}:{:02} GMT",
-                     kDays.substr(3 * static_cast<std::size_t>(absl::GetWeekday(utc)), 3),
-                     utc.day(), kMonths.substr(3 * static_cast<std::size_t>(utc.month() - 1), 3),
-                     utc.year(), utc.hour(), utc.minute(), utc.second());
+  std::array<char, 80> text;
+  std::snprintf(text.data(), text.size(), "%.3s, %02d %.3s %d %02d:%02d:%02d GMT",
+                &kDays[3 * static_cast<std::size_t>(absl::GetWeekday(utc))], utc.day(),
+                &kMonths[3 * static_cast<std::size_t>(utc.month() - 1)],
+                static_cast<int>(utc.year()), utc.hour(), utc.minute(), utc.second());
+  return std::string_view(text.data());
 }
 
 /// `RateLimit-Policy` and `RateLimit` of draft-ietf-httpapi-ratelimit-headers-10, with an item for
@@ -98,10 +99,18 @@ class IetfFields {
     const std::string_view comma = policy_.size() > 0 ? ", " : "";
     const std::string_view scope = balance.scope == Scope::consumer ? "" : to_string(balance.scope);
     const std::string_view dash = scope.empty() ? "" : "-";
-    fmt::format_to(fmt::appender(policy_), "{}\"{}{}{}{}\";q={};w={}", comma, scope, dash, name,
-                   suffix, std::min(balance.limit, kLargest), window);
-    fmt::format_to(fmt::appender(state_), "{}\"{}{}{}{}\";r={};t={}", comma, scope, dash, name,
-                   suffix, std::min(balance.remaining, kLargest), reset);
+    const auto append_item = [&](Buffer& field, std::string_view units_name, Units units,
+                                 std::string_view time_name, std::int64_t seconds) {
+      append(field, {comma, "\"", scope, dash, name, suffix, units_name,
+                     fmt::format_int(std::min(units, kLargest)).c_str(), time_name,
+                     fmt::format_int(seconds).c_str()});
+    };
+    append_item(policy_, "\";q=", balance.limit, ";w=", window);
+    append_item(state_, "\";r=", balance.remaining, ";t=", reset);
+  }
+
+  static void append(Buffer& field, std::initializer_list<std::string_view> parts) {
+    for (const std::string_view part : parts) field.append(part.data(), part.data() + part.size());
   }
 
   Buffer policy_;

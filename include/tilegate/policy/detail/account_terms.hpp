@@ -2,10 +2,11 @@
 
 // What only some consumers have: restricted keys, an expiry, a billing day and top-ups.
 
+#include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "tilegate/policy/detail/plan.hpp"
 
@@ -28,16 +29,16 @@ struct ResolvedKey {
 struct RaisedGrant {
   const Counters* usual;
   std::string_view domain;
-  Period period;
+  UnixSeconds start;
   Grant grant;
 };
 
 struct AccountTerms {
   /// Null unless top-ups raise these counters' limits at that time.
   const Grant* find_raised(const Counters& usual, std::string_view domain, UnixSeconds time) const {
-    for (const RaisedGrant& each : raised) {
-      if (each.period.end <= time) break;
-      if (each.period.start <= time && each.usual == &usual && each.domain == domain) {
+    for (const auto& [end, each] : raised) {
+      if (end <= time) break;
+      if (each.start <= time && each.usual == &usual && each.domain == domain) {
         return &each.grant;
       }
     }
@@ -52,7 +53,8 @@ struct AccountTerms {
 
   UnixSeconds expires = kNever;
   int billing_day = 1;
-  std::vector<RaisedGrant> raised = {};  ///< Those that end last come first.
+  /// By the end of their periods, and the latest first.
+  std::multimap<UnixSeconds, RaisedGrant, std::greater<>> raised = {};
 };
 
 }  // namespace tilegate::detail

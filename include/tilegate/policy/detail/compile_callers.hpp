@@ -156,37 +156,43 @@ class CallerCompiler {
                     "give each an `id` that is no other's id or name");
     }
     for (const ApiKeyDigest& digest : consumer.api_keys) {
-      add_digest(digest, {&account}, consumer.origin);
+      add_digest(digest, {last_index(policy_.accounts)}, consumer.origin);
     }
     absl::flat_hash_set<std::string_view> key_names;
     for (const ApiKey& key : consumer.keys) {
       if (!key_names.insert(key.name).second)
         duplicate("keys of one consumer", key.name, key.origin);
-      add_digest(key.digest, {&account, &resolve_key(key, account)}, key.origin);
+      add_key(key, account);
+      add_digest(key.digest, {last_index(policy_.accounts), last_index(policy_.keys)}, key.origin);
     }
   }
 
-  void add_digest(const ApiKeyDigest& digest, KeyHolder holder, const Origin& origin) {
-    const auto [known, added] = policy_.accounts_by_api_key.emplace(digest, holder);
+  template <typename List>
+  static std::uint32_t last_index(const List& list) {
+    return static_cast<std::uint32_t>(list.size() - 1);
+  }
+
+  void add_digest(const ApiKeyDigest& digest, KeyHolderIndex holder, const Origin& origin) {
+    const auto [known, added] = policy_.accounts_by_api_key.emplace(fingerprint_of(digest), holder);
     if (added) return;
     report_.error(origin,
                   fmt::format("an API key of {} is already given to {}",
-                              quote(holder.account->consumer->name),
-                              quote(known->second.account->consumer->name)),
+                              quote(definition_.consumers[holder.account].name),
+                              quote(definition_.consumers[known->second.account].name)),
                   "give each key once; `tilegate key` makes a new one");
   }
 
-  const ResolvedKey& resolve_key(const ApiKey& key, const Account& account) {
+  void add_key(const ApiKey& key, const Account& account) {
     check_name(key.name, "a key's name", key.origin, report_);
     for (const std::string& entry : key.origins) check_origin_pattern(entry, key.origin, report_);
     for (const std::string& name : key.domains) check_domain(name, key.origin, policy_, report_);
     // Visitors for whom there is no room all have one owner, so the name must tell sites apart.
     const std::string visitor =
         fmt::format("visitor:{}:{}/{}", account.id().size(), account.id(), key.name);
-    return policy_.keys.emplace_back(
-        ResolvedKey{&key, OriginPatterns(key.origins), expiry_of(key.expires, policy_.calendar),
-                    plan_of(key.entitlement, fmt::format("key:{}/", key.name)),
-                    stacked_grant(key.per_visitor, visitor, key.origin)});
+    policy_.keys.push_back(ResolvedKey{&key, OriginPatterns(key.origins),
+                                       expiry_of(key.expires, policy_.calendar),
+                                       plan_of(key.entitlement, fmt::format("key:{}/", key.name)),
+                                       stacked_grant(key.per_visitor, visitor, key.origin)});
   }
 
   void apply_groups() {

@@ -86,13 +86,14 @@ class TopUpCompiler {
 
   static Grant& raised_grant(AccountTerms& terms, const Grant& usual, std::string_view domain,
                              Period period) {
-    for (RaisedGrant& each : terms.raised) {
-      if (each.usual == &usual.counters && each.domain == domain &&
-          each.period.start == period.start && each.period.end == period.end) {
+    for (auto& [end, each] : terms.raised) {
+      if (each.usual == &usual.counters && each.domain == domain && each.start == period.start &&
+          end == period.end) {
         return each.grant;
       }
     }
-    return terms.raised.emplace_back(RaisedGrant{&usual.counters, domain, period, usual}).grant;
+    const RaisedGrant added = {&usual.counters, domain, period.start, usual};
+    return terms.raised.emplace(period.end, added)->second.grant;
   }
 
   const TopUp& top_up_;
@@ -136,8 +137,6 @@ inline void add_terms(Account& account, CompiledPolicy& policy, Diagnostics& rep
   }
   AccountTerms terms = {expiry_of(consumer.expires, policy.calendar), consumer.billing_day};
   for (const TopUp& top_up : consumer.top_ups) add_top_up(top_up, account, policy, terms, report);
-  std::sort(terms.raised.begin(), terms.raised.end(),
-            [](const auto& a, const auto& b) { return a.period.end > b.period.end; });
   account.has_terms = true;
   policy.terms_by_id[account.id()] = std::move(terms);
 }

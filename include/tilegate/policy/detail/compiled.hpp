@@ -7,7 +7,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 #include <deque>
 #include <memory>
 #include <optional>
@@ -86,6 +85,20 @@ struct KeyHolder {
   const ResolvedKey* key = nullptr;  ///< Null for one of `api_key_sha256`.
 };
 
+/// What an API key is looked up by: 128 bits of hash of its digest. That is still far beyond
+/// guessing, and the table of keys takes half the memory.
+inline Key fingerprint_of(const ApiKeyDigest& digest) {
+  return Key::of(KeyKind::consumer, {reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+/// A `KeyHolder` as indices into a policy's `accounts` and `keys`.
+struct KeyHolderIndex {
+  static constexpr std::uint32_t kNoKey = UINT32_MAX;
+
+  std::uint32_t account = 0;
+  std::uint32_t key = kNoKey;
+};
+
 enum class PricingBasis : std::uint8_t {
   formulas,     ///< `settings`, by the standard model.
   per_request,  ///< Everything costs 1.
@@ -156,11 +169,7 @@ struct ResolvedChannel {
 struct CompiledPolicy {
   struct KeyHash {
     std::size_t operator()(std::uint64_t hashed) const { return hashed; }
-    std::size_t operator()(const ApiKeyDigest& digest) const {
-      std::size_t start = 0;
-      std::memcpy(&start, digest.data(), sizeof start);
-      return start;
-    }
+    std::size_t operator()(Key hashed) const { return hashed.low; }
   };
 
   CompiledPolicy(PolicyDefinition source, absl::TimeZone zone)
@@ -190,9 +199,14 @@ struct CompiledPolicy {
     return found != tiers.end() ? found->second : nullptr;
   }
 
+  KeyHolder find_holder(Key fingerprint) const {
+    const auto found = accounts_by_api_key.find(fingerprint);
+    if (found == accounts_by_api_key.end()) return {};
+    const auto [account, key] = found->second;
+    return {&accounts[account], key != KeyHolderIndex::kNoKey ? &keys[key] : nullptr};
+  }
   KeyHolder find_holder(const ApiKeyDigest& api_key) const {
-    const auto found = accounts_by_api_key.find(api_key);
-    return found != accounts_by_api_key.end() ? found->second : KeyHolder();
+    return find_holder(fingerprint_of(api_key));
   }
 
   /// For any id, whether it is listed or not.
@@ -220,7 +234,7 @@ struct CompiledPolicy {
   /// compare the name too. Null for a name that nobody may use: a username of several consumers, or
   /// an `id`, whose counters it would share.
   absl::flat_hash_map<std::uint64_t, const Account*, KeyHash> accounts_by_name;
-  absl::flat_hash_map<ApiKeyDigest, KeyHolder, KeyHash> accounts_by_api_key;
+  absl::flat_hash_map<Key, KeyHolderIndex, KeyHash> accounts_by_api_key;
   std::deque<ResolvedKey> keys;
   absl::flat_hash_map<std::string_view, AccountTerms> terms_by_id;
   const AccountTerms usual_terms = {};

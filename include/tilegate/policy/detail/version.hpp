@@ -51,7 +51,7 @@ class Digest {
     } else if constexpr (std::is_convertible_v<Value, std::string_view>) {
       add_text(value);
     } else {
-      add_text(fmt::to_string(value));
+      add_text(fmt::format("{}", value));  // `fmt::to_string` takes seconds to compile.
     }
   }
 
