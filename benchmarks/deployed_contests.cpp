@@ -80,42 +80,54 @@ Contestant filter_on(std::string (*url_of)(const Tile&)) {
   };
 }
 
+template <typename Ledger>
 Contestant floor_on_tiles(bool with_metrics) {
   return [with_metrics] {
-    const auto floor = std::make_shared<GateFloor>(with_metrics);
+    const auto floor = std::make_shared<GateFloor<Ledger>>(with_metrics);
     return over_names(kConsumers, [floor, tiles = random_tiles()](std::string_view name) {
       return floor->admit_name(name, tiles[next_draw()].z);
     });
   };
 }
 
+template <typename Ledger>
 Contestant floor_on(std::string (*url_of)(const Tile&), int (*zoom_of)(std::string_view)) {
   return [=] {
-    const auto floor = std::make_shared<GateFloor>(true);
+    const auto floor = std::make_shared<GateFloor<Ledger>>(true);
     return over_names(kConsumers, [=, urls = random_urls(url_of)](std::string_view key) {
       return floor->admit_api_key(key, zoom_of(urls[next_draw()]));
     });
   };
 }
 
+void add_beside_folly(Measurements& all, std::string name, std::optional<double> target,
+                      Contestant ours, bool tuned = false) {
+  all.push_back(measurement_of(
+      {std::move(name), Goal::at_least, target, std::move(ours), folly_with(kConsumers, tuned)}));
+}
+
+template <typename Ledger>
+void add_floors(Measurements& all, const std::string& floor) {
+  const auto add = [&](const char* name, Contestant ours, bool tuned = false) {
+    add_beside_folly(all, floor + name, {}, std::move(ours), tuned);
+  };
+  add("Gate::admit / folly", floor_on_tiles<Ledger>(false));
+  add("Gate::admit / tuned folly", floor_on_tiles<Ledger>(false), true);
+  add("Gate::admit with metrics / folly", floor_on_tiles<Ledger>(true));
+  add("the filter on a tile / folly", floor_on<Ledger>(tile_url, zoom_of_tile_url));
+  add("the filter on a GetMap / folly", floor_on<Ledger>(get_map_url, zoom_of_get_map_url));
+}
+
 }  // namespace
 
 void add_deployed_contests(Measurements& all) {
-  const auto add = [&](const char* name, std::optional<double> target, Contestant ours,
-                       bool tuned = false) {
-    all.push_back(measurement_of(
-        {name, Goal::at_least, target, std::move(ours), folly_with(kConsumers, tuned)}));
-  };
-  add("deployed: Gate::admit / folly", 2.5, gate_on_tiles(false));
-  add("deployed: Gate::admit / tuned folly", 1, gate_on_tiles(false), true);
-  add("deployed: Gate::admit with metrics / folly", 1.2, gate_on_tiles(true));
-  add("deployed: filter on a tile / folly", 0.4, filter_on(tile_url));
-  add("deployed: filter on a GetMap / folly", 0.2, filter_on(get_map_url));
-  add("floor of Gate::admit / folly", {}, floor_on_tiles(false));
-  add("floor of Gate::admit / tuned folly", {}, floor_on_tiles(false), true);
-  add("floor of Gate::admit with metrics / folly", {}, floor_on_tiles(true));
-  add("floor of the filter on a tile / folly", {}, floor_on(tile_url, zoom_of_tile_url));
-  add("floor of the filter on a GetMap / folly", {}, floor_on(get_map_url, zoom_of_get_map_url));
+  add_beside_folly(all, "deployed: Gate::admit / folly", 2.5, gate_on_tiles(false));
+  add_beside_folly(all, "deployed: Gate::admit / tuned folly", 1, gate_on_tiles(false), true);
+  add_beside_folly(all, "deployed: Gate::admit with metrics / folly", 1.2, gate_on_tiles(true));
+  add_beside_folly(all, "deployed: filter on a tile / folly", 0.4, filter_on(tile_url));
+  add_beside_folly(all, "deployed: filter on a GetMap / folly", 0.2, filter_on(get_map_url));
+  add_floors<FlatLedger>(all, "floor of ");
+  add_floors<BillingLedger>(all, "billing floor of ");
   all.push_back(measurement_of({"deployed: two threads with metrics / one", Goal::at_least, 1.7,
                                 gate_on_tiles(true), gate_on_tiles(true), 2, true, 1}));
 }

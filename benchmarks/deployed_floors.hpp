@@ -21,7 +21,44 @@
 
 namespace tilegate::bench {
 
-/// Keeps its policy alive against a reload, finds the consumer, and charges a table that can grow.
+/// A table that can grow, at one price and with no bill.
+class FlatLedger {
+ public:
+  void anticipate(Key /*key*/) const {}
+  bool charge(Key key, std::string_view /*name*/, int /*zoom*/) { return table_.admit(key); }
+
+ private:
+  FlatFloor<Table::indexed> table_{kConsumers};
+};
+
+/// The library's own price list and memory store, called as a gate must call any store.
+class BillingLedger {
+ public:
+  void anticipate(Key key) const { store_->anticipate(OwnerKind::consumer, key, {}); }
+
+  bool charge(Key key, std::string_view name, int zoom) const {
+    Charge charge;
+    charge.now = clock_.now();
+    charge.price = prices_.estimate(Tile{zoom}).price;
+    charge.meter = calendar_.month(charge.now.unix_seconds());
+    Claim& claim = charge.claims.emplace_back();
+    claim.owner.key = key;
+    claim.owner.id = name;
+    claim.counters = &counters_;
+    claim.period_ends.push_back(calendar_.period(PeriodUnit::month, charge.now.unix_seconds()).end);
+    return store_->charge(charge).status == ChargeStatus::charged;
+  }
+
+ private:
+  std::shared_ptr<CounterStore> store_ = std::make_shared<MemoryStore>();
+  StandardCostModel prices_;
+  Counters counters_ = {"default", Key::of(KeyKind::counters, "default"), roomy_allowance()};
+  SystemClock clock_;
+  Calendar calendar_;
+};
+
+/// Keeps its policy alive against a reload, finds the consumer, and charges it.
+template <typename Ledger>
 class GateFloor {
  public:
   explicit GateFloor(bool with_metrics) : counts_(with_metrics ? kConsumers : 0) {
@@ -35,18 +72,20 @@ class GateFloor {
   bool admit_name(std::string_view name, int zoom) {
     const std::shared_ptr<const Listed> policy = policy_;
     const Key key = Key::of(KeyKind::consumer, name);
+    ledger_.anticipate(key);
     const std::size_t consumer = policy->by_name.at(key.low);
-    return charge(key, consumer, zoom) && view_of(policy->names[consumer]) == name;
+    return charge(key, name, consumer, zoom) && view_of(policy->names[consumer]) == name;
   }
 
   bool admit_api_key(std::string_view api_key, int zoom) {
     const std::shared_ptr<const Listed> policy = policy_;
     const std::size_t consumer = policy->by_api_key.at(start_of(digest_api_key(api_key)));
-    const bool allowed =
-        charge(Key::of(KeyKind::consumer, view_of(policy->names[consumer])), consumer, zoom);
+    const std::string_view name = view_of(policy->names[consumer]);
+    const bool allowed = charge(Key::of(KeyKind::consumer, name), name, consumer, zoom);
     // The five headers whose numbers change.
     for (const std::size_t number : {99'990U, 4U, 123'456U, 99'876'544U, 4U}) {
-      ignore_header({}, fmt::format_int(number + consumer % 2).c_str());
+      const fmt::format_int text(number + consumer % 2);
+      ignore_header({}, {text.data(), text.size()});
     }
     return allowed;
   }
@@ -73,13 +112,13 @@ class GateFloor {
     return start;
   }
 
-  bool charge(Key key, std::size_t consumer, int zoom) {
-    if (counts_.empty()) return table_.admit(key);
+  bool charge(Key key, std::string_view name, std::size_t consumer, int zoom) {
+    if (counts_.empty()) return ledger_.charge(key, name, zoom);
     Counts& counts = counts_[consumer];
     std::atomic<std::uint64_t>& units = counts.units[static_cast<std::size_t>(zoom)];
     __builtin_prefetch(&counts, 1);
     __builtin_prefetch(&units, 1);
-    const bool allowed = table_.admit(key);
+    const bool allowed = ledger_.charge(key, name, zoom);
     benchmark::DoNotOptimize(clock_.now());  // For the store's latency.
     ++counts.allowed;
     units += 4;
@@ -87,7 +126,7 @@ class GateFloor {
   }
 
   std::shared_ptr<Listed> policy_ = std::make_shared<Listed>();
-  FlatFloor<Table::indexed> table_{kConsumers};
+  Ledger ledger_;
   std::vector<Counts> counts_;
   SystemClock clock_;
 };

@@ -20,7 +20,7 @@ MEASUREMENTS = {
     **fairness.MEASUREMENTS,
     **large_policy.MEASUREMENTS,
     **console_scale.MEASUREMENTS,
-    "compiling tilegate.hpp / its dependencies": compile_time.measure,
+    **compile_time.MEASUREMENTS,
 }
 
 parser = argparse.ArgumentParser()

@@ -31,6 +31,7 @@ Word lower_case_word(const char* bytes) {
 
 template <typename Word>
 bool same_ends_ignoring_case(std::string_view a, std::string_view b) {
+  if (same_ends<Word>(a, b)) return true;  // Most clients spell a name as its standard does.
   const std::size_t last = a.size() - sizeof(Word);
   return lower_case_word<Word>(&a.front()) == lower_case_word<Word>(&b.front()) &&
          lower_case_word<Word>(&a[last]) == lower_case_word<Word>(&b[last]);
@@ -41,7 +42,7 @@ bool same_ends_ignoring_case(std::string_view a, std::string_view b) {
   if (is_two_ends<4>(a)) return same_ends_ignoring_case<std::uint32_t>(a, b);
   if (is_two_ends<8>(a)) return same_ends_ignoring_case<std::uint64_t>(a, b);
   return std::equal(a.begin(), a.end(), b.begin(), [](unsigned char left, unsigned char right) {
-    return absl::ascii_tolower(left) == absl::ascii_tolower(right);
+    return left == right || absl::ascii_tolower(left) == absl::ascii_tolower(right);
   });
 }
 
