@@ -19,20 +19,10 @@ namespace fs = std::filesystem;
 constexpr Micros kMaxAge = 60 * kSecond;
 constexpr int kMaxIncludeDepth = 5;  // MapServer's own.
 
-/// The quoted text after each `INCLUDE`. One in a comment does no harm.
 std::vector<std::string> included_names(const fs::path& file) {
-  constexpr std::string_view kKeyword = "include";
   std::string text;
   std::getline(std::ifstream(file), text, '\0');
-  const std::string lower = absl::AsciiStrToLower(text);
-  std::vector<std::string> names;
-  for (auto at = lower.find(kKeyword); at != lower.npos; at = lower.find(kKeyword, at + 1)) {
-    const std::size_t quote = text.find_first_not_of(" \t\r\n", at + kKeyword.size());
-    if (quote == text.npos || (text[quote] != '"' && text[quote] != '\'')) continue;
-    std::string_view rest = std::string_view(text).substr(quote + 1);
-    names.emplace_back(detail::take_until(rest, text[quote]));
-  }
-  return names;
+  return names_after_include(text);
 }
 
 /// Every `INCLUDE` is relative to the folder of the main file.
@@ -59,6 +49,19 @@ OwnedMapserv load_bare_map(const MapChoice& choice, configObj& config) {
 }
 
 }  // namespace
+
+std::vector<std::string> names_after_include(const std::string& text) {
+  constexpr std::string_view kKeyword = "include";
+  const std::string lower = absl::AsciiStrToLower(text);
+  std::vector<std::string> names;
+  for (auto at = lower.find(kKeyword); at != lower.npos; at = lower.find(kKeyword, at + 1)) {
+    const std::size_t quote = text.find_first_not_of(" \t\r\n", at + kKeyword.size());
+    if (quote == text.npos || (text[quote] != '"' && text[quote] != '\'')) continue;
+    std::string_view rest = std::string_view(text).substr(quote + 1);
+    names.emplace_back(detail::take_until(rest, text[quote]));
+  }
+  return names;
+}
 
 MapChoice choose_map(const cgiRequestObj& request, const configObj& config) {
   const char* asked = request.api_path != nullptr ? request.api_path[0] : parameter(request, "map");

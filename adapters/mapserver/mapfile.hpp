@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "host/policy_file.hpp"
 #include "map_facts.hpp"
@@ -23,6 +24,9 @@ struct MapChoice {
 
 /// The mapfile that `msCGILoadMap` will choose, without its checks.
 MapChoice choose_map(const cgiRequestObj& request, const configObj& config);
+
+/// The quoted text after each `INCLUDE` in a mapfile's text. One in a comment does no harm.
+std::vector<std::string> names_after_include(const std::string& text);
 
 struct Mapfile {
   MapFacts facts;           ///< Empty if it is broken.

@@ -19,7 +19,18 @@ if(TILEGATE_BUILDS_CONSOLE)
 else()
   list(APPEND targets ${PROJECT_SOURCE_DIR}/src/console/token_file.cpp)
 endif()
-include_directories(${PROJECT_BINARY_DIR}/src/cli/generated)
+if(TILEGATE_BUILDS_ENVOY)
+  list(APPEND targets gateway.cpp ${PROJECT_SOURCE_DIR}/adapters/envoy/forward_auth.cpp
+                      ${PROJECT_SOURCE_DIR}/adapters/envoy/translation.cpp)
+  list(APPEND libraries tilegate::beast tilegate_rls_protocol)
+  add_compile_definitions(TILEGATE_WITH_GATEWAY)
+endif()
+if(TILEGATE_BUILDS_MAPSERVER)
+  list(APPEND targets cgi.cpp)  # Last in its unit, since MapServer's headers define many macros.
+  list(APPEND libraries tilegate::mapserver)
+  add_compile_definitions(TILEGATE_WITH_CGI)
+endif()
+include_directories(${PROJECT_BINARY_DIR}/src/cli/generated ${PROJECT_SOURCE_DIR}/adapters)
 add_compile_definitions($<$<BOOL:${TILEGATE_BUILDS_LIBYAML}>:TILEGATE_WITH_LIBYAML>)
 
 # tests/fuzz/run sets this. The program then searches for inputs, in place of trying the known ones.

@@ -1,4 +1,5 @@
-// What a process finds in its files or in Redis, which a crash or another program may have damaged.
+// What a process finds in its files or hears from Redis or a backend, which a crash or another
+// program may have damaged.
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -15,10 +16,12 @@
 #include "admin/replay.hpp"
 #include "fuzz/files.hpp"
 #include "fuzz/targets.hpp"
+#include "host/response_headers.hpp"
 #include "observe/request_json.hpp"
 #include "pool/pools_file.hpp"
 #include "store/history/file_history.hpp"
 #include "store/history/log_lines.hpp"
+#include "store/redis/diagnosis.hpp"
 #include "store/redis/request.hpp"
 #include "store/redis/topology.hpp"
 #include "store/remote/journal.hpp"
@@ -231,6 +234,25 @@ bool try_topology_reply(std::string_view input) {
   return ranges > 0;
 }
 
+bool try_backends_cache_control(std::string_view input) {
+  const std::string merged = host::private_cache_control(input);
+  require(host::private_cache_control(merged) == merged, "merging twice changes nothing");
+  const std::string lower = absl::AsciiStrToLower(merged);
+  require(lower.find(", public") == input.npos && lower.find(", s-maxage") == input.npos,
+          "no shared cache may keep a balance");
+  return merged != "private";
+}
+
+bool try_info_reply(std::string_view input) {
+  bool is_healthy = true;
+  for (const HealthFinding& found : redis::check_info(std::string(input), [] { return true; })) {
+    require(found.health == Health::ok || !found.remedy.empty(), "a fault has a remedy");
+    is_healthy = is_healthy && found.health == Health::ok;
+  }
+  require(!is_healthy || input.find("noeviction") != input.npos, "a Redis that evicts is not well");
+  return is_healthy;
+}
+
 void require_request_reads_back(const Json& record) {
   if (!record.contains("request")) return;
   Json written;
@@ -277,11 +299,15 @@ bool try_audit_records(std::string_view input) {
 }  // namespace
 
 bool try_state(std::string_view input) {
-  static const std::map<char, Target> kParsers = {
-      {'a', try_audit_records},           {'h', try_history_file},
-      {'j', try_journal_damage},          {'m', try_metrics_damage},
-      {'p', try_pools_file_after_reboot}, {'s', try_script_reply},
-      {'t', try_topology_reply}};
+  static const std::map<char, Target> kParsers = {{'a', try_audit_records},
+                                                  {'c', try_backends_cache_control},
+                                                  {'h', try_history_file},
+                                                  {'i', try_info_reply},
+                                                  {'j', try_journal_damage},
+                                                  {'m', try_metrics_damage},
+                                                  {'p', try_pools_file_after_reboot},
+                                                  {'s', try_script_reply},
+                                                  {'t', try_topology_reply}};
   return try_by_letter(kParsers, input);
 }
 

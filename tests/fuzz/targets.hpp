@@ -33,10 +33,20 @@ bool try_state(std::string_view input);
 bool try_admin(std::string_view input);
 /// A request to the console, written as for `try_request`.
 bool try_console(std::string_view input);
+/// A letter from the table in gateway.cpp, and then a gateway's call.
+bool try_gateway(std::string_view input);
+/// A letter from the table in cgi.cpp, and then what the MapServer adapter reads.
+bool try_cgi(std::string_view input);
 
 inline const std::map<std::string, Target> kTargets = {
 #ifdef TILEGATE_WITH_CONSOLE
     {"console", try_console},
+#endif
+#ifdef TILEGATE_WITH_GATEWAY
+    {"gateway", try_gateway},
+#endif
+#ifdef TILEGATE_WITH_CGI
+    {"cgi", try_cgi},
 #endif
     {"policy", try_policy},   {"request", try_request}, {"address", try_address},
     {"client", try_client},   {"log", try_log},         {"store_file", try_store_file},

@@ -4,6 +4,7 @@
 #include <absl/strings/str_split.h>
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 #include <string>
@@ -49,25 +50,22 @@ HealthFinding check_memory(ServerInfo& info) {
   const std::int64_t used = number_in(info["used_memory"]);
   const std::int64_t most = number_in(info["maxmemory"]);
   if (most <= 0) return {"memory", Health::ok, info["used_memory_human"] + " used, with no limit"};
-  const std::int64_t percent = used * 100 / most;
+  const double percent = 100 * static_cast<double>(used) / static_cast<double>(most);
   const Health near = percent >= 75 ? Health::warning : Health::ok;
   return {"memory", percent >= 90 ? Health::failure : near,
           fmt::format("{} of {} used", info["used_memory_human"], info["maxmemory_human"]),
           "raise `maxmemory`: a full Redis takes no charge"};
 }
 
-HealthFinding check_persistence(ServerInfo& info, const Options& options, const Address& server) {
+HealthFinding check_persistence(ServerInfo& info, absl::FunctionRef<bool()> takes_no_snapshots) {
   if (info["aof_last_write_status"] == "err" || info["rdb_last_bgsave_status"] == "err") {
     return {"persistence", Health::failure, "its last write to the disk failed",
             "see its log, and free the disk"};
   }
   if (info["aof_enabled"] == "1") return {"persistence", Health::ok, "it has an append-only file"};
-  // A session of its own, since a refusal ends one.
-  const absl::StatusOr<Reply> save = Session(options).call(server, {"CONFIG", "GET", "save"});
-  const bool saves_nothing = save.ok() && (*save)[1].text.empty();
   return {"persistence", Health::warning,
-          saves_nothing ? "no persistence: a restart loses every quota and bill"
-                        : "no append-only file: a crash loses all since its last snapshot",
+          takes_no_snapshots() ? "no persistence: a restart loses every quota and bill"
+                               : "no append-only file: a crash loses all since its last snapshot",
           "set `appendonly yes`"};
 }
 
@@ -79,7 +77,10 @@ HealthFinding check_clock(Session& session, const Address& server) {
   if (!time.ok()) {
     return {"clock", Health::warning, std::string(time.status().message()), "run this again"};
   }
-  const Micros theirs = number_in((*time)[0].text) * kSecond + number_in((*time)[1].text);
+  const auto part = [&](std::size_t index) {
+    return std::clamp<std::int64_t>(number_in((*time)[index].text), 0, INT64_MAX / kSecond / 2);
+  };
+  const Micros theirs = part(0) * kSecond + part(1);
   const Micros skew = theirs - (sent + round_trip / 2);
   const Micros at_least = std::abs(skew) - round_trip / 2;
   const Health near = at_least >= 2 * kSecond ? Health::warning : Health::ok;
@@ -117,16 +118,24 @@ absl::Status try_script(const Options& options, const Address& server, const std
   return absl::OkStatus();
 }
 
+std::vector<HealthFinding> check_info(const std::string& text,
+                                      absl::FunctionRef<bool()> takes_no_snapshots) {
+  ServerInfo info = parse_info(text);
+  return {check_eviction(info), check_memory(info), check_persistence(info, takes_no_snapshots)};
+}
+
 void diagnose(const Options& options, const Address& server, std::vector<HealthFinding>& findings) {
   const auto add = [&](HealthFinding found) {
     found.detail = fmt::format("{}: {}", server.to_string(), found.detail);
     findings.push_back(std::move(found));
   };
   if (const absl::StatusOr<Reply> text = Session(options).call(server, {"INFO"}); text.ok()) {
-    ServerInfo info = parse_info(text->text);
-    add(check_eviction(info));
-    add(check_memory(info));
-    add(check_persistence(info, options, server));
+    const auto takes_no_snapshots = [&] {
+      // A session of its own, since a refusal ends one.
+      const absl::StatusOr<Reply> save = Session(options).call(server, {"CONFIG", "GET", "save"});
+      return save.ok() && (*save)[1].text.empty();
+    };
+    for (HealthFinding& found : check_info(text->text, takes_no_snapshots)) add(std::move(found));
   } else {
     findings.push_back(
         {"settings", Health::warning, std::string(text.status().message()),

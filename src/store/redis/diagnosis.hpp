@@ -1,5 +1,7 @@
 #pragma once
 
+#include <absl/functional/function_ref.h>
+
 #include <string>
 #include <vector>
 
@@ -13,6 +15,11 @@ namespace tilegate::redis {
 /// for each restriction of such a service that would fail charges.
 absl::Status try_script(const Options& options, const Address& server, const std::string& key,
                         std::vector<HealthFinding>& findings);
+
+/// What the reply to `INFO` says of eviction, memory and persistence. `takes_no_snapshots` is
+/// called only if there is no append-only file.
+std::vector<HealthFinding> check_info(const std::string& text,
+                                      absl::FunctionRef<bool()> takes_no_snapshots);
 
 /// Checks the settings and the clock of one primary for what loses counts. Blocks. What the server
 /// will not tell, as hosted ones and narrow ACLs do not, is a warning.
