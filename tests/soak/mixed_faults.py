@@ -33,9 +33,10 @@ class MixedFaults(Load):
             self.redis = running.enter_context(RedisServer(folder))
             self.lasting += [self.full_redis, self.stopped_redis]
             self.brief.append(self.cut_connections)
-            # The journal takes its pages at first use, which for a large one looks like a leak.
+            # A large journal takes a megabyte for its pages, and another to write a full batch
+            # back. In a brief run, the first time may fall in the half that must not grow.
             options = store[len("Redis"):].strip().format(folder=folder)
-            url = f"{self.redis.url}?journal_capacity=2048&{options}"
+            url = f"{self.redis.url}?journal_capacity=512&{options}"
         else:
             self.lasting.append(self.frozen_holder)
             url = f"file:{self.store_file}?capacity=10000"

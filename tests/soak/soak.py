@@ -6,6 +6,7 @@ pool has all its slots back.
 """
 
 import argparse
+import os
 import random
 import sys
 import tempfile
@@ -27,6 +28,8 @@ def main() -> None:
     parser.add_argument("--seconds", type=float, default=75, help=f"for each of {len(RUNS)} runs")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     arguments = parser.parse_args()
+    # Or glibc would keep the most memory that each thread has ever needed, once for each thread.
+    os.environ["MALLOC_ARENA_MAX"] = "1"
     wrong = []
     for kind, store in RUNS:
         title = f"{kind.__name__} on {store}"
