@@ -29,6 +29,28 @@ TEST(Policy, ReportsEveryErrorAtOnce) {
                     HasSubstr("unknown time zone"), HasSubstr("`enforce_percent` is 101")));
 }
 
+TEST(Policy, EveryBitOfADigestTellsKeysApart) {
+  PolicyDefinition definition = gold({});
+  for (std::size_t bit = 0; bit < 256; ++bit) {
+    ApiKeyDigest digest = {};
+    digest[bit / 8] = static_cast<std::uint8_t>(1U << bit % 8);
+    Consumer& added = definition.consumers.emplace_back(Consumer{std::to_string(bit), {"Gold"}});
+    bit % 2 == 0 ? added.api_keys.push_back(digest) : added.keys.push_back({"web", digest});
+  }
+  const auto policy = Policy::build(definition).value();
+  EXPECT_EQ(policy->compiled().find_holder(ApiKeyDigest{}).account, nullptr);
+  for (const Consumer& consumer : policy->definition().consumers) {
+    for (const ApiKeyDigest& digest : consumer.api_keys) {
+      EXPECT_EQ(policy->compiled().find_holder(digest).account->consumer, &consumer);
+      EXPECT_EQ(policy->compiled().find_holder(digest).key, nullptr);
+    }
+    for (const ApiKey& key : consumer.keys) {
+      EXPECT_EQ(policy->compiled().find_holder(key.digest).account->consumer, &consumer);
+      EXPECT_EQ(policy->compiled().find_holder(key.digest).key->definition, &key);
+    }
+  }
+}
+
 TEST(Policy, ReachableRulesMayNotShareCounters) {
   PolicyDefinition definition = gold({});
   std::vector<Rule>& rules = definition.tiers[0].rules;
