@@ -17,6 +17,12 @@ AWKWARD_NAMES = ["007", "1e6", "true", "null", "a/b?c#d%2F+e", "x: y # z", "=cmd
                  "<script>", " Zürich \U0001f5fa", "*alias", '"\\']
 
 
+def without_forecasts(table):
+    """The cells of a CSV text, but for those that change with every second."""
+    return [[cell for cell in row.items() if cell[0] not in ("pace", "exhausts_at")]
+            for row in csv.DictReader(io.StringIO(table))]
+
+
 class Entries(ConsoleCase):
     def test_an_entry_is_the_policys_own_and_a_change_is_a_small_diff(self):
         self.start()
@@ -164,9 +170,10 @@ class WithAServer(ConsoleCase):
         self.assertEqual([(row["consumer"], row["used"]) for row in usage],
                          [("bolt", 30), ("acme", 0)])
         period = usage[0]["period"]
-        self.assertEqual(self.call("GET", f"/usage.csv?period={period}").body.decode(),
-                         self.tilegate("usage", "--policy", self.policy, "--csv",
-                                       "--period", period, "--store", self.store))
+        printed = self.tilegate("usage", "--policy", self.policy, "--csv",
+                                "--period", period, "--store", self.store)
+        sent = self.call("GET", f"/usage.csv?period={period}").body.decode()
+        self.assertEqual(without_forecasts(sent), without_forecasts(printed))
         wait_until(lambda: self.get("/usage/history?by=key")["items"] ==
                    [{"key": "website", "requests": 5, "units": 30}], "the history")
         customer = {"token": "key-of-bolt", "as_customer": True}

@@ -76,7 +76,10 @@ class Reports(OperationsCase):
         share = (1 + elapsed) / 2
         self.adjust("--debit", int(share * 10**9))
         rows = self.usage()
-        self.assertAlmostEqual(rows["acme"]["pace"] * elapsed / share, 1, delta=0.01)
+        # The command has read the clock in between, and early in a year each second counts.
+        later = (datetime.now(timezone.utc) + timedelta(seconds=1) - start) / (end - start)
+        self.assertLessEqual(rows["acme"]["pace"], share / elapsed + 0.001)
+        self.assertGreaterEqual(rows["acme"]["pace"], share / later - 0.001)
         self.assertAlmostEqual(datetime.fromisoformat(rows["acme"]["exhausts_at"]),
                                start + (now - start) / share, delta=timedelta(minutes=10))
         self.assertHolds(rows["idle"], used=0, limit=5, pace=0, exhausts_at=None)
