@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "host/settling.hpp"
 #include "module.hpp"
 #include "request_state.hpp"
 #include "tilegate/detail/text.hpp"
@@ -30,15 +31,11 @@ void note_status(RequestState& state, int status) {
   state.result.work_began = !found_no_backend(state.handled, status);
 }
 
-/// Settles first if the head shows a failure or a cache hit, so that the headers show the refund.
 void begin_response(request_rec* r, RequestState& state) {
   state.has_responded = true;
   note_status(state, r->status);
-  Result& result = state.result;
-  result.cache_hit = is_cache_hit(r, state);
-  if (result.cache_hit || result.failed || result.status >= HTTP_INTERNAL_SERVER_ERROR) {
-    state.settle();
-  }
+  state.result.cache_hit = is_cache_hit(r, state);
+  if (host::settles_at_head(state.admission->decision(), state.result)) state.settle();
   put_headers(r, *state.admission);
   if (state.admission->is_preflight()) {
     ap_set_content_length(r, 0);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "host/settling.hpp"
 #include "module.hpp"
 #include "request_state.hpp"
 
@@ -45,7 +46,7 @@ Result result_of(const ngx_http_request_t* r) {
 void settle_at_head(ngx_http_request_t* r, http::Admission& admission) {
   Result result = result_of(r);
   result.cache_hit = is_cache_hit(r);
-  if (result.cache_hit || result.status >= NGX_HTTP_INTERNAL_SERVER_ERROR) admission.settle(result);
+  if (host::settles_at_head(admission.decision(), result)) admission.settle(result);
 }
 
 ngx_int_t settle_at_end(ngx_http_request_t* r) noexcept {

@@ -231,6 +231,19 @@ class Settling(ApacheCase):
                          (503, b"Sorry", "0"))
         self.assertEqual((self.logged(1), self.balance()), (["503 allowed 0"], (0, 0)))
 
+    def test_a_price_by_status_shows_in_the_headers_unless_a_map_is_still_to_come(self):
+        policy = scenario.policy()
+        policy["domains"][0]["cost"]["by_status"] = {"404": 0, "304": 1, "200": 3}
+        self.start(policy)
+        for self.upstream.status, cost, used in ((404, "0", "0"), (304, "1", "1"), (200, "4", "5")):
+            sent = self.ask("roomy").headers
+            self.assertEqual((sent["X-Quota-Cost"], sent["X-Quota-Used"]), (cost, used))
+        self.upstream.headers = {"Content-Length": "1000"}
+        self.begin()
+        self.assertEqual(sorted(self.logged(4)),
+                         ["200 allowed 0", "200 allowed 3", "304 allowed 1", "404 allowed 0"])
+        self.assertEqual(self.balance(), (16, 4))
+
     def test_a_response_that_breaks_off_is_not_billed(self):
         self.upstream.headers = {"Content-Length": "1000"}
         self.start()
