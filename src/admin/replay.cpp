@@ -53,6 +53,7 @@ class RecordedStore final : public CounterStore {
     receipt.retry_after = wait_;
     for (std::size_t i = 0; i < charge.claims.size(); ++i) {
       receipt.states.push_back(state_of(i, charge));
+      // Without `max_wait`, since the record does not say whether its store could reserve.
       if (!fits(charge.claims[i].allowance(), receipt.states[i], charge.price)) {
         receipt.status = ChargeStatus::refused;
       }
@@ -142,7 +143,9 @@ Decision decide_again(const FoundRefusal& found, const std::shared_ptr<const Pol
   inquiry.channel = find_channel(*policy, record.value("channel", ""));
   const Gate gate(policy, std::make_shared<RecordedStore>(record),
                   {std::make_shared<FakeClock>(found.time)});
-  return gate.core().decide(gate.core().snapshot(), inquiry);
+  const Micros max_wait = detail::whole_number(record, "max_wait_us");
+  return gate.core().decide_again(gate.core().snapshot(), inquiry,
+                                  std::clamp<Micros>(max_wait, 0, kLongestWait));
 }
 
 Price price_in(const Json& record) {
@@ -168,6 +171,16 @@ std::string summary_text(const Json& record) {
       counted(detail::refusal_count(record), "time"), record.value("until", ""));
 }
 
+/// When the consumer expired, or else its key. None if neither had.
+std::optional<UnixSeconds> past_expiry(const detail::DecisionState& state) {
+  const UnixSeconds now = state.charge.now.unix_seconds();
+  if (state.account_terms != nullptr && state.account_terms->expires <= now) {
+    return state.account_terms->expires;
+  }
+  if (state.key != nullptr && state.key->expires <= now) return state.key->expires;
+  return std::nullopt;
+}
+
 std::vector<std::string> explanation(const Json& record, const Decision& decision) {
   if (decision.reason().empty()) return {"Nothing stood against it."};
   std::vector<std::string> sentences = {std::string(decision.reason())};
@@ -180,8 +193,16 @@ std::vector<std::string> explanation(const Json& record, const Decision& decisio
   if (decision.reason() == detail::kWrongOrigin) {
     sentences.push_back(fmt::format("The origin was {}.", record.value("origin", "not given")));
   }
+  const detail::DecisionState& state = decision.internals().state;
+  if (const auto expiry = past_expiry(state)) {
+    sentences.push_back(fmt::format("It was valid until {}.", detail::utc_text(*expiry)));
+  }
   for (const Balance& balance : decision.balances()) {
     if (balance.wait > 0) sentences.push_back(shortage_text(balance, price));
+  }
+  if (decision.outcome() == Outcome::rate_limited && state.charge.max_wait > 0) {
+    sentences.push_back(fmt::format("The request could wait at most {} for a bucket.",
+                                    policy_file::duration_text(state.charge.max_wait)));
   }
   if (decision.degraded() && decision.outcome() != Outcome::store_unavailable) {
     sentences.emplace_back("The store was down, so these were the host's own counters.");

@@ -65,8 +65,8 @@ void print_replay(const FoundRefusal& found, const Replay& replay, const std::st
   const Json& record = found.record;
   Table table;
   table.add({"record", found.place});
-  for (const char* key :
-       {"time", "traceparent", "consumer", "address", "domain", "channel", "pool"}) {
+  for (const char* key : {"time", "traceparent", "consumer", "key", "origin", "address", "domain",
+                          "channel", "pool"}) {
     if (record.contains(key)) table.add({key, record[key]});
   }
   if (detail::whole_number(record, "count") > 1) {

@@ -63,6 +63,7 @@ void put_limits(Record& record, const Decision& decision) {
   if (const auto ceiling = decision.ceiling()) record["ceiling"] = *ceiling;
   if (decision.degraded()) record["degraded"] = true;
   if (decision.outcome() == Outcome::overloaded) record["pool"] = decision.pool();
+  if (const Micros most = decision.internals().charge.max_wait) record["max_wait_us"] = most;
   if (decision.waited() > 0) record["waited_us"] = decision.waited();
   const Receipt& receipt = decision.internals().receipt;
   if (receipt.overflowed) record["overflowed"] = true;

@@ -90,10 +90,41 @@ TEST_F(ReplayTest, DecidesTheRefusalsOfAKeyAgainAndKeepsNeitherItNorAPagesPath) 
   ASSERT_EQ(verdicts.size(), 4U);
   for (const Json& verdict : verdicts) EXPECT_EQ(verdict.at("agrees"), true) << verdict;
   EXPECT_THAT(run(kReplayedTrace).text,
-              testing::AllOf(HasSubstr("The origin was https://evil.example."),
+              testing::AllOf(testing::ContainsRegex("key +site\norigin +https://acme.example\n"),
+                             HasSubstr("The origin was https://evil.example."),
+                             HasSubstr("It was valid until 2026-06-10T12:00:01Z."),
                              HasSubstr("the visitor's bucket held 1 of 5")));
   EXPECT_THAT(Json(records("tenants/acme")).dump(),
               testing::AllOf(HasSubstr(R"("key":"site")"), Not(HasSubstr("hunter2"))));
+}
+
+TEST_F(ReplayTest, DoesNotBlameABucketThatTheRequestWouldHaveWaitedFor) {
+  open(fmt::format(R"(max_wait: 5s
+security:
+  - name: acme
+    rate_limiting: {{rate: 1, burst: 4}}
+    keys: [{{name: site, sha256: "{:02x}", rate_limiting: {{limit: 4, limit_unit: day}}}}])",
+                   fmt::join(digest_api_key("hunter2"), "")));
+  for (const Outcome outcome : {Outcome::allowed, Outcome::quota_exhausted}) {
+    const http::Request request = {"GET", "/14/1/2.png?key=hunter2"};
+    EXPECT_EQ(filter->admit_or_wait(request).decision().outcome(), outcome);
+  }
+  const Printed printed = search("acme", "");
+  EXPECT_TRUE(printed.succeeded);
+  EXPECT_THAT(printed.text, testing::ContainsRegex("decided again +quota_exhausted.*: the same"));
+}
+
+TEST_F(ReplayTest, SaysHowLongTheHostLetARequestWait) {
+  open("max_wait: 5s\nsecurity: [{name: acme, rate_limiting: {rate: 1, burst: 4}}]");
+  WaitOptions impatient;
+  impatient.max_wait = 2 * kSecond;
+  for (const Outcome outcome : {Outcome::allowed, Outcome::rate_limited}) {
+    const http::Request request = {"GET", "/14/1/2.png", {}, {}, {}, "acme"};
+    EXPECT_EQ(filter->admit_or_wait(request, impatient).decision().outcome(), outcome);
+  }
+  EXPECT_THAT(search("acme", "").text,
+              testing::AllOf(HasSubstr("it had enough 4 s later."),
+                             HasSubstr("The request could wait at most 2s for a bucket.")));
 }
 
 TEST_F(ReplayTest, ExplainsARequestThatGotNoSlot) {

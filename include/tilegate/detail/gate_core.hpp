@@ -75,6 +75,15 @@ class GateCore {
     return admission;
   }
 
+  /// The same for a recorded request, which was allowed to wait for its buckets. This does not
+  /// wait.
+  Admission decide_again(Held held, Inquiry& inquiry, Micros max_wait) const noexcept {
+    Admission admission = prepare(std::move(held), inquiry);
+    admission.state_.charge.max_wait = max_wait;
+    complete(admission, inquiry);
+    return admission;
+  }
+
   /// Runs the stages that need no counters. Never blocks.
   [[gnu::flatten]] Admission prepare(Held held, Inquiry& inquiry) const noexcept {
     const CallerLookup found = needs_identity(inquiry)
