@@ -43,6 +43,12 @@ std::string hours_text(const std::optional<Hours>& hours) {
   return hours ? time_of_day_text(hours->from) + '-' + time_of_day_text(hours->to) : "all day";
 }
 
+std::string quota_text(const Quota& quota) {
+  return fmt::format("{} per {}{}{}", quota.limit, to_string(quota.unit),
+                     quota.scope == QuotaScope::account ? " across domains" : "",
+                     quota.on_exceed == OnExceed::allow ? ", then overage" : "");
+}
+
 std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed) {
   if (disallowed) return {"disallowed"};
   if (allowance.unlimited()) return {"unlimited"};
@@ -51,11 +57,7 @@ std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed
     parts.push_back(fmt::format("{}, burst {}", rate_text(bucket->rate), bucket->burst));
     if (bucket->overdraft > 0) parts.back() += fmt::format(", overdraft {}", bucket->overdraft);
   }
-  for (const Quota& quota : allowance.quotas) {
-    parts.push_back(fmt::format("{} per {}{}{}", quota.limit, to_string(quota.unit),
-                                quota.scope == QuotaScope::account ? " across domains" : "",
-                                quota.on_exceed == OnExceed::allow ? ", then overage" : ""));
-  }
+  for (const Quota& quota : allowance.quotas) parts.push_back(quota_text(quota));
   return parts;
 }
 
@@ -83,10 +85,13 @@ std::string source_text(const Decision& decision) {
   using detail::PlanSource;
   const Decision::Internals inner = decision.internals();
   const std::string_view tier = decision.tier();
+  const bool is_anonymous = decision.consumer().empty();
   switch (inner.source) {
     case PlanSource::own_rules:
+      if (is_anonymous) return "none: the `rate_limiting` under `anonymous` applies";
       return "none: its own `rate_limiting` comes before any tier";
     case PlanSource::own_tier:
+      if (is_anonymous) return fmt::format("{}: the `quota_tier` under `anonymous`", tier);
       return fmt::format("{}: its own `quota_tier`", tier);
     case PlanSource::group:
       return fmt::format("{}: from {}, the first by name of its groups that gives one", tier,

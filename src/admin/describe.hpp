@@ -18,6 +18,8 @@ std::string scope_text(const Rule& rule);
 std::string scope_text(const ApiKey& key);
 /// `all day` or `22:00-06:00`
 std::string hours_text(const std::optional<Hours>& hours);
+/// `500000 per day`
+std::string quota_text(const Quota& quota);
 /// A line for each limit, such as `500000 per day`, or else `unlimited` or `disallowed`.
 std::vector<std::string> limit_lines(const Allowance& allowance, bool disallowed);
 

@@ -50,8 +50,11 @@ class Explainer {
     table_.add({});
     if (!decision.domain().empty()) table_.add({"domain", std::string(decision.domain())});
     const bool reached_rules = decision.internals().grant != nullptr;
-    if (reached_rules) add_plan(decision.internals().plan, decision.domain(), entry);
-    if (reached_rules) add_stacked_limits(decision, entry);
+    if (reached_rules) {
+      add_plan(decision.internals().plan, decision.domain(), entry);
+      add_top_ups(decision, entry);
+      add_stacked_limits(decision, entry);
+    }
     if (const auto* channel = admin::find_channel(policy_, decision.channel())) {
       entry["channel"] = {{"name", decision.channel()}};
       table_.add({"channel", channel->definition->name + channel_note(*channel)});
@@ -108,17 +111,28 @@ class Explainer {
     entry = policy_file::range_json(allowance, grant.hours, grant.disallowed);
   }
 
+  void add_top_ups(const Decision& decision, Json& entry) {
+    const detail::DecisionState& state = decision.internals().state;
+    if (state.account_terms == nullptr || state.plan == nullptr) return;
+    const detail::Grant* const listed =
+        state.plan->find(caller_, decision.domain(), policy_.calendar(), at_ / kSecond);
+    if (listed == nullptr || listed == state.grant) return;
+    const Allowance& raised = state.grant->counters.allowance;
+    for (std::size_t i = 0; i < raised.quotas.size(); ++i) {
+      const Quota& quota = raised.quotas[i];
+      const Units added = quota.limit - listed->counters.allowance.quotas[i].limit;
+      if (added == 0) continue;
+      table_.add({"  topped up", fmt::format("by {} to {}", added, admin::quota_text(quota))});
+    }
+    entry["topped_up"] =
+        policy_file::range_json(raised, state.grant->hours, state.grant->disallowed);
+  }
+
   void add_stacked_limits(const Decision& decision, Json& entry) {
     const detail::DecisionState& state = decision.internals().state;
     const auto add = [&](const char* name, const std::optional<detail::Grant>& grant) {
       if (grant) add_limits(fmt::format("  {}", name), *grant, entry[name]);
     };
-    if (state.account_terms != nullptr && state.plan != nullptr &&
-        state.grant !=
-            state.plan->find(caller_, decision.domain(), policy_.calendar(), at_ / kSecond) &&
-        state.grant != &policy_.compiled().unmatched) {
-      add_limits("  topped up", *state.grant, entry["topped_up"]);
-    }
     if (pool::is_anonymous(state)) {
       add("per_network", policy_.compiled().per_network);
       add("together", policy_.compiled().together);

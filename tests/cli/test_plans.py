@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import unittest
 
 from cli_test_case import SIMULATE, TILE, CliTestCase, log_line
@@ -61,6 +62,17 @@ class Plans(CliTestCase):
             self.assertEqual(domain["key"]["time_range"]["quotas"][0]["limit"], 50)
             self.assertEqual(domain["per_visitor"]["burst"], 30)
         self.assertIn("may not be used from this origin", self.tilegate(*EXPLAIN, *WEBSITE).stdout)
+
+    def test_explain_shows_only_the_quota_that_a_top_up_raises(self):
+        self.write("policy.yaml", POLICY.replace("name: Gold,", "name: Gold, rate: 9, burst: 999,"))
+        text = self.tilegate(*EXPLAIN, "--consumer", "acme").stdout
+        self.assertEqual(re.findall(r"topped up +(.*)", text), ["by 25 to 125 per month"])
+
+    def test_explain_says_where_an_anonymous_callers_limits_come_from(self):
+        self.assertIn("the `rate_limiting` under `anonymous`", self.tilegate(*EXPLAIN).stdout)
+        self.write("policy.yaml", "quota_tier: [{name: Free, rate: 1, burst: 9}]\n"
+                                  "anonymous: {quota_tier: Free}")
+        self.assertIn("Free: the `quota_tier` under `anonymous`", self.tilegate(*EXPLAIN).stdout)
 
     def test_explain_does_not_repeat_a_key_that_is_given_for_its_name(self):
         result = self.tilegate(*EXPLAIN, "--consumer", "acme", "--key", "secret", status=1)

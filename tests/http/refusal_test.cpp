@@ -176,7 +176,7 @@ TEST_F(ReportTest, CarriesTheHeadersAndAllThatTheJsonWouldSay) {
   EXPECT_EQ(reply.header("X-Quota-Remaining"), "0");
   EXPECT_STREQ(exception.attribute("code").value(), "quota_exhausted");
   EXPECT_STREQ(exception.child_value(),
-               "The quota for this period is used up. This request costs 1, with 1 of 1 used. "
+               "Too little is left of this period's quota. This request costs 1, with 1 of 1 used. "
                "A retry cannot succeed before the quota resets at 2027-01-01T00:00:00Z. "
                "For bulk downloads, see https://example.org/bulk?a=1&b=2");
 }

@@ -17,7 +17,7 @@ namespace tilegate::detail {
     if (fits(allowance, state.receipt.states[i], price, state.charge.max_wait)) continue;
     scope = state.terms[i].scope;
     if (fits(allowance, state.receipt.states[i], {0, price.quota})) break;
-    state.refuse_if_enforced(Outcome::quota_exhausted, "The quota for this period is used up.",
+    state.refuse_if_enforced(Outcome::quota_exhausted, "Too little is left of this period's quota.",
                              scope);
     return;
   }
