@@ -8,7 +8,7 @@
 namespace tilegate::conformance {
 
 TEST_P(CounterStoreTest, FloodDisplacesNoConsumerAndFreesNoThrottledCaller) {
-  if (!GetParam().bounds_anonymous_callers) GTEST_SKIP() << "the store has no such bound";
+  if (!GetParam().bounds_anonymous_callers) GTEST_SKIP() << kHasNoBound;
   const Allowance allowance = {Bucket{Rate::per_day(1), 100}, {Quota{1000}}};
   const Party acme = consumer("acme", allowance);
   const Party drained = anonymous(-1, allowance);
@@ -33,7 +33,7 @@ TEST_P(CounterStoreTest, FloodDisplacesNoConsumerAndFreesNoThrottledCaller) {
 }
 
 TEST_P(CounterStoreTest, NewcomersShareOverflowCountersWhileAllAreThrottled) {
-  if (!GetParam().bounds_anonymous_callers) GTEST_SKIP() << "the store has no such bound";
+  if (!GetParam().bounds_anonymous_callers) GTEST_SKIP() << kHasNoBound;
   const Allowance allowance = quota_of(5, PeriodUnit::hour);
   const int capacity = static_cast<int>(settings.anonymous_capacity);
   int passed = 0;

@@ -30,6 +30,10 @@ struct Subject {
   bool reserves = false;
 };
 
+// Why a case is skipped.
+inline constexpr const char* kHasNoBound = "`Subject::bounds_anonymous_callers` is false";
+inline constexpr const char* kTakesFewerClaims = "the store's `max_claims` is below `kMaxClaims`";
+
 inline void PrintTo(const Subject& subject, std::ostream* out) { *out << subject.name; }
 
 class CounterStoreTest : public testing::TestWithParam<Subject> {

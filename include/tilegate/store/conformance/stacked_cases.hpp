@@ -24,7 +24,7 @@ inline std::vector<Party> stack_of(const std::string& name, std::size_t tightest
 }
 
 TEST_P(CounterStoreTest, StackedClaimsAreChargedTogetherOrNotAtAll) {
-  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << "the store takes fewer claims";
+  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << kTakesFewerClaims;
   for (std::size_t tightest = 0; tightest < kMaxClaims; ++tightest) {
     const std::string name = "site " + std::to_string(tightest);
     const Charge charge = make_stacked_charge(clock.now(), stack_of(name, tightest), 6);
@@ -51,7 +51,7 @@ TEST_P(CounterStoreTest, StackedClaimsAreChargedTogetherOrNotAtAll) {
 }
 
 TEST_P(CounterStoreTest, RacingStackedChargesOverdrawNoneAndAgree) {
-  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << "the store takes fewer claims";
+  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << kTakesFewerClaims;
   const std::vector<Party> stack = stack_of("site", 3);
   const Charge charge = make_stacked_charge(clock.now(), stack, 1);
   std::atomic<Units> passed{0};
@@ -69,7 +69,8 @@ TEST_P(CounterStoreTest, RacingStackedChargesOverdrawNoneAndAgree) {
 }
 
 TEST_P(CounterStoreTest, AVisitorsEmptyBucketSetsTheWaitOfAReservation) {
-  if (store->max_claims() < kMaxClaims || !GetParam().reserves) GTEST_SKIP() << "it has neither";
+  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << kTakesFewerClaims;
+  if (!GetParam().reserves) GTEST_SKIP() << "`Subject::reserves` is false";
   std::vector<Party> stack = stack_of("site", kMaxClaims);
   stack[2].allowance = bucket_of(Rate::per_second(1), 5);
   Charge charge = make_stacked_charge(clock.now(), stack, 4);
@@ -81,7 +82,7 @@ TEST_P(CounterStoreTest, AVisitorsEmptyBucketSetsTheWaitOfAReservation) {
 }
 
 TEST_P(CounterStoreTest, CountersOfOneOwnerThatHaveLainIdleAreAllChargedAgain) {
-  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << "the store takes fewer claims";
+  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << kTakesFewerClaims;
   std::vector<Party> stack = stack_of("site", kMaxClaims);
   ASSERT_TRUE(passes(stack[1], 1));
   clock.advance(40 * kDay);  // So that the store may drop the key's counters to make new ones.
@@ -91,7 +92,8 @@ TEST_P(CounterStoreTest, CountersOfOneOwnerThatHaveLainIdleAreAllChargedAgain) {
 }
 
 TEST_P(CounterStoreTest, VisitorsWithoutRoomShareCountersAndTheirConsumerIsBilledOnce) {
-  if (store->max_claims() < kMaxClaims || !GetParam().bounds_anonymous_callers) GTEST_SKIP();
+  if (store->max_claims() < kMaxClaims) GTEST_SKIP() << kTakesFewerClaims;
+  if (!GetParam().bounds_anonymous_callers) GTEST_SKIP() << kHasNoBound;
   std::vector<Party> stack = stack_of("site", kMaxClaims);
   for (Party& party : stack) party.allowance = quota_of(1'000'000);
   stack[2].allowance = quota_of(5, PeriodUnit::hour);
