@@ -54,8 +54,10 @@ class Pools:
             asked = self.site.get(target, dice.choice(("roomy", "throttled", "")),
                                   f"10.{dice.randrange(256)}.{dice.randrange(256)}.1")
             try:
-                status, _ = await asyncio.wait_for(asked, dice.choice((0.005, 0.03, 3, 3)))
-            except asyncio.TimeoutError:
+                # Not `wait_for`: in Python 3.11 it can swallow the cancellation that ends a client.
+                async with asyncio.timeout(dice.choice((0.005, 0.03, 3, 3))):
+                    status, _ = await asked
+            except TimeoutError:
                 status = 499
             self.statuses[status] += 1
             await asyncio.sleep(0.05 if status == 429 else 0)
