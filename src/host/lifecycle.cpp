@@ -190,7 +190,7 @@ absl::StatusOr<std::shared_ptr<const Policy>> Lifecycle::load(Diagnostics* diagn
   if (last_load_.ok()) last_load_ = queue()->prepare(**policy);
   if (!last_load_.ok()) return last_load_;
   if (diagnostics != nullptr) {
-    policy_file::warn_of_reopened_periods(*gate_->policy(), **policy,
+    policy_file::warn_of_new_billing_days(*gate_->policy(), **policy,
                                           gate_->clock().now().unix_seconds(), *diagnostics);
   }
   gate_->replace_policy(*policy);

@@ -45,8 +45,9 @@ void advise_on_pools(const PolicyDefinition& policy, const std::vector<Domain>& 
 /// Of keys that any visitor of a site can use up.
 void advise_on_keys(const PolicyDefinition& policy, Report& report);
 
-/// Of each consumer whose new `billing_day` sends its units to a period that had already ended.
-void warn_of_reopened_periods(const Policy& before, const Policy& after, UnixSeconds now,
+/// Of each consumer whose new `billing_day` sends its units to a period that had already ended,
+/// or moves a top-up into or out of the present period.
+void warn_of_new_billing_days(const Policy& before, const Policy& after, UnixSeconds now,
                               Diagnostics& report);
 
 /// Whether the rule takes any client from any address.

@@ -51,7 +51,8 @@ TEST_F(ReloadTest, TakesAnEditOnceAndKeepsTheCounters) {
 TEST_F(ReloadTest, WarnsOfABillingDayThatReopensAPeriod) {
   const auto with_day = [](int day) {
     return fmt::format(
-        "security: [{{name: acme, billing_day: {}, rate_limiting: {{rate: 1, burst: 9999}}}}]",
+        "security: [{{name: acme, id: c17, billing_day: {}, rate_limiting: {{rate: 1, burst: "
+        "9999}}}}]",
         day);
   };
   open(with_day(1));
@@ -63,6 +64,40 @@ TEST_F(ReloadTest, WarnsOfABillingDayThatReopensAPeriod) {
       return each.cause.find("2026-05") != each.cause.npos;
     };
     EXPECT_EQ(std::count_if(found.all().begin(), found.all().end(), is_it), warnings) << day;
+  }
+}
+
+TEST_F(ReloadTest, WarnsOfABillingDayThatMovesATopUp) {
+  const auto policy_with = [](int day, int date, const char* unit) {
+    return fmt::format(
+        "security: [{{name: acme, billing_day: {}, rate_limiting: {{limit: 600, limit_unit: {}}}, "
+        "top_ups: [{{units: 200, date: 2026-06-{:02}}}]}}]",
+        day, unit, date);
+  };
+  struct Edit {
+    int day, date;
+    const char* unit;
+    std::vector<std::string> warned;
+  };
+  // Today is the 10th.
+  open(policy_with(1, 5, "month"));
+  for (const Edit& edit : std::vector<Edit>{{3, 5, "month", {}},
+                                            {8, 5, "month", {"leaves"}},
+                                            {8, 5, "month", {}},
+                                            {1, 5, "month", {"moves into"}},
+                                            {8, 10, "month", {}},
+                                            {1, 5, "year", {}},
+                                            {8, 5, "year", {}}}) {
+    write_policy(policy_with(edit.day, edit.date, edit.unit));
+    Diagnostics found;
+    ASSERT_TRUE(filter->reload(&found).ok());
+    std::vector<std::string> warned;
+    for (const Diagnostic& each : found.all()) {
+      for (const char* move : {"leaves", "moves into"}) {
+        if (each.cause.find(move) != each.cause.npos) warned.emplace_back(move);
+      }
+    }
+    EXPECT_EQ(warned, edit.warned) << edit.day << ' ' << edit.date << ' ' << edit.unit;
   }
 }
 
