@@ -196,8 +196,7 @@ class CounterChange {
   /// Otherwise a key that has used up its own limits would still be refused after a reset.
   void add_rules_of_keys() {
     for (const ApiKey& key : account_->consumer->keys) {
-      const detail::Plan* const plan = policy_->compiled().find_holder(key.digest).key->plan;
-      for (const Counters* counters : detail::counters_in(plan, domain_.name)) {
+      for (const Counters* counters : detail::counters_of_key(*policy_, key, domain_.name)) {
         rules_.push_back({id_, &domain_, counters});
       }
     }

@@ -123,22 +123,38 @@ class UsageReader {
 
   void read_counters(CounterStore& store, const std::shared_ptr<const Policy>& policy,
                      Instant now) {
+    struct Target {
+      const Entry& entry;
+      CounterUses& uses;
+      bool names_rule;
+    };
     std::vector<detail::ConsumerCounters> list;
-    for (const auto& [key, entry] : entries_) {
-      for (const Counters* rule : entry.rules) list.push_back({key.first, entry.domain, rule});
+    std::vector<Target> targets;  // One for each in `list`.
+    const auto add_rules = [&](const Entry& entry, const Rules& rules, CounterUses& uses) {
+      for (const Counters* rule : rules) {
+        list.push_back({entry.row.consumer_id, entry.domain, rule});
+        targets.push_back({entry, uses, rules.size() > 1});
+      }
+    };
+    for (auto& [key, entry] : entries_) {
+      add_rules(entry, entry.rules, entry.row);
+      const std::vector<Rules> of_keys = add_keys(entry);
+      for (std::size_t i = 0; i < of_keys.size(); ++i)
+        add_rules(entry, of_keys[i], entry.row.keys[i]);
     }
     require(detail::read_counters(store, policy, now, list));
-    for (const detail::ConsumerCounters& each : list) {
-      Entry& entry = entries_.at({each.consumer_id, std::string(each.domain->name)});
-      const std::string rule = entry.rules.size() > 1 ? each.counters->name : "";
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      const detail::ConsumerCounters& each = list[i];
+      const auto& [entry, uses, names_rule] = targets[i];
+      const std::string rule = names_rule ? each.counters->name : "";
       const Allowance& allowance = in_force(entry, *each.counters, now_).allowance;
       if (allowance.bucket) {
-        entry.row.buckets.push_back({rule, allowance.bucket->burst, each.state.bucket.tokens});
+        uses.buckets.push_back({rule, allowance.bucket->burst, each.state.bucket.tokens});
       }
       for (std::size_t q = 0; q < allowance.quotas.size(); ++q) {
         const Quota& quota = allowance.quotas[q];
         const QuotaState& count = each.state.quotas[q];
-        entry.row.quotas.push_back({rule, quota, count.used, period_of_count(entry, quota, count)});
+        uses.quotas.push_back({rule, quota, count.used, period_of_count(entry, quota, count)});
       }
     }
   }
@@ -152,16 +168,33 @@ class UsageReader {
   }
 
  private:
+  using Rules = std::vector<const Counters*>;
+
   struct Entry {
     UsageRow row;
     const detail::ResolvedDomain* domain = nullptr;  // Null if the policy no longer has it.
     const detail::Plan* plan = nullptr;              // Not null if there are rules.
-    std::vector<const Counters*> rules;
+    Rules rules;
   };
 
   const detail::Account* account_of(std::string_view id) const {
     const auto found = accounts_.find(id);
     return found != accounts_.end() ? found->second : nullptr;
+  }
+
+  /// Adds the keys that have limits of their own in the entry's domain, and returns the rules of
+  /// each.
+  std::vector<Rules> add_keys(Entry& entry) const {
+    std::vector<Rules> found;
+    const detail::Account* const account = account_of(entry.row.consumer_id);
+    if (account == nullptr || entry.domain == nullptr) return found;
+    for (const ApiKey& key : account->consumer->keys) {
+      Rules rules = detail::counters_of_key(policy_, key, entry.row.domain);
+      if (rules.empty() || !detail::holds_domain(key, entry.row.domain)) continue;
+      entry.row.keys.emplace_back().name = key.name;
+      found.push_back(std::move(rules));
+    }
+    return found;
   }
 
   /// With the limits that top-ups have raised.

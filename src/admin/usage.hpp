@@ -42,18 +42,27 @@ struct BucketUse {
   Units tokens = 0;
 };
 
+struct CounterUses {
+  std::vector<QuotaUse> quotas;
+  std::vector<BucketUse> buckets;
+};
+
+/// The counters of an API key that has limits of its own.
+struct KeyUse : CounterUses {
+  std::string name;
+};
+
 /// One consumer in one domain.
-struct UsageRow {
+struct UsageRow : CounterUses {
   std::string consumer;
   std::string consumer_id;
   std::string domain;
   std::string tier;
   bool listed = false;
-  Month month;        ///< Names the billing period.
-  Period period;      ///< When that begins and ends for this consumer.
-  Units metered = 0;  ///< The period's bill.
-  std::vector<QuotaUse> quotas;
-  std::vector<BucketUse> buckets;
+  Month month;               ///< Names the billing period.
+  Period period;             ///< When that begins and ends for this consumer.
+  Units metered = 0;         ///< The period's bill.
+  std::vector<KeyUse> keys;  ///< Empty in the report of a period, since a key has no bill.
 
   /// The domain's own quota with the longest period; if several, the most used. May be null.
   const QuotaUse* main_quota() const;

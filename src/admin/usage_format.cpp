@@ -24,6 +24,21 @@ Json figures_json(const QuotaUse& use, UnixSeconds now) {
           {"resets_at", detail::utc_text(use.period.end)}};
 }
 
+void put_counters(const CounterUses& uses, UnixSeconds now, Json& json) {
+  json["quotas"] = Json::array();
+  json["buckets"] = Json::array();
+  for (const QuotaUse& use : uses.quotas) {
+    Json quota = {{"rule", text_or_null(use.rule)},
+                  {"scope", use.quota.scope == QuotaScope::account ? "account" : "domain"}};
+    quota.update(figures_json(use, now));
+    json["quotas"].push_back(std::move(quota));
+  }
+  for (const BucketUse& use : uses.buckets) {
+    json["buckets"].push_back(
+        {{"rule", text_or_null(use.rule)}, {"burst", use.burst}, {"tokens", use.tokens}});
+  }
+}
+
 }  // namespace
 
 Json usage_json(const UsageRow& row, const UsageReport& report) {
@@ -34,20 +49,13 @@ Json usage_json(const UsageRow& row, const UsageReport& report) {
                {"limit", nullptr},         {"limit_unit", nullptr},
                {"overage", nullptr},       {"pace", nullptr},
                {"exhausted", false},       {"exhausts_at", nullptr},
-               {"resets_at", nullptr},     {"quotas", Json::array()},
-               {"buckets", Json::array()}};
+               {"resets_at", nullptr}};
+  put_counters(row, report.now, json);
   json["period_start"] = detail::utc_text(row.period.start);
   json["period_end"] = detail::utc_text(row.period.end);
   if (const QuotaUse* main = row.main_quota()) json.update(figures_json(*main, report.now));
-  for (const QuotaUse& use : row.quotas) {
-    Json quota = {{"rule", text_or_null(use.rule)},
-                  {"scope", use.quota.scope == QuotaScope::account ? "account" : "domain"}};
-    quota.update(figures_json(use, report.now));
-    json["quotas"].push_back(std::move(quota));
-  }
-  for (const BucketUse& use : row.buckets) {
-    json["buckets"].push_back(
-        {{"rule", text_or_null(use.rule)}, {"burst", use.burst}, {"tokens", use.tokens}});
+  for (const KeyUse& key : row.keys) {
+    put_counters(key, report.now, json["keys"].emplace_back(Json{{"name", key.name}}));
   }
   return json;
 }

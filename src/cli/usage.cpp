@@ -23,11 +23,13 @@ std::string usage_bar(Units used, Units limit) {
                      share);
 }
 
-std::vector<std::string> quota_cells(const QuotaUse& use, UnixSeconds now) {
+std::vector<std::string> quota_cells(const std::string& owner, const QuotaUse& use,
+                                     UnixSeconds now) {
   const std::optional<double> pace = use.pace(now);
   const std::optional<UnixSeconds> exhausts_at = use.exhausts_at(now);
   const char* const ended = use.used >= use.quota.limit ? "used up" : "";
-  return {fmt::format("{}{}{}{}", use.rule, use.rule.empty() ? "" : " ", to_string(use.quota.unit),
+  return {fmt::format("{}{}{}{}{}", owner, use.rule, use.rule.empty() ? "" : " ",
+                      to_string(use.quota.unit),
                       use.quota.scope == QuotaScope::account ? ", all domains" : ""),
           usage_bar(use.used, use.quota.limit),
           std::to_string(use.used),
@@ -35,6 +37,12 @@ std::vector<std::string> quota_cells(const QuotaUse& use, UnixSeconds now) {
           use.overage() > 0 ? std::to_string(use.overage()) : "",
           pace ? fmt::format("{:.2f}", *pace) : "",
           exhausts_at ? detail::utc_text(*exhausts_at) : ended};
+}
+
+std::vector<std::string> bucket_cells(const std::string& owner, const admin::BucketUse& use) {
+  const Units spent = use.burst - use.tokens;
+  return {owner + use.rule + (use.rule.empty() ? "bucket" : " bucket"), usage_bar(spent, use.burst),
+          std::to_string(spent), std::to_string(use.burst)};
 }
 
 void print_usage_table(const UsageReport& report) {
@@ -49,12 +57,12 @@ void print_usage_table(const UsageReport& report) {
     if (main == nullptr || main->quota.unit != PeriodUnit::month || main->used != row.metered) {
       add({"bill of " + admin::month_text(row.month), "", std::to_string(row.metered)});
     }
-    for (const QuotaUse& use : row.quotas) add(quota_cells(use, report.now));
-    for (const admin::BucketUse& use : row.buckets) {
-      const Units spent = use.burst - use.tokens;
-      add({use.rule + (use.rule.empty() ? "bucket" : " bucket"), usage_bar(spent, use.burst),
-           std::to_string(spent), std::to_string(use.burst)});
-    }
+    const auto add_counters = [&](const std::string& owner, const admin::CounterUses& uses) {
+      for (const QuotaUse& use : uses.quotas) add(quota_cells(owner, use, report.now));
+      for (const admin::BucketUse& use : uses.buckets) add(bucket_cells(owner, use));
+    };
+    add_counters("", row);
+    for (const admin::KeyUse& key : row.keys) add_counters(fmt::format("key {}: ", key.name), key);
   }
   table.print();
 }

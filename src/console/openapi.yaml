@@ -506,3 +506,4 @@ components:
         metered: *whole
         quotas: {type: array, items: {type: object}}
         buckets: {type: array, items: {type: object}}
+        keys: {type: array, items: {type: object}}

@@ -22,6 +22,12 @@ AccountsById accounts_by_id(const Policy& policy);
 /// Every set of counters that a plan uses in a domain, at any address and hour. `plan` may be null.
 std::vector<const Counters*> counters_in(const Plan* plan, std::string_view domain);
 
+/// The same for the own limits of one of the policy's API keys.
+inline std::vector<const Counters*> counters_of_key(const Policy& policy, const ApiKey& key,
+                                                    std::string_view domain) {
+  return counters_in(policy.compiled().find_holder(key.digest).key->plan, domain);
+}
+
 /// One consumer's counters under one rule and time range. Its pointers are into one policy.
 struct ConsumerCounters {
   std::string consumer_id;

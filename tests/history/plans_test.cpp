@@ -1,6 +1,7 @@
 // Reports and adjustments for consumers with keys, billing days and top-ups.
 
 #include "admin/usage.hpp"
+#include "admin/usage_format.hpp"
 #include "history/recorded_site.hpp"
 #include "tilegate/http/filter.hpp"
 #include "tilegate/policy/api_key.hpp"
@@ -124,6 +125,21 @@ TEST_F(Plans, TheHistoryNamesKeysAndFollowsPricesByStatus) {
   EXPECT_THAT(
       site.rows("key,outcome", of_period(2026, 5)),
       ElementsAre("acme||allowed|1|1", "acme|old|unauthenticated|1|0", "acme|web|allowed|2|1"));
+}
+
+TEST_F(Plans, UsageListsTheCountersOfKeysThatHaveLimits) {
+  deploy("keys: [" + key_entry("plain", "origins: [none]") + ", " +
+         key_entry("web", "rate_limiting: {rate: 1, burst: 7, limit: 5, limit_unit: day}") + "]");
+  EXPECT_THAT((std::vector{get("plain"), get("web"), get("web")}), ElementsAre(200, 200, 200));
+  const admin::UsageReport report =
+      required(admin::report_usage(site.gate.policy(), *site.store, {}, site.clock->now()));
+  const admin::Json row = admin::usage_json(report.rows.at(0), report);
+  EXPECT_EQ(row.at("used"), 3);
+  ASSERT_EQ(row.at("keys").size(), 1U);
+  const admin::Json& key = row.at("keys").at(0);
+  EXPECT_EQ(key.at("name"), "web");
+  EXPECT_EQ(key.at("quotas").at(0).at("used"), 2);
+  EXPECT_EQ(key.at("buckets").at(0).at("tokens"), 5);
 }
 
 TEST_F(Plans, AResetGivesBackAKeysOwnLimits) {
