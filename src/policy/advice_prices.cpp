@@ -169,6 +169,25 @@ void advise_on_bursts(const RuleList& list, const Demands& demands, Report& repo
   }
 }
 
+/// Of the allowances that are stacked on a caller's own, and have no rules.
+void advise_on_stacked_bursts(const PolicyDefinition& policy, const Demands& demands,
+                              Report& report) {
+  const auto advise = [&](const std::optional<Allowance>& allowance, const std::string& owner,
+                          const std::vector<std::string>& domains, const Origin& origin) {
+    if (!allowance) return;
+    const std::vector<Rule> rules = {{{{*allowance, {}, false, false, origin}}, {}, domains}};
+    advise_on_bursts({owner, &rules}, demands, report);
+  };
+  for (const Consumer& consumer : policy.consumers) {
+    for (const ApiKey& key : consumer.keys) {
+      if (!key.per_visitor) continue;
+      advise(key.per_visitor, "`per_visitor` of key " + quote(key.name), key.domains, key.origin);
+    }
+  }
+  advise(policy.anonymous.per_network, "`per_network`", {}, policy.anonymous.origin);
+  advise(policy.anonymous.together, "`together`", {}, policy.anonymous.origin);
+}
+
 void advise_on_facts(const Channel& channel, const CostSettings& cost, Report& report) {
   const auto some_layer = [&](auto fact) {
     return std::any_of(cost.layers.begin(), cost.layers.end(),
@@ -221,6 +240,7 @@ void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>&
       advise_on_bursts(list, usual, report);
     }
   }
+  advise_on_stacked_bursts(policy, usual, report);
   for (const Domain& domain : domains) {
     if (domain.settings.cost_model || policy.defaults.cost_model) continue;
     const CostSettings cost = cost_of(policy, domain);

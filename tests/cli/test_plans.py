@@ -42,6 +42,12 @@ class Plans(CliTestCase):
         tiers = self.as_json("check", "policy.yaml", "--strict")["tiers"]
         self.assertEqual(tiers[1]["references"]["keys"], ["acme/website"])
 
+    def test_check_warns_of_small_bursts_for_visitors_and_for_all_anonymous_callers(self):
+        self.write("policy.yaml", POLICY.replace("st: 30", "st: 23").replace("st: 999", "st: 9"))
+        printed = self.tilegate("check", "policy.yaml", "--strict", status=1)
+        owners = re.findall(r"the burst of (.*), is too small", printed.stdout + printed.stderr)
+        self.assertCountEqual(owners, ["`together`, 9", "`per_visitor` of key 'website', 23"])
+
     def test_check_names_the_line_of_each_mistake(self):
         wrong = {"[acme.example]": "[acme.example/maps]", "2026-07-01": "1 July",
                  "day: 17": "day: 32"}
