@@ -158,9 +158,12 @@ std::string shortage_text(const Balance& balance, Price price) {
                        balance_name(balance), balance.remaining,
                        detail::utc_text(balance.resets_at));
   }
-  return fmt::format("The request cost {}, and {} held {} of {}; at {} it had enough {} s later.",
-                     price.bucket, balance_name(balance), balance.limit - balance.used,
-                     balance.limit, policy_file::rate_text(balance.bucket->rate),
+  const Units held = balance.limit - balance.used;
+  const std::string content = held < 0 ? fmt::format("was {} in debt for earlier requests", -held)
+                                       : fmt::format("held {} of {}", held, balance.limit);
+  return fmt::format("The request cost {}, and {} {}; at {} it had enough {} s later.",
+                     price.bucket, balance_name(balance), content,
+                     policy_file::rate_text(balance.bucket->rate),
                      seconds_rounded_up(balance.wait));
 }
 
@@ -198,7 +201,11 @@ std::vector<std::string> explanation(const Json& record, const Decision& decisio
     sentences.push_back(fmt::format("It was valid until {}.", detail::utc_text(*expiry)));
   }
   for (const Balance& balance : decision.balances()) {
-    if (balance.wait > 0) sentences.push_back(shortage_text(balance, price));
+    // A bucket that the request would have waited for is no cause, if something else is.
+    const bool is_bearable = balance.kind == LimitKind::bucket &&
+                             balance.wait <= state.charge.max_wait &&
+                             decision.wait() > state.charge.max_wait;
+    if (balance.wait > 0 && !is_bearable) sentences.push_back(shortage_text(balance, price));
   }
   if (decision.outcome() == Outcome::rate_limited && state.charge.max_wait > 0) {
     sentences.push_back(fmt::format("The request could wait at most {} for a bucket.",

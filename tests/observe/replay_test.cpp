@@ -112,6 +112,7 @@ security:
   const Printed printed = search("acme", "");
   EXPECT_TRUE(printed.succeeded);
   EXPECT_THAT(printed.text, testing::ContainsRegex("decided again +quota_exhausted.*: the same"));
+  EXPECT_THAT(printed.text, Not(HasSubstr("it had enough")));
 }
 
 TEST_F(ReplayTest, SaysHowLongTheHostLetARequestWait) {
@@ -125,6 +126,13 @@ TEST_F(ReplayTest, SaysHowLongTheHostLetARequestWait) {
   EXPECT_THAT(search("acme", "").text,
               testing::AllOf(HasSubstr("it had enough 4 s later."),
                              HasSubstr("The request could wait at most 2s for a bucket.")));
+}
+
+TEST_F(ReplayTest, CallsABucketsDebtByItsName) {
+  open("security: [{name: acme, rate_limiting: {rate: 1, burst: 3, overdraft: 1}}]");
+  admit({"acme"});
+  admit({"acme"});
+  EXPECT_THAT(search("acme", "").text, HasSubstr("bucket was 1 in debt for earlier requests"));
 }
 
 TEST_F(ReplayTest, ExplainsARequestThatGotNoSlot) {
