@@ -92,6 +92,8 @@ build() {
 # cut to its last lines.
 run_tests() {
   local status=0
+  # Otherwise the tests' servers would charge the store that the user's shell names.
+  unset TILEGATE_STORE TILEGATE_AUDIT TILEGATE_POLICY
   ctest --test-dir "$build_folder" --parallel "$(cores)" --output-on-failure --no-tests=error "$@" ||
     status=$?
   ((status == 0)) || awk '
