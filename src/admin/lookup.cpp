@@ -66,6 +66,25 @@ const detail::Plan* unlisted_plan(const Policy& policy, const std::string& tier)
   return plan != nullptr ? plan : policy.compiled().default_plan;
 }
 
+void for_each_tier_user(const Policy& policy,
+                        absl::FunctionRef<void(std::string_view, const TierUser&)> visit) {
+  const auto add = [&](const std::string& tier, const TierUser& user) {
+    if (!tier.empty()) visit(tier, user);
+  };
+  const PolicyDefinition& definition = policy.definition();
+  for (const Consumer& each : definition.consumers) {
+    add(each.entitlement.tier, {"consumer", each.name});
+    for (const ApiKey& key : each.keys)
+      add(key.entitlement.tier, {"consumer", each.name, {}, key.name});
+  }
+  for (const Group& each : definition.groups) add(each.tier, {"group", each.name});
+  for (const detail::ResolvedChannel& each : policy.compiled().channels) {
+    add(each.definition->entitlement.tier, {"channel", each.definition->name, each.domain->name});
+  }
+  add(definition.anonymous.entitlement.tier, {"anonymous"});
+  add(definition.default_tier.value, {"default_tier"});
+}
+
 Error unknown_name(std::string_view kind, const std::string& name, std::string_view when) {
   return Error(absl::NotFoundError(fmt::format(
       "the policy has no {} '{}', and the store no bill of it for {}", kind, name, when)));

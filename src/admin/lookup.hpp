@@ -2,6 +2,8 @@
 
 // Finds the parts of a policy by the names that an operator gives.
 
+#include <absl/functional/function_ref.h>
+
 #include <string>
 #include <string_view>
 
@@ -26,6 +28,18 @@ const detail::ResolvedDomain& choose_domain(const Policy& policy, const std::str
 /// The rules for consumers that the policy does not list: those of `tier`, or else of the default
 /// tier. Throws `Error` if the policy has no such tier.
 const detail::Plan* unlisted_plan(const Policy& policy, const std::string& tier);
+
+/// Something that names a tier, and so keeps it from being deleted.
+struct TierUser {
+  std::string_view kind;  ///< `consumer`, `group`, `channel`, `anonymous` or `default_tier`.
+  std::string_view name = {};
+  std::string_view domain = {};  ///< Of a channel.
+  std::string_view key = {};     ///< Set if it is one of the consumer's keys that names the tier.
+};
+
+/// Calls `visit` with the tier's name for each of them, consumers first.
+void for_each_tier_user(const Policy& policy,
+                        absl::FunctionRef<void(std::string_view, const TierUser&)> visit);
 
 /// For a consumer or a domain, as `kind` says, that the policy does not have and that has no bill
 /// for `when`. Without it, a mistyped name would look like a time without use.

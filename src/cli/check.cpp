@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "admin/describe.hpp"
+#include "admin/lookup.hpp"
 #include "cli/commands.hpp"
 #include "cli/open_policy.hpp"
 #include "cli/table.hpp"
@@ -14,47 +15,31 @@
 namespace tilegate::cli {
 namespace {
 
-/// What names a tier, and so keeps it from being deleted.
-struct References {
-  std::vector<std::string> consumers;
-  std::vector<std::string> groups;
-  std::vector<std::string> channels;
-  std::vector<std::string> settings;
-  std::vector<std::string> keys;  ///< As `consumer/key`.
-};
+/// The names of a tier's users, by their kind. A key is named as `consumer/key`.
+using References = std::map<std::string_view, std::vector<std::string>>;
 
-using ReferencesByTier = std::map<std::string, References>;
-
-ReferencesByTier find_references(const PolicyDefinition& policy) {
-  ReferencesByTier tiers;
-  const auto add_channels = [&](const std::vector<Channel>& channels) {
-    for (const Channel& each : channels) tiers[each.entitlement.tier].channels.push_back(each.name);
-  };
-  for (const Consumer& each : policy.consumers) {
-    tiers[each.entitlement.tier].consumers.push_back(each.name);
-    for (const ApiKey& key : each.keys) {
-      tiers[key.entitlement.tier].keys.push_back(each.name + '/' + key.name);
+std::map<std::string_view, References> find_references(const Policy& policy) {
+  std::map<std::string_view, References> tiers;
+  admin::for_each_tier_user(policy, [&](std::string_view tier, const admin::TierUser& user) {
+    if (user.name.empty()) {
+      tiers[tier]["setting"].emplace_back(user.kind);
+    } else if (user.key.empty()) {
+      tiers[tier][user.kind].emplace_back(user.name);
+    } else {
+      tiers[tier]["key"].push_back(fmt::format("{}/{}", user.name, user.key));
     }
-  }
-  for (const Group& each : policy.groups) tiers[each.tier].groups.push_back(each.name);
-  for (const Domain& domain : policy.domains) add_channels(domain.channels);
-  add_channels(policy.channels);
-  tiers[policy.anonymous.entitlement.tier].settings.emplace_back("anonymous");
-  tiers[policy.default_tier.value].settings.emplace_back("default_tier");
+  });
   return tiers;
 }
 
-std::string references_text(const References& references) {
-  std::vector<std::string> parts = references.settings;
-  const auto add = [&](std::string_view noun, const std::vector<std::string>& names) {
-    if (!names.empty())
-      parts.push_back(
-          fmt::format("{}{} {}", noun, names.size() > 1 ? "s" : "", admin::some_of(names)));
-  };
-  add("consumer", references.consumers);
-  add("key", references.keys);
-  add("group", references.groups);
-  add("channel", references.channels);
+std::string references_text(References& references) {
+  std::vector<std::string> parts = references["setting"];
+  for (const char* kind : {"consumer", "key", "group", "channel"}) {
+    const std::vector<std::string>& names = references[kind];
+    if (names.empty()) continue;
+    parts.push_back(
+        fmt::format("{}{} {}", kind, names.size() > 1 ? "s" : "", admin::some_of(names)));
+  }
   return parts.empty() ? "nothing" : fmt::format("{}", fmt::join(parts, "; "));
 }
 
@@ -115,33 +100,31 @@ Json pools_json(const Policy& policy) {
   return pools;
 }
 
-void print_tiers(const PolicyDefinition& policy) {
-  if (policy.tiers.empty()) return;
-  ReferencesByTier references = find_references(policy);
+void print_tiers(const Policy& policy) {
+  if (policy.definition().tiers.empty()) return;
+  auto references = find_references(policy);
   Table table;
   table.add({"TIER", "FOR", "HOURS", "LIMITS", "USED BY"});
-  for (const Tier& tier : policy.tiers)
+  for (const Tier& tier : policy.definition().tiers)
     add_rows(tier, references_text(references[tier.name]), table);
   table.print();
   print("");
 }
 
-Json tiers_json(const PolicyDefinition& policy) {
-  ReferencesByTier references = find_references(policy);
+Json tiers_json(const Policy& policy) {
+  auto references = find_references(policy);
   Json tiers = Json::array();
-  for (const Tier& tier : policy.tiers) {
+  for (const Tier& tier : policy.definition().tiers) {
     Json rules = Json::array();
     for (const Rule& rule : tier.rules) rules.push_back(policy_file::rule_json(rule));
-    const References& users = references[tier.name];
+    Json users;
+    for (const std::string kind : {"consumer", "key", "group", "channel", "setting"}) {
+      users[kind + 's'] = references[tier.name][kind];
+    }
     tiers.push_back({{"name", tier.name},
                      {"description", tier.description},
                      {"rules", rules},
-                     {"references",
-                      {{"consumers", users.consumers},
-                       {"keys", users.keys},
-                       {"groups", users.groups},
-                       {"channels", users.channels},
-                       {"settings", users.settings}}}});
+                     {"references", users}});
   }
   return tiers;
 }
@@ -173,7 +156,7 @@ void print_report(const CheckCommand& command, const Policy* policy,
     return;
   }
   const PolicyDefinition& definition = policy->definition();
-  print_tiers(definition);
+  print_tiers(*policy);
   print_pools(*policy);
   print(fmt::format("Valid: {}, {}, {}, {}. Version {}.", counted(definition.tiers.size(), "tier"),
                     counted(definition.consumers.size(), "consumer"),
@@ -193,7 +176,7 @@ Exit run(const CheckCommand& command) {
                 {"version", policy ? Json(policy->version()) : Json()},
                 {"errors", diagnostics_json(diagnostics, Severity::error)},
                 {"warnings", diagnostics_json(diagnostics, Severity::warning)},
-                {"tiers", policy ? tiers_json(policy->definition()) : Json::array()},
+                {"tiers", policy ? tiers_json(*policy) : Json::array()},
                 {"pools", policy ? pools_json(*policy) : Json::array()}});
   } else {
     print_report(command, policy.get(), diagnostics);

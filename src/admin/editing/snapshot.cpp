@@ -43,6 +43,11 @@ Snapshot::Snapshot(std::shared_ptr<const Policy> policy, policy_file::Documents 
   for (const detail::Account& each : policy_->compiled().accounts) {
     accounts_.emplace(each.consumer->name, &each);
   }
+  for_each_tier_user(*policy_, [this](std::string_view tier, const TierUser& user) {
+    std::vector<TierUser>& users = tier_users_[tier];
+    const bool is_listed = !user.key.empty() && !users.empty() && users.back().name == user.name;
+    if (!is_listed) users.push_back(user);
+  });
 }
 
 void Snapshot::index(const Document& document) {
@@ -56,12 +61,6 @@ void Snapshot::index(const Document& document) {
                kind == EntryKind::channel ? detail::kDefaultDomain : "");
   }
   index_list(document, root, "channel_soap", EntryKind::channel, detail::kDefaultDomain);
-  if (const TreeNode* anonymous = member_of(root, "anonymous")) {
-    note_tiers(*anonymous, {"anonymous", ""});
-  }
-  if (const std::string_view tier = root->text_under("default_tier"); !tier.empty()) {
-    tier_users_[tier].push_back({"default_tier", ""});
-  }
 }
 
 void Snapshot::index_list(const Document& document, const TreeNode* parent, std::string_view key,
@@ -70,20 +69,6 @@ void Snapshot::index_list(const Document& document, const TreeNode* parent, std:
   for (const TreeNode* item : items_under(parent, key)) {
     if (item->kind != TreeNode::Kind::mapping) continue;
     list.push_back({item->text_under("name"), item, &document, key});
-    if (kind != EntryKind::domain) note_tiers(*item, {to_string(kind), list.back().name, domain});
-  }
-}
-
-/// A tier may be named at any depth, as by one of a consumer's keys.
-void Snapshot::note_tiers(const TreeNode& node, const TierUser& user) {
-  if (const std::string_view tier = node.text_under("quota_tier"); !tier.empty()) {
-    std::vector<TierUser>& users = tier_users_[tier];
-    if (users.empty() || users.back().kind != user.kind || users.back().name != user.name) {
-      users.push_back(user);
-    }
-  }
-  for (const TreeNode* child : node.children) {
-    if (!child->children.empty()) note_tiers(*child, user);
   }
 }
 

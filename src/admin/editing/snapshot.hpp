@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "admin/editing/render.hpp"
+#include "admin/lookup.hpp"
 #include "policy/files.hpp"
 
 namespace tilegate::admin {
@@ -36,14 +37,6 @@ struct PolicyEntry {
   Origin origin() const { return {document->file, node->line, node->column}; }
 };
 
-/// Something that names a tier. `kind` is an entry's, or a key of the top level such as
-/// `anonymous`.
-struct TierUser {
-  std::string_view kind;
-  std::string_view name;
-  std::string_view domain = {};  ///< Of a channel.
-};
-
 /// A valid policy together with its files. Immutable, and so thread-safe.
 class Snapshot {
  public:
@@ -64,6 +57,7 @@ class Snapshot {
 
   /// Null if the policy does not list this name.
   const detail::Account* account(std::string_view name) const;
+  /// A consumer is listed once, however many of its keys name the tier.
   const std::vector<TierUser>& users_of(std::string_view tier) const;
   std::vector<std::string> groups_of(std::string_view consumer) const;
 
@@ -74,7 +68,6 @@ class Snapshot {
   void index(const Document& document);
   void index_list(const Document& document, const TreeNode* parent, std::string_view key,
                   EntryKind kind, std::string_view domain = {});
-  void note_tiers(const TreeNode& node, const TierUser& user);
 
   std::shared_ptr<const Policy> policy_;
   policy_file::Documents documents_;
