@@ -7,6 +7,7 @@
 
 #include "admin/error.hpp"
 #include "admin/text.hpp"
+#include "http/status_phrase.hpp"
 
 namespace tilegate::console {
 namespace {
@@ -29,25 +30,6 @@ int http_status(const absl::Status& status) {
     default:
       return 500;
   }
-}
-
-std::string_view title_of(int status) {
-  static const std::map<int, std::string_view> kTitles = {{400, "Bad Request"},
-                                                          {401, "Unauthorized"},
-                                                          {403, "Forbidden"},
-                                                          {404, "Not Found"},
-                                                          {405, "Method Not Allowed"},
-                                                          {409, "Conflict"},
-                                                          {411, "Length Required"},
-                                                          {412, "Precondition Failed"},
-                                                          {413, "Content Too Large"},
-                                                          {415, "Unsupported Media Type"},
-                                                          {422, "Unprocessable Content"},
-                                                          {429, "Too Many Requests"},
-                                                          {503, "Service Unavailable"},
-                                                          {507, "Insufficient Storage"}};
-  const auto found = kTitles.find(status);
-  return found != kTitles.end() ? found->second : "Error";
 }
 
 std::size_t whole_parameter(const Request& request, std::string_view name, std::size_t usual,
@@ -106,7 +88,7 @@ Reply json_reply(const Json& body, int status) {
 
 Problem::Problem(int status, const std::string& detail, const Json& more)
     : std::runtime_error(detail) {
-  Json body = {{"title", title_of(status)}, {"status", status}, {"detail", detail}};
+  Json body = {{"title", http::status_phrase(status)}, {"status", status}, {"detail", detail}};
   body.update(more);
   reply_ = json_reply(body, status);
   reply_.content_type = "application/problem+json";

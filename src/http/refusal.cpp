@@ -10,35 +10,11 @@
 
 #include "http/exception_report.hpp"
 #include "http/json.hpp"
+#include "http/status_phrase.hpp"
 #include "tilegate/http/headers.hpp"
 
 namespace tilegate::http {
 namespace {
-
-std::string_view status_phrase(int status) {
-  switch (status) {
-    case 400:
-      return "Bad Request";
-    case 401:
-      return "Unauthorized";
-    case 403:
-      return "Forbidden";
-    case 404:
-      return "Not Found";
-    case 413:
-      return "Content Too Large";
-    case 414:
-      return "URI Too Long";
-    case 422:
-      return "Unprocessable Content";
-    case 429:
-      return "Too Many Requests";
-    case 499:
-      return "Client Closed Request";
-    default:
-      return "Service Unavailable";
-  }
-}
 
 /// A cost model's missing fact may be a mere phrase.
 std::string as_sentence(std::string_view text) {
