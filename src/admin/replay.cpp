@@ -174,16 +174,6 @@ std::string summary_text(const Json& record) {
       counted(detail::refusal_count(record), "time"), record.value("until", ""));
 }
 
-/// When the consumer expired, or else its key. None if neither had.
-std::optional<UnixSeconds> past_expiry(const detail::DecisionState& state) {
-  const UnixSeconds now = state.charge.now.unix_seconds();
-  if (state.account_terms != nullptr && state.account_terms->expires <= now) {
-    return state.account_terms->expires;
-  }
-  if (state.key != nullptr && state.key->expires <= now) return state.key->expires;
-  return std::nullopt;
-}
-
 std::vector<std::string> explanation(const Json& record, const Decision& decision) {
   if (decision.reason().empty()) return {"Nothing stood against it."};
   std::vector<std::string> sentences = {std::string(decision.reason())};
@@ -197,8 +187,10 @@ std::vector<std::string> explanation(const Json& record, const Decision& decisio
     sentences.push_back(fmt::format("The origin was {}.", record.value("origin", "not given")));
   }
   const detail::DecisionState& state = decision.internals().state;
-  if (const auto expiry = past_expiry(state)) {
-    sentences.push_back(fmt::format("It was valid until {}.", detail::utc_text(*expiry)));
+  if (state.reason == detail::kKeyExpired || state.reason == detail::kAccessExpired) {
+    const UnixSeconds expiry =
+        state.scope == Scope::key ? state.key->expires : state.account_terms->expires;
+    sentences.push_back(fmt::format("It was valid until {}.", detail::utc_text(expiry)));
   }
   for (const Balance& balance : decision.balances()) {
     // A bucket that the request would have waited for is no cause, if something else is.

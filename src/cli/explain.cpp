@@ -113,14 +113,12 @@ class Explainer {
 
   void add_top_ups(const Decision& decision, Json& entry) {
     const detail::DecisionState& state = decision.internals().state;
-    if (state.account_terms == nullptr || state.plan == nullptr) return;
-    const detail::Grant* const listed =
-        state.plan->find(caller_, decision.domain(), policy_.calendar(), at_ / kSecond);
-    if (listed == nullptr || listed == state.grant) return;
+    const detail::Grant& listed = detail::find_grant(state, state.plan, caller_);
+    if (&listed == state.grant) return;
     const Allowance& raised = state.grant->counters.allowance;
     for (std::size_t i = 0; i < raised.quotas.size(); ++i) {
       const Quota& quota = raised.quotas[i];
-      const Units added = quota.limit - listed->counters.allowance.quotas[i].limit;
+      const Units added = quota.limit - listed.counters.allowance.quotas[i].limit;
       if (added == 0) continue;
       table_.add({"  topped up", fmt::format("by {} to {}", added, admin::quota_text(quota))});
     }

@@ -10,6 +10,8 @@
 namespace tilegate::detail {
 
 inline constexpr std::string_view kWrongOrigin = "The API key may not be used from this origin.";
+inline constexpr std::string_view kKeyExpired = "The API key has expired.";
+inline constexpr std::string_view kAccessExpired = "The consumer's access has expired.";
 
 [[gnu::noinline]] inline bool check_key(DecisionState& state, const Caller& caller) {
   const ApiKey& key = *state.key->definition;
@@ -18,7 +20,7 @@ inline constexpr std::string_view kWrongOrigin = "The API key may not be used fr
   };
   if (!state.key->active) return refuse(Outcome::unauthenticated, "The API key is not active.");
   if (state.key->expires <= state.charge.now.unix_seconds()) {
-    return refuse(Outcome::unauthenticated, "The API key has expired.");
+    return refuse(Outcome::unauthenticated, kKeyExpired);
   }
   if (!state.key->origins.holds(caller.origin)) return refuse(Outcome::disallowed, kWrongOrigin);
   if (state.key->is_for_everywhere) return true;
@@ -33,7 +35,7 @@ inline constexpr std::string_view kWrongOrigin = "The API key may not be used fr
 inline bool check_access(DecisionState& state, const Caller& caller) {
   if (state.account_terms != nullptr &&
       state.account_terms->expires <= state.charge.now.unix_seconds()) {
-    return state.refuse(Outcome::unauthenticated, "The consumer's access has expired.");
+    return state.refuse(Outcome::unauthenticated, kAccessExpired);
   }
   return state.key == nullptr || check_key(state, caller);
 }
