@@ -19,20 +19,17 @@ namespace fs = std::filesystem;
 constexpr Micros kMaxAge = 60 * kSecond;
 constexpr int kMaxIncludeDepth = 5;  // MapServer's own.
 
-std::vector<std::string> included_names(const fs::path& file) {
+/// Every `INCLUDE` is relative to the folder of the main file.
+void stamp_includes(const fs::path& file, const fs::path& folder, int depth,
+                    host::FileStamps& stamps) {
+  std::error_code is_absent;
+  if (depth == kMaxIncludeDepth || !fs::is_regular_file(file, is_absent)) return;
   std::string text;
   std::getline(std::ifstream(file), text, '\0');
-  return names_after_include(text);
-}
-
-/// Every `INCLUDE` is relative to the folder of the main file.
-void stamp_with_includes(const fs::path& file, const fs::path& folder, int depth,
-                         host::FileStamps& stamps) {
-  std::error_code is_absent;
-  if (!stamps.insert(*host::refresh_stamps({{file, {}}}).begin()).second) return;
-  if (depth == kMaxIncludeDepth || !fs::is_regular_file(file, is_absent)) return;
-  for (const std::string& name : included_names(file)) {
-    stamp_with_includes(folder / name, folder, depth + 1, stamps);
+  for (const std::string& name : names_after_include(text)) {
+    const fs::path included = folder / name;
+    const bool is_new = stamps.emplace(included, host::stamp_of(included)).second;
+    if (is_new) stamp_includes(included, folder, depth + 1, stamps);
   }
 }
 
@@ -84,7 +81,7 @@ std::optional<Mapfile> read_mapfile(const MapChoice& choice, configObj& config, 
   const fs::path path = choice.path;
   std::error_code is_absent;
   if (!fs::is_regular_file(path, is_absent)) return std::nullopt;
-  std::optional<Mapfile> mapfile = Mapfile{{}, host::refresh_stamps({{path, {}}}), now};
+  std::optional<Mapfile> mapfile = Mapfile{{}, {{path, host::stamp_of(path)}}, now};
 
   msResetErrorList();
   const OwnedMapserv bare = load_bare_map(choice, config);
@@ -92,9 +89,7 @@ std::optional<Mapfile> read_mapfile(const MapChoice& choice, configObj& config, 
     mapfile.reset();
   } else {
     // Only after MapServer has accepted the path, so that a client cannot have any file read.
-    for (const std::string& name : included_names(path)) {
-      stamp_with_includes(path.parent_path() / name, path.parent_path(), 1, mapfile->stamps);
-    }
+    stamp_includes(path, path.parent_path(), 0, mapfile->stamps);
     if (bare->map != nullptr) mapfile->facts = read_facts(*bare->map);
   }
   msResetErrorList();

@@ -13,7 +13,13 @@ namespace {
 
 constexpr std::size_t kSizeInStamp = 2;
 
-/// All zero for a missing file, and for a pipe, which cannot be read twice.
+std::filesystem::path absolute_or_empty(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::absolute(path, ignored);
+}
+
+}  // namespace
+
 FileStamps::mapped_type stamp_of(const std::filesystem::path& path) {
   struct stat status = {};
   if (stat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode)) return {};
@@ -21,13 +27,6 @@ FileStamps::mapped_type stamp_of(const std::filesystem::path& path) {
   return {static_cast<std::int64_t>(status.st_dev), static_cast<std::int64_t>(status.st_ino),
           status.st_size, status.st_ctim.tv_sec, status.st_ctim.tv_nsec};
 }
-
-std::filesystem::path absolute_or_empty(const std::filesystem::path& path) {
-  std::error_code ignored;
-  return std::filesystem::absolute(path, ignored);
-}
-
-}  // namespace
 
 FileStamps refresh_stamps(FileStamps stamps) {
   for (auto& [path, stamp] : stamps) stamp = stamp_of(path);

@@ -20,6 +20,8 @@ namespace tilegate::host {
 /// pointed elsewhere counts as a change. Unlike inotify, polling works on every file system.
 using FileStamps = std::map<std::filesystem::path, std::array<std::int64_t, 5>>;
 
+/// All zero for a missing file, and for a pipe, which cannot be read twice. Blocks on the disk.
+FileStamps::mapped_type stamp_of(const std::filesystem::path& path);
 /// Returns the current stamps of the same files. Blocks on the disk.
 FileStamps refresh_stamps(FileStamps stamps);
 

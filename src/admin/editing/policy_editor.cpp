@@ -72,7 +72,7 @@ PolicyEditor::Loaded PolicyEditor::load(FileContent edited, policy_file::Documen
   policy_file::Documents used;
   std::vector<std::string> read;
   const auto note = [&](const fs::path& path) {
-    loaded.stamps.merge(host::refresh_stamps({{fs::absolute(path), {}}}));
+    loaded.stamps.emplace(fs::absolute(path), host::stamp_of(path));
     read.push_back(fs::weakly_canonical(path).string());
   };
   LoadOptions options;
@@ -94,7 +94,7 @@ PolicyEditor::Loaded PolicyEditor::load(FileContent edited, policy_file::Documen
 
 void PolicyEditor::reload() {
   // Each stamp is from before its file is read, so that a change during the reading is noticed.
-  stamps_ = host::refresh_stamps({{fs::absolute(file()), {}}});
+  stamps_ = {{fs::absolute(file()), host::stamp_of(file())}};
   const auto snapshot = catch_errors([&] {
     Loaded loaded = load(parse_content(read_whole_file(file()), file()), {}, nullptr);
     stamps_.merge(loaded.stamps);
@@ -160,7 +160,7 @@ void PolicyEditor::save(const Edit& change, EditResult& result) {
     state_.snapshot = result.after;
     const fs::path identity = fs::canonical(file());
     for (auto& [path, stamp] : stamps_) {
-      if (fs::weakly_canonical(path) == identity) stamp = host::refresh_stamps({{path, {}}})[path];
+      if (fs::weakly_canonical(path) == identity) stamp = host::stamp_of(path);
     }
     if (read_whole_file(identity) != result.after->edited().text) reload();
   }
