@@ -35,6 +35,22 @@ inline void check_name(std::string_view name, std::string_view what, const Origi
   }
 }
 
+/// `what` is such as "tiers".
+inline void report_duplicate(std::string_view what, std::string_view name, const Origin& origin,
+                             Diagnostics& report) {
+  report.error(origin, fmt::format("two {} are named {}", what, quote(name)),
+               "rename or remove one");
+}
+
+/// A NaN is out of any range.
+template <typename Number, typename Bound>
+void check_range(std::string_view key, Number value, Bound least, Number most, const Origin& origin,
+                 Diagnostics& report) {
+  if (value >= least && value <= most) return;
+  report.error(origin, fmt::format("`{}` is {}", key, value),
+               fmt::format("use a number from {} to {}", least, most));
+}
+
 inline void check_amount(Units amount, Units least, std::string_view what, const Origin& origin,
                          Diagnostics& report) {
   if (amount >= least && amount <= kMaxUnits) return;

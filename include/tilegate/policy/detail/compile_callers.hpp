@@ -48,11 +48,6 @@ class CallerCompiler {
   }
 
  private:
-  void duplicate(std::string_view what, std::string_view name, const Origin& origin) {
-    report_.error(origin, fmt::format("two {} are named {}", what, quote(name)),
-                  "rename or remove one");
-  }
-
   const Plan* plan_of(const std::vector<Rule>& rules, const Tier* owner, std::size_t pricing,
                       std::string_view prefix = {}) {
     if (rules.empty()) return nullptr;
@@ -67,7 +62,7 @@ class CallerCompiler {
       check_name(defined.name, "a tier's name", defined.origin, report_);
       const Plan* plan = plan_of(defined.rules, &defined, defined.cost ? ++priced : 0);
       if (!policy_.tiers.emplace(defined.name, plan).second) {
-        duplicate("tiers", defined.name, defined.origin);
+        report_duplicate("tiers", defined.name, defined.origin, report_);
       }
     }
   }
@@ -117,13 +112,8 @@ class CallerCompiler {
       static const std::vector<Rule> kUnlimited = always({});
       policy_.anonymous_plan = plan_of(kUnlimited, nullptr, 0);
     }
-    const auto check_prefix = [&](std::string_view key, int bits, int most) {
-      if (bits >= 0 && bits <= most) return;
-      report_.error(anonymous.origin, fmt::format("`{}` is {}", key, bits),
-                    fmt::format("use a number from 0 to {}", most));
-    };
-    check_prefix("ipv4_prefix", anonymous.ipv4_prefix, 32);
-    check_prefix("ipv6_prefix", anonymous.ipv6_prefix, 128);
+    check_range("ipv4_prefix", anonymous.ipv4_prefix, 0, 32, anonymous.origin, report_);
+    check_range("ipv6_prefix", anonymous.ipv6_prefix, 0, 128, anonymous.origin, report_);
   }
 
   void reserve_for_consumers() {
@@ -149,7 +139,7 @@ class CallerCompiler {
     }
 
     if (!by_name_.emplace(consumer.name, &account).second) {
-      duplicate("consumers", consumer.name, consumer.origin);
+      report_duplicate("consumers", consumer.name, consumer.origin, report_);
     } else if (!ids_.insert(account.id()).second) {
       report_.error(consumer.origin,
                     fmt::format("two consumers would share the counters {}", quote(account.id())),
@@ -161,7 +151,7 @@ class CallerCompiler {
     absl::flat_hash_set<std::string_view> key_names;
     for (const ApiKey& key : consumer.keys) {
       if (!key_names.insert(key.name).second)
-        duplicate("keys of one consumer", key.name, key.origin);
+        report_duplicate("keys of one consumer", key.name, key.origin, report_);
       add_key(key, account);
       add_digest(key.digest, {last_index(policy_.accounts), last_index(policy_.keys)}, key.origin);
     }
@@ -206,7 +196,7 @@ class CallerCompiler {
     for (const Group* group : groups) {
       check_name(group->name, "a group's name", group->origin, report_);
       if (previous && previous->name == group->name) {
-        duplicate("groups", group->name, group->origin);
+        report_duplicate("groups", group->name, group->origin, report_);
       }
       previous = group;
       const Plan* plan = tier(group->tier, group->origin);
@@ -321,7 +311,7 @@ class CallerCompiler {
     for (const Channel& channel : channels) {
       check_name(channel.name, "a channel's name", channel.origin, report_);
       if (!channel_names_.insert(channel.name).second) {
-        duplicate("channels", channel.name, channel.origin);
+        report_duplicate("channels", channel.name, channel.origin, report_);
       }
       check_grid(channel);
       check_reading(channel);

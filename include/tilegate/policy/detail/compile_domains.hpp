@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
 #include <memory>
 #include <set>
 #include <string>
@@ -53,8 +52,7 @@ class DomainCompiler {
       check_settings(domain.settings);
       if (!add(domain.name, domain.settings,
                domain.settings.cost ? domain.origin : defaults_.origin, PricingBasis::formulas)) {
-        report_.error(domain.origin, fmt::format("two domains are named {}", quote(domain.name)),
-                      "rename or remove one");
+        report_duplicate("domains", domain.name, domain.origin, report_);
       }
     }
     const bool needs_default = definition.domains.empty() || !definition.channels.empty();
@@ -66,11 +64,8 @@ class DomainCompiler {
 
  private:
   void check_settings(const DomainSettings& settings) {
-    if (const double percent = settings.enforce_percent.value_or(0);
-        std::isnan(percent) || percent < 0 || percent > 100) {
-      report_.error(settings.origin, fmt::format("`enforce_percent` is {}", percent),
-                    "use a number from 0 to 100");
-    }
+    check_range("enforce_percent", settings.enforce_percent.value_or(0), 0, 100.0, settings.origin,
+                report_);
     check_amount(settings.closed_above_cost.value_or(0), 0, "closed_above_cost", settings.origin,
                  report_);
     if (!settings.cors) return;

@@ -38,13 +38,6 @@ class WaitingCompiler {
   }
 
  private:
-  void check_count(std::string_view key, std::int64_t count, std::int64_t least, std::int64_t most,
-                   const Origin& origin) {
-    if (count >= least && count <= most) return;
-    report_.error(origin, fmt::format("`{}` is {}", key, count),
-                  fmt::format("use a number from {} to {}", least, most));
-  }
-
   void check_time(std::string_view key, Micros time, Micros least, Micros most,
                   const Origin& origin) {
     if (time >= least && time <= most) return;
@@ -74,14 +67,13 @@ class WaitingCompiler {
       report_.error(origin, "there are too many pools", fmt::format("use at most {}", kMaxPools));
       return;
     } else if (pool_named(pool.name) != nullptr) {
-      report_.error(origin, fmt::format("two pools are named {}", quote(pool.name)),
-                    "rename or remove one");
+      report_duplicate("pools", pool.name, origin, report_);
     }
-    check_count("slots", pool.slots, 1, kMaxSlots, origin);
+    check_range("slots", pool.slots, 1, kMaxSlots, origin, report_);
     const std::int64_t quarter = pool.slots > 1 ? std::max<std::int64_t>(pool.slots / 4, 1) : 0;
     const std::int64_t reserve = pool.reserve.value_or(quarter);
-    if (pool.slots > 0) check_count("reserve", reserve, 0, pool.slots - 1, origin);
-    check_count("max_queue", pool.max_queue, 0, kMaxQueue, origin);
+    if (pool.slots > 0) check_range("reserve", reserve, 0, pool.slots - 1, origin, report_);
+    check_range("max_queue", pool.max_queue, 0, kMaxQueue, origin, report_);
     check_time("max_wait", pool.max_wait, 0, kMaxWait, origin);
     check_time("max_hold", pool.max_hold, 1, kDay, origin);
     check_time("long_job", pool.long_job, 1, kDay, origin);
@@ -117,11 +109,9 @@ class WaitingCompiler {
 
   void check_queueing(const Queueing& queueing, const Origin& origin) {
     note_max_wait(queueing.max_wait, origin);
-    check_count("max_concurrent", queueing.max_concurrent.value_or(1), 1, kMaxSlots, origin);
-    const double share = queueing.share.value_or(1);
-    if (share >= kLeastShare && share <= kMostShare) return;
-    report_.error(origin, fmt::format("`share` is {}", share),
-                  fmt::format("use a number from {} to {}", kLeastShare, kMostShare));
+    check_range("max_concurrent", queueing.max_concurrent.value_or(1), 1, kMaxSlots, origin,
+                report_);
+    check_range("share", queueing.share.value_or(1), kLeastShare, kMostShare, origin, report_);
   }
 
   void compile_callers() {
