@@ -79,7 +79,7 @@ Fields::Fields(const Value& mapping, const Shape& shape) : mapping_(mapping), sh
   for (std::size_t i = 0; i < children.size(); i += 2) {
     const std::string& key = children[i]->text;
     if (lists_key(shape.keys, key)) {
-      fields_.push_back({key, children[i], children[i + 1]});
+      fields_.push_back(mapping.child(key, children[i + 1], children[i]));
     } else if (!is_ignored(key, shape)) {
       unknown.push_back(i);
     }
@@ -112,7 +112,8 @@ void Fields::handle_unknown(const TreeNode& key, const TreeNode& value) {
     return;
   } else if (is_slip) {
     place.error(cause, fmt::format("did you mean `{}`?", nearest.key));
-    if (!(*this)[nearest.key].written()) fields_.push_back({nearest.key, &key, &value});
+    if (!(*this)[nearest.key].written())
+      fields_.push_back(mapping_.child(nearest.key, &value, &key));
   } else if (shape_->others != OtherKeys::refuse) {
     mapping_.report().skip(place.origin(), quote_key(key.text), bare);
   } else {
@@ -138,16 +139,15 @@ bool Fields::refuse_restriction(const TreeNode& key, const TreeNode& value) cons
 
 Value Fields::operator[](std::string_view key) const {
   assert(lists_key(shape_->keys, key));
-  for (const Field& field : fields_) {
-    if (field.name == key) return mapping_.child(field.name, field.value, field.key);
+  for (const Value& field : fields_) {
+    if (field.name() == key) return field;
   }
   return mapping_.child(key, nullptr);
 }
 
 Value Fields::first_of(const Keys& keys) const {
-  for (const Field& field : fields_) {
-    const Value value = mapping_.child(field.name, field.value, field.key);
-    if (value.present() && lists_key(keys, field.name)) return value;
+  for (const Value& field : fields_) {
+    if (field.present() && lists_key(keys, field.name())) return field;
   }
   return mapping_.child({}, nullptr);
 }

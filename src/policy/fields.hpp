@@ -2,7 +2,6 @@
 
 #include <absl/container/inlined_vector.h>
 
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -62,19 +61,13 @@ class Fields {
   const Value& mapping() const { return mapping_; }
 
  private:
-  struct Field {
-    std::string_view name;
-    const TreeNode* key;
-    const TreeNode* value;
-  };
-
   void handle_unknown(const TreeNode& key, const TreeNode& value);
   /// Reports it and returns true if the key, or one under it, reads like a restriction.
   bool refuse_restriction(const TreeNode& key, const TreeNode& value) const;
 
   Value mapping_;
   const Shape* shape_;
-  absl::InlinedVector<Field, 8> fields_;
+  absl::InlinedVector<Value, 8> fields_;
 };
 
 }  // namespace tilegate::policy_file
