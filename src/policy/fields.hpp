@@ -30,11 +30,11 @@ struct Misplaced {
 struct Shape {
   std::string_view what;  ///< With its article: "a tier".
   Keys keys;
-  OtherKeys others = OtherKeys::refuse;
-  Keys ignored = {};  ///< Passed over without a word. A last `*` stands for any rest.
-  std::vector<Misplaced> misplaced = {};
   /// The remedy for a key like `disabled`. Empty where nobody would look for restrictions.
   std::string_view how_to_disable = {};
+  Keys ignored = {};  ///< Passed over without a word. A last `*` stands for any rest.
+  std::vector<Misplaced> misplaced = {};
+  OtherKeys others = OtherKeys::refuse;
   /// Those of `keys` whose near misses are other keys like any, since files that have them are
   /// valid.
   Keys without_slips = {};

@@ -68,13 +68,12 @@ void read_key(const Value& item, std::vector<ApiKey>& keys) {
       "a key",
       {"name", "sha256", "expires", "is_active", "origins", "cidr_list", "domains", "quota_tier",
        "rate_limiting", "per_visitor"},
-      OtherKeys::refuse,
+      "write `is_active: false` to shut the key out",
       {"description"},
       {misplaced_own_limits(),
        misplaced_tier(),
        {{"key", "api_key", "api_key_sha256"},
-        "a policy holds no keys: put what `tilegate key -` makes of it under `sha256`"}},
-      "write `is_active: false` to shut the key out"};
+        "a policy holds no keys: put what `tilegate key -` makes of it under `sha256`"}}};
   const Fields fields(item, kShape);
   ApiKey key = {fields.required("name")};
   key.origin = item.origin();
@@ -115,14 +114,14 @@ const Shape& consumer_shape() {
       "a consumer",
       Keys{"name", "quota_tier", "rate_limiting", "api_key_sha256", "username", "id", "is_active"} +
           kPlanKeys,
-      OtherKeys::skip,
+      "write `is_active: false` to shut the consumer out",
       {"type", "description", "should_delete"},
       {misplaced_own_limits(),
        misplaced_tier(),
        misplaced_queueing(),
        {{"api_key", "api_keys"},
         "a policy holds no keys: put what `tilegate key -` makes of it under `api_key_sha256`"}},
-      "write `is_active: false` to shut the consumer out",
+      OtherKeys::skip,
       kPlanKeys};
   return kShape;
 }

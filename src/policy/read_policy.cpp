@@ -103,12 +103,12 @@ Shape channel_shape(OtherKeys others) {
   return {"a channel",
           {"name", "url_path", "protocol", "host", "methods", "kind", "grid", "free", "quota_tier",
            "rate_limiting", "pool", "server", "block_size", "file_size"},
-          others,
+          "close a channel with `rate_limiting: {disallowed: true}`",
           // Outside an enmasse section, `method` is a slip for `methods`.
           others == OtherKeys::skip ? Keys{"method", "description", "is_active", "should_delete"}
                                     : Keys{"description"},
           {misplaced_own_limits(), misplaced_tier(), misplaced_queueing()},
-          "close a channel with `rate_limiting: {disallowed: true}`"};
+          others};
 }
 
 void read_domain(const Fields& fields, Domain& domain) {
@@ -133,9 +133,6 @@ void read_anonymous(const Value& value, Anonymous& anonymous) {
       "`anonymous`",
       Keys{"quota_tier", "rate_limiting", "ipv4_prefix", "ipv6_prefix", "per_network", "together"} +
           short_form_keys() + queueing_keys(),
-      OtherKeys::refuse,
-      {},
-      {},
       "remove `anonymous` to refuse these callers, or write `disallowed: true`"};
   if (!value.present()) return;
   const Fields fields(value, kShape);
@@ -178,28 +175,22 @@ void read_identity(const Value& value, Identity& identity) {
 
 void read_lists(const Fields& top, PolicyDefinition& policy) {
   static const Shape kTier = {
-      "a tier",
-      Keys{"name", "description", "rules", "cost"} + short_form_keys() + queueing_keys(),
-      OtherKeys::refuse,
-      {},
-      {},
+      "a tier", Keys{"name", "description", "rules", "cost"} + short_form_keys() + queueing_keys(),
       "refuse everyone on a tier with `disallowed: true`"};
   static const Shape kGroup = {
       "a group",
       {"name", "quota_tier", "members"},
-      OtherKeys::skip,
+      "write `is_active: false` on each member, or name a `quota_tier` that has `disallowed: "
+      "true`",
       {"description"},
       {misplaced_limits("put it in a tier that `quota_tier` names"), misplaced_tier(),
        misplaced_queueing()},
-      "write `is_active: false` on each member, or name a `quota_tier` that has `disallowed: "
-      "true`"};
+      OtherKeys::skip};
   static const Shape kDomain = {
       "a domain",
       Keys{"name", "channels"} + domain_setting_keys(),
-      OtherKeys::refuse,
-      {"description"},
-      {},
-      "close each of its channels with `rate_limiting: {disallowed: true}`"};
+      "close each of its channels with `rate_limiting: {disallowed: true}`",
+      {"description"}};
   static const Shape kEnmasseChannel = channel_shape(OtherKeys::skip);
 
   read_entries(top["quota_tier"], kTier, policy.tiers, read_tier);
@@ -245,10 +236,10 @@ const Shape& policy_shape() {
       Keys{"quota_tier", "security", "groups", "domains", "channel_rest", "channel_soap", "grids",
            "pools", "trusted_proxies", "include"} +
           policy_setting_keys(),
-      OtherKeys::skip_sections,
+      "list each consumer to shut out under `security`, with `is_active: false`",
       {"x-*"},
       {},
-      "list each consumer to shut out under `security`, with `is_active: false`"};
+      OtherKeys::skip_sections};
   return kShape;
 }
 

@@ -55,7 +55,7 @@ const Shape& pool_shape() {
   static const Shape kShape = {
       "a pool",
       {"name", "slots", "reserve", "long_job", "max_wait", "max_queue", "max_hold"},
-      OtherKeys::refuse,
+      /*how_to_disable=*/{},
       {"description"},
       {{{"share", "max_concurrent"}, "put it in a tier, or under `anonymous`"}}};
   return kShape;
