@@ -20,9 +20,8 @@ struct Workload {
   double pixels;  ///< Of each.
 };
 
-constexpr double kTilePixels = 256 * 256;
 constexpr std::array<Workload, 3> kWorkloads = {{
-    {"a screenful of 24 tiles", 24, kTilePixels},
+    {"a screenful of 24 tiles", 24, detail::kTilePixels},
     {"a full-HD map", 1, 1920 * 1080},
     {"an A3 print at 300 dpi", 1, 4961 * 3508},
 }};
@@ -70,7 +69,7 @@ Units dearest_image(const CostModel& model, const CostSettings& cost, bool any_l
   Units dearest = 0;
   const auto try_zooms = [&](MapRequest request) {
     // An image costs what a tile with as many pixels does.
-    request.tile.scale = std::sqrt(pixels / kTilePixels);
+    request.tile.scale = std::sqrt(pixels / detail::kTilePixels);
     request.tile.x = -1;  // Outside the grid, it takes the highest weight of any location.
     for (request.tile.z = 0; request.tile.z <= kMaxZoom; ++request.tile.z) {
       const Price price = model.estimate(request).price;

@@ -148,10 +148,6 @@ void read_anonymous(const Value& value, Anonymous& anonymous) {
   if (ipv6) anonymous.ipv6_prefix = static_cast<int>(*ipv6);
 }
 
-void read_text_into(const Value& value, std::string& setting) {
-  if (std::optional<std::string> text = value.text()) setting = std::move(*text);
-}
-
 void read_setting(const Value& value, Setting& setting) {
   if (std::optional<std::string> text = value.text()) setting = {std::move(*text), value.origin()};
 }
@@ -250,8 +246,8 @@ void read_policy(const Fields& top, PolicyDefinition& policy) {
   read_setting(top["default_tier"], policy.default_tier);
   read_setting(top["timezone"], policy.timezone);
   read_identity(top["identity"], policy.identity);
-  read_text_into(top["domain_header"], policy.domain_header);
-  read_text_into(top["prices_path"], policy.prices_path);
+  policy.domain_header = top["domain_header"].text().value_or(policy.domain_header);
+  policy.prices_path = top["prices_path"].text().value_or(policy.prices_path);
   if (const auto unmatched = top["unmatched"].choice<Unmatched>(kUnmatchedNames)) {
     policy.unmatched = unmatched;
   }

@@ -6,29 +6,26 @@
 #include <algorithm>
 #include <array>
 #include <cstddef>
-#include <initializer_list>
 #include <string>
 
 #include "policy/key_words.hpp"
 #include "policy/value.hpp"
+#include "tilegate/cost/detail/crs_code.hpp"
 #include "tilegate/policy/address.hpp"
 
 namespace tilegate::policy_file {
 namespace {
 
 using RestrictionKind = Restriction::Kind;
+using detail::is_one_of;
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::find(words.begin(), words.end(), word) != words.end();
-}
-
-bool means_yes(std::string_view word) { return is_among(word, {"true", "yes", "y", "on", "1"}); }
-bool means_no(std::string_view word) { return is_among(word, {"false", "no", "n", "off", "0"}); }
+bool means_yes(std::string_view word) { return is_one_of(word, {"true", "yes", "y", "on", "1"}); }
+bool means_no(std::string_view word) { return is_one_of(word, {"false", "no", "n", "off", "0"}); }
 bool means_nothing(std::string_view word) {
-  return is_among(word, {"never", "none", "null", "unlimited", "forever", "-1"});
+  return is_one_of(word, {"never", "none", "null", "unlimited", "forever", "-1"});
 }
 bool means_everything(std::string_view word) {
-  return is_among(word, {"*", "any", "all", "0.0.0.0/0", "::/0"});
+  return is_one_of(word, {"*", "any", "all", "0.0.0.0/0", "::/0"});
 }
 
 /// One single value, with the topics of all the keys that lead to it.
@@ -140,9 +137,9 @@ std::optional<Restriction> first_restriction(Topics topics, const TreeNode& key,
 /// Zato's own keys that only sound like restrictions: they are about its caches, alerts, messages
 /// and tokens.
 bool is_harmless_zato_key(const TreeNode& entry, std::string_view key) {
-  return is_among(key, {"alerts", "cache_expiry", "claims", "extra_fields", "reject_expiry_limit",
-                        "reject_empty_nonce_creat", "reject_stale_tokens", "response_cache",
-                        "deprecation_sunset", "should_delete"}) ||
+  return is_one_of(key, {"alerts", "cache_expiry", "claims", "extra_fields", "reject_expiry_limit",
+                         "reject_empty_nonce_creat", "reject_stale_tokens", "response_cache",
+                         "deprecation_sunset", "should_delete"}) ||
          (key == "ttl" && entry.text_under("type") == "jwt");
 }
 
