@@ -14,23 +14,25 @@ struct Operation {
   std::string_view name;
   OgcService service;
   RequestKind kind;
+  /// Null if its kind says all, and for GetMap, whose reader also takes a posted style.
+  MapRequest (*read)(Source&) = nullptr;
 };
 
 constexpr std::array<Operation, 36> kOperations = {{
     {"GetMap", OgcService::wms, RequestKind::map},
     {"map", OgcService::wms, RequestKind::map},
-    {"GetFeatureInfo", OgcService::wms, RequestKind::feature_info},
-    {"feature_info", OgcService::wms, RequestKind::feature_info},
-    {"GetTile", OgcService::wmts, RequestKind::tile},
-    {"GetFeature", OgcService::wfs, RequestKind::features},
-    {"GetFeatureWithLock", OgcService::wfs, RequestKind::features},
-    {"GetPropertyValue", OgcService::wfs, RequestKind::features},
-    {"GetCoverage", OgcService::wcs, RequestKind::coverage},
-    {"GetPrint", OgcService::wms, RequestKind::map},
-    {"reflect", OgcService::wms, RequestKind::map},
-    {"kml", OgcService::wms, RequestKind::map},
-    {"kml_reflect", OgcService::wms, RequestKind::map},
-    {"animate", OgcService::wms, RequestKind::map},
+    {"GetFeatureInfo", OgcService::wms, RequestKind::feature_info, read_get_feature_info},
+    {"feature_info", OgcService::wms, RequestKind::feature_info, read_get_feature_info},
+    {"GetTile", OgcService::wmts, RequestKind::tile, read_get_tile},
+    {"GetFeature", OgcService::wfs, RequestKind::features, read_get_feature},
+    {"GetFeatureWithLock", OgcService::wfs, RequestKind::features, read_get_feature},
+    {"GetPropertyValue", OgcService::wfs, RequestKind::features, read_get_feature},
+    {"GetCoverage", OgcService::wcs, RequestKind::coverage, read_get_coverage},
+    {"GetPrint", OgcService::wms, RequestKind::map, read_get_print},
+    {"reflect", OgcService::wms, RequestKind::map, read_reflected_map},
+    {"kml", OgcService::wms, RequestKind::map, read_reflected_map},
+    {"kml_reflect", OgcService::wms, RequestKind::map, read_reflected_map},
+    {"animate", OgcService::wms, RequestKind::map, read_reflected_map},
     {"GetCapabilities", OgcService::unknown, RequestKind::metadata},
     {"capabilities", OgcService::wms, RequestKind::metadata},
     {"DescribeLayer", OgcService::wms, RequestKind::metadata},
@@ -42,8 +44,8 @@ constexpr std::array<Operation, 36> kOperations = {{
     {"ListStoredQueries", OgcService::wfs, RequestKind::metadata},
     {"DescribeStoredQueries", OgcService::wfs, RequestKind::metadata},
     {"DescribeCoverage", OgcService::wcs, RequestKind::metadata},
-    {"GetLegendGraphic", OgcService::wms, RequestKind::other},
-    {"GetLegendGraphics", OgcService::wms, RequestKind::other},
+    {"GetLegendGraphic", OgcService::wms, RequestKind::other, read_get_legend_graphic},
+    {"GetLegendGraphics", OgcService::wms, RequestKind::other, read_get_legend_graphic},
     {"GetStyles", OgcService::wms, RequestKind::other},
     {"PutStyles", OgcService::wms, RequestKind::write},
     {"Transaction", OgcService::wfs, RequestKind::write},
@@ -97,22 +99,9 @@ void note_service_in_xml(Source& source, XmlNode root) {
 MapRequest read_operation(Source& source, std::string_view name, XmlNode posted_style = {}) {
   const Operation* operation = find_operation(name);
   if (operation == nullptr) return unknown_operation();
-  if (starts_with_ignoring_case(name, "GetLegendGraphic")) return read_get_legend_graphic(source);
-  switch (operation->kind) {
-    case RequestKind::map:
-      if (is_named(name, {"GetMap", "map"})) return read_get_map(source, posted_style);
-      return is_named(name, {"GetPrint"}) ? read_get_print(source) : read_reflected_map(source);
-    case RequestKind::feature_info:
-      return read_get_feature_info(source);
-    case RequestKind::tile:
-      return read_get_tile(source);
-    case RequestKind::features:
-      return read_get_feature(source);
-    case RequestKind::coverage:
-      return read_get_coverage(source);
-    default:
-      return operation->kind;
-  }
+  if (operation->read != nullptr) return operation->read(source);
+  if (operation->kind == RequestKind::map) return read_get_map(source, posted_style);
+  return operation->kind;
 }
 
 MapRequest read_xml_operation(Source& source, XmlNode root) {
