@@ -51,12 +51,12 @@ class Parameters {
   /// The value of a parameter that decides the price, in any letter case; none if it is absent.
   /// A broken value, or duplicates that differ, refuse the reading and give none.
   [[gnu::always_inline]] std::optional<std::string_view> value(std::string_view name) const {
-    return value_of(agreed(name, false));
+    return agreed(name, false);
   }
 
   /// The same for a value whose own letter case does not matter, such as `REQUEST`'s.
   [[gnu::always_inline]] std::optional<std::string_view> keyword(std::string_view name) const {
-    return value_of(agreed(name, true));
+    return agreed(name, true);
   }
 
   /// A run that holds every parameter of this name, and perhaps others.
@@ -82,14 +82,12 @@ class Parameters {
     return (letter(name.front()) * 5 + letter(name.back()) * 11 + name.size() * 3) % kHashes;
   }
 
-  static std::optional<std::string_view> value_of(const Parameter* parameter) {
-    return parameter != nullptr ? std::optional(parameter->value) : std::nullopt;
-  }
-
-  /// The first of this name; null if there is none, or if it has refused the reading.
-  [[gnu::always_inline]] const Parameter* agreed(std::string_view name, bool ignore_case) const {
+  /// The value of the first of this name; none if there is none, or if it has refused the reading.
+  [[gnu::always_inline]] std::optional<std::string_view> agreed(std::string_view name,
+                                                                bool ignore_case) const {
     const absl::Span<const Parameter> run = candidates(name);
-    return run.empty() ? nullptr : agreed_among(run, name, ignore_case);
+    const Parameter* const first = run.empty() ? nullptr : agreed_among(run, name, ignore_case);
+    return first != nullptr ? std::optional(first->value) : std::nullopt;
   }
 
   void append(std::string_view name, std::string_view value, bool broken);

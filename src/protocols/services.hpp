@@ -3,10 +3,8 @@
 // The operations of the OGC web services that have a formula, each from its parameters. An XML
 // request is first turned into those, but for a WFS query, which says more than they can.
 
-#include <cstddef>
 #include <optional>
 #include <string_view>
-#include <vector>
 
 #include "protocols/source.hpp"
 #include "protocols/xml.hpp"
@@ -42,14 +40,5 @@ Parameters as_parameters(Source& source, XmlNode root);
 
 /// None if MapServer's CGI interface would draw and query nothing.
 std::optional<MapRequest> read_mapserver_mode(Source& source);
-
-/// A layer of an SLD document, which is drawn once for each of its styles.
-struct StyledLayer {
-  std::string_view name;  ///< Points into the document.
-  std::size_t styles;     ///< At least 1.
-};
-
-/// Returns none, and refuses the reading, if they have more than `kMaxLayers` styles in all.
-std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents);
 
 }  // namespace tilegate::protocols

@@ -97,6 +97,31 @@ void add_buffer(Source& source, MapRequest& request) {
   request.height += 2 * buffer;
 }
 
+/// A layer of an SLD document, which is drawn once for each of its styles.
+struct StyledLayer {
+  std::string_view name;  ///< Points into the document.
+  std::size_t styles;     ///< At least 1.
+};
+
+/// Returns none, and refuses the reading, if they have more than `kMaxLayers` styles in all.
+std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents) {
+  std::vector<StyledLayer> layers;
+  std::size_t total = 0;
+  for (const XmlNode sld : documents) {
+    for (const XmlNode layer : child_elements(sld)) {
+      if (!is_named(local_name(layer), {"NamedLayer", "UserLayer"})) continue;
+      const std::size_t styles = elements_at(source, layer, "UserStyle").size() +
+                                 elements_at(source, layer, "NamedStyle").size();
+      layers.push_back({text_at(source, layer, "Name"), std::max<std::size_t>(styles, 1)});
+      total += layers.back().styles;
+      if (total <= kMaxLayers) continue;
+      source.refuse("SLD_BODY", fmt::format("names more than {} layers", kMaxLayers));
+      return {};
+    }
+  }
+  return layers;
+}
+
 /// A style may draw layers that `LAYERS` does not name, or one of them many times.
 void add_styled_layers(Source& source, XmlNode posted_style, MapRequest& request) {
   if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
@@ -130,24 +155,6 @@ Tile read_wmts_tile(Source& source) {
 }
 
 }  // namespace
-
-std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documents) {
-  std::vector<StyledLayer> layers;
-  std::size_t total = 0;
-  for (const XmlNode sld : documents) {
-    for (const XmlNode layer : child_elements(sld)) {
-      if (!is_named(local_name(layer), {"NamedLayer", "UserLayer"})) continue;
-      const std::size_t styles = elements_at(source, layer, "UserStyle").size() +
-                                 elements_at(source, layer, "NamedStyle").size();
-      layers.push_back({text_at(source, layer, "Name"), std::max<std::size_t>(styles, 1)});
-      total += layers.back().styles;
-      if (total <= kMaxLayers) continue;
-      source.refuse("SLD_BODY", fmt::format("names more than {} layers", kMaxLayers));
-      return {};
-    }
-  }
-  return layers;
-}
 
 void add_xml_map_layers(Source& source, XmlNode root, MapRequest& request) {
   for (const auto& [list, styles] :
