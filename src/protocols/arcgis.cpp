@@ -190,14 +190,10 @@ MapRequest read_export_tiles(Source& source) {
   const std::bitset<kMaxZoom + 1> levels = exported_levels(source);
   std::vector<MapRequest> tiles;
   for (int z = 0; z <= kMaxZoom; ++z) {
-    if (!levels[detail::zoom_index(z)]) continue;
-    MapRequest& level = tiles.emplace_back(Tile{z, kUnknownColumn});
-    if (!place_on_grid(level.tile, "", source.surroundings())) {
-      tiles.pop_back();
-      continue;
-    }
-    const double resolution =
-        level.tile.resolution > 0 ? level.tile.resolution : web_mercator_resolution(z);
+    Tile tile{z, kUnknownColumn};
+    if (!levels[detail::zoom_index(z)] || !place_on_grid(tile, "", source.surroundings())) continue;
+    MapRequest& level = tiles.emplace_back(tile);
+    const double resolution = tile.resolution > 0 ? tile.resolution : web_mercator_resolution(z);
     const auto across = [resolution](double metres) {
       const double on_earth = std::min(metres, 360 * detail::kMetresPerDegree);
       return static_cast<double>(

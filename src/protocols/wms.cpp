@@ -23,21 +23,16 @@ void prefer_square_pixels(std::vector<Footprint>& footprints, const MapRequest& 
                          (ground.height / static_cast<double>(request.height));
     return std::abs(ratio - 1) < 0.02;
   };
-  for (const bool in_degrees : {false, true}) {
-    const auto is_of_unit = [in_degrees](const Footprint& ground) {
-      return ground.bounds.has_value() == in_degrees;
-    };
-    if (std::none_of(footprints.begin(), footprints.end(), [&](const Footprint& ground) {
-          return is_of_unit(ground) && is_square(ground);
-        })) {
-      continue;
-    }
-    footprints.erase(std::remove_if(footprints.begin(), footprints.end(),
-                                    [&](const Footprint& ground) {
-                                      return is_of_unit(ground) && !is_square(ground);
-                                    }),
-                     footprints.end());
+  bool has_square_in_degrees = false;
+  bool has_square_in_metres = false;
+  for (const Footprint& ground : footprints) {
+    if (is_square(ground)) (ground.bounds ? has_square_in_degrees : has_square_in_metres) = true;
   }
+  const auto is_ruled_out = [&](const Footprint& ground) {
+    return (ground.bounds ? has_square_in_degrees : has_square_in_metres) && !is_square(ground);
+  };
+  footprints.erase(std::remove_if(footprints.begin(), footprints.end(), is_ruled_out),
+                   footprints.end());
 }
 
 Region place_view(Source& source, const Box& box, std::string_view crs, AxisOrder order,
