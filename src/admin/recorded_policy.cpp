@@ -72,7 +72,8 @@ std::shared_ptr<const Policy> load_recorded_policy(const std::filesystem::path& 
     }
   };
   std::shared_ptr<const Policy> loaded = required(parse_policy(text, options));
-  if (loaded->version() != version) {
+  if (loaded->version() != version &&
+      detail::version_of(loaded->compiled(), /*as_first_release=*/true) != version) {
     throw Error(
         fmt::format("{} has been altered: it is version {}", options.text_name, loaded->version()));
   }

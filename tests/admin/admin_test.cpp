@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <fstream>
 #include <memory>
 #include <string>
@@ -11,6 +12,7 @@
 #include "admin/adjust.hpp"
 #include "admin/doctor.hpp"
 #include "admin/error.hpp"
+#include "admin/recorded_policy.hpp"
 #include "admin/refusal_summary.hpp"
 #include "admin/replay.hpp"
 #include "admin/usage.hpp"
@@ -151,6 +153,19 @@ TEST_F(AdminTest, ARecordWithANegativeCountIsUnreadable) {
   const RefusalDay day = required(summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)}));
   EXPECT_EQ(day.count, 1U);
   EXPECT_EQ(day.unreadable_lines, 1U);
+}
+
+TEST_F(AdminTest, LoadsAPolicyWithKindOtherByTheVersionOfTheFirstRelease) {
+  const std::string version = "20aeb3424f0f5748";
+  const auto load_with = [&](const std::string& kind) {
+    std::filesystem::create_directories(audit + "/policies");
+    std::ofstream(audit + "/policies/" + version + ".json")
+        << R"({"channel_rest": [{"name": "c", "url_path": "/{z}/{x}/{y}", "kind": ")" << kind
+        << R"("}]})";
+    return catch_errors([&] { return load_recorded_policy(audit, version); });
+  };
+  EXPECT_NE(required(load_with("other"))->version(), version);
+  EXPECT_THAT(std::string(load_with("write").status().message()), HasSubstr("has been altered"));
 }
 
 TEST_F(AdminTest, DoctorReportsFailuresAsFindings) {

@@ -184,6 +184,7 @@ TEST(PolicyVersion, FollowsEverySetting) {
            "channel_rest: [{name: c, url_path: /, host: h}]",
            "channel_rest: [{name: c, url_path: /, methods: get}]",
            "channel_rest: [{name: c, url_path: /, kind: write}]",
+           "channel_rest: [{name: c, url_path: /, kind: other}]",
            "channel_rest: [{name: c, url_path: /, protocol: OWS}]",
            "channel_rest: [{name: c, url_path: /, quota_tier: Größe}]",
        }) {

@@ -178,8 +178,9 @@ inline void describe_waiting(Digest& digest, const CompiledPolicy& policy) {
   describe(digest, policy.anonymous_queueing);
 }
 
-/// 16 hexadecimal digits.
-inline std::string version_of(const CompiledPolicy& policy) {
+/// 16 hexadecimal digits. Release 0.1.0 did not tell `kind: other` from no `kind`, and its audit
+/// trails name policies by that version.
+inline std::string version_of(const CompiledPolicy& policy, bool as_first_release = false) {
   const PolicyDefinition& definition = policy.definition;
   Digest digest;
   digest.add(definition.timezone.value, policy.unmatched.disallowed, definition.identity.header,
@@ -205,6 +206,10 @@ inline std::string version_of(const CompiledPolicy& policy) {
   for (const std::string& name : definition.identity.more_headers) digest.add("header", name);
   for (const std::string& name : definition.identity.more_parameters) digest.add("parameter", name);
   for (const std::string_view segment : policy.key_prefix) digest.add("prefix", segment);
+  for (const ResolvedChannel& channel : policy.channels) {
+    if (as_first_release || channel.definition->kind != RequestKind::other) continue;
+    digest.add("other", channel.definition->name);
+  }
   describe(digest, policy.per_network);
   describe(digest, policy.together);
   if (policy.has_waits) describe_waiting(digest, policy);
