@@ -34,7 +34,7 @@ int run(int argc, char** argv) {
   return tilegate::host::parse_and_serve(app, argc, argv, [&] {
     settings.timeout = std::chrono::seconds(timeout);
     const auto map = dataset.empty() ? open_world_atlas(sample_atlas()) : open_map(dataset);
-    return map.ok() ? run_server(settings, **map) : map.status();
+    return run_server(settings, *map);
   });
 }
 

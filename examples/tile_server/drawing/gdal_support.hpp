@@ -1,22 +1,29 @@
 #pragma once
 
-#include <absl/status/status.h>
 #include <gdal_priv.h>
 #include <ogr_spatialref.h>
 
 #include <memory>
+#include <stdexcept>
 #include <string>
 
 namespace tile_server {
 
 /// This thread's last GDAL error.
-inline absl::Status gdal_failure(const std::string& doing) {
-  return absl::InternalError("cannot " + doing + ": " + CPLGetLastErrorMsg());
+inline std::runtime_error gdal_failure(const std::string& doing) {
+  return std::runtime_error("cannot " + doing + ": " + CPLGetLastErrorMsg());
 }
 
 /// Frees a string that GDAL has allocated.
 inline std::string take_text(char* text) {
   return std::unique_ptr<char, decltype(&VSIFree)>(text, VSIFree).get();
+}
+
+/// `kinds` has `GDAL_OF_RASTER`, `GDAL_OF_VECTOR` or both.
+inline GDALDatasetUniquePtr open_dataset(const std::string& name, unsigned kinds) {
+  GDALDatasetUniquePtr dataset(GDALDataset::Open(name.c_str(), kinds | GDAL_OF_VERBOSE_ERROR));
+  if (!dataset) throw gdal_failure("open the dataset");
+  return dataset;
 }
 
 /// Null on failure.

@@ -20,7 +20,7 @@ void Image::lay_on(Colour paper) {
   }
 }
 
-absl::StatusOr<std::string> Image::encode(Format format) {
+std::string Image::encode(Format format) {
   const bool png = format == Format::png;
   const int bands = png ? 4 : 3;
   constexpr GSpacing kPixelSize = sizeof(Colour);
@@ -28,7 +28,7 @@ absl::StatusOr<std::string> Image::encode(Format format) {
   if (!source ||
       source->RasterIO(GF_Write, 0, 0, width_, height_, pixels_.data(), width_, height_, GDT_Byte,
                        bands, nullptr, kPixelSize, kPixelSize * width_, 1, nullptr) != CE_None) {
-    return gdal_failure("copy the image");
+    throw gdal_failure("copy the image");
   }
 
   const std::string name = fmt::format("/vsimem/image-{}", fmt::ptr(this));
@@ -43,7 +43,7 @@ absl::StatusOr<std::string> Image::encode(Format format) {
   vsi_l_offset size = 0;
   const std::unique_ptr<GByte, decltype(&VSIFree)> bytes(
       VSIGetMemFileBuffer(name.c_str(), &size, /*bUnlinkAndSeize=*/TRUE), VSIFree);
-  if (!written) return gdal_failure("encode the image");
+  if (!written) throw gdal_failure("encode the image");
   return std::string(reinterpret_cast<const char*>(bytes.get()), size);
 }
 

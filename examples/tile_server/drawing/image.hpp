@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -37,8 +35,8 @@ class Image {
   /// Makes the image opaque, as if it lay on paper of this colour.
   void lay_on(Colour paper);
 
-  /// The bytes of a file.
-  absl::StatusOr<std::string> encode(Format format);
+  /// The bytes of a file. Throws `std::runtime_error` if GDAL fails.
+  std::string encode(Format format);
 
  private:
   int width_;

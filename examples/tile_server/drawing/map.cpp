@@ -10,14 +10,11 @@
 namespace tile_server {
 namespace {
 
-absl::StatusOr<GDALDatasetUniquePtr> open_dataset(const std::string& name) {
+GDALDatasetUniquePtr start_gdal_and_open(const std::string& name) {
   GDALAllRegister();
-  // Failures reach the caller as statuses.
+  // Failures reach the caller as exceptions.
   CPLSetErrorHandler(CPLQuietErrorHandler);
-  GDALDatasetUniquePtr dataset(
-      GDALDataset::Open(name.c_str(), GDAL_OF_RASTER | GDAL_OF_VECTOR | GDAL_OF_VERBOSE_ERROR));
-  if (!dataset) return gdal_failure("open the dataset");
-  return dataset;
+  return open_dataset(name, GDAL_OF_RASTER | GDAL_OF_VECTOR);
 }
 
 Shapes sea_with_graticule() {
@@ -38,33 +35,26 @@ Shapes sea_with_graticule() {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Map>> open_map(const std::string& dataset) {
-  const auto opened = open_dataset(dataset);
-  if (!opened.ok()) return opened.status();
-  GDALDataset& data = **opened;
-  if (data.GetRasterCount() > 0) return open_raster_map(dataset);
-  if (const char* part = data.GetMetadataItem("SUBDATASET_1_NAME", "SUBDATASETS")) {
-    return absl::InvalidArgumentError(
+std::unique_ptr<Map> open_map(const std::string& dataset) {
+  const GDALDatasetUniquePtr data = start_gdal_and_open(dataset);
+  if (data->GetRasterCount() > 0) return open_raster_map(dataset);
+  if (const char* part = data->GetMetadataItem("SUBDATASET_1_NAME", "SUBDATASETS")) {
+    throw std::runtime_error(
         std::string("the dataset holds several rasters; name one that gdalinfo lists, such as ") +
         part);
   }
 
   Shapes shapes;
-  for (OGRLayer* layer : data.GetLayers()) {
-    absl::Status read = read_shapes(*layer, Edges::straight, shapes);
-    if (!read.ok()) return read;
-  }
-  if (shapes.empty()) return absl::InvalidArgumentError("the dataset holds nothing to draw");
+  for (OGRLayer* layer : data->GetLayers()) read_shapes(*layer, Edges::straight, shapes);
+  if (shapes.empty()) throw std::runtime_error("the dataset holds nothing to draw");
   return make_vector_map(std::move(shapes));
 }
 
-absl::StatusOr<std::unique_ptr<Map>> open_world_atlas(std::string_view topojson) {
+std::unique_ptr<Map> open_world_atlas(std::string_view topojson) {
   // The driver takes a document in place of a file's name.
-  const auto atlas = open_dataset(std::string(topojson));
-  if (!atlas.ok()) return atlas.status();
+  const GDALDatasetUniquePtr atlas = start_gdal_and_open(std::string(topojson));
   Shapes shapes = sea_with_graticule();
-  absl::Status read = read_shapes(*(*atlas)->GetLayerByName("countries"), Edges::shortest, shapes);
-  if (!read.ok()) return read;
+  read_shapes(*atlas->GetLayerByName("countries"), Edges::shortest, shapes);
   return make_vector_map(std::move(shapes));
 }
 

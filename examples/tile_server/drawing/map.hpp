@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/status/statusor.h>
+// Opening and drawing a map throw `std::runtime_error` if they fail.
 
 #include <memory>
 #include <string>
@@ -20,13 +20,13 @@ class Map {
   virtual Box extent() const = 0;
 
   /// Transparent where there is no data. May block on the disk.
-  virtual absl::StatusOr<Image> draw(const View& view) const = 0;
+  virtual Image draw(const View& view) const = 0;
 };
 
 /// Any raster or vector dataset that GDAL reads and can place on the Earth.
-absl::StatusOr<std::unique_ptr<Map>> open_map(const std::string& dataset);
+std::unique_ptr<Map> open_map(const std::string& dataset);
 
 /// The countries of a world-atlas file, on a sea.
-absl::StatusOr<std::unique_ptr<Map>> open_world_atlas(std::string_view topojson);
+std::unique_ptr<Map> open_world_atlas(std::string_view topojson);
 
 }  // namespace tile_server

@@ -80,11 +80,10 @@ Colouring choose_colouring(GDALDataset& dataset) {
   return colouring;
 }
 
-absl::StatusOr<Box> find_extent(GDALDataset& dataset) {
+Box find_extent(GDALDataset& dataset) {
   if (dataset.GetSpatialRef() == nullptr && dataset.GetGCPSpatialRef() == nullptr &&
       dataset.GetMetadata("RPC") == nullptr && dataset.GetMetadata("GEOLOCATION") == nullptr) {
-    return absl::InvalidArgumentError(
-        "the raster has no CRS; give it one with gdal_translate -a_srs");
+    throw std::runtime_error("the raster has no CRS; give it one with gdal_translate -a_srs");
   }
   CPLStringList options;
   options.AddString("DST_SRS=EPSG:4326");
@@ -98,7 +97,7 @@ absl::StatusOr<Box> find_extent(GDALDataset& dataset) {
   if (!to_degrees ||
       GDALSuggestedWarpOutput2(&dataset, GDALGenImgProjTransform, to_degrees.get(), grid.data(),
                                &width, &height, corners.data(), 0) != CE_None) {
-    return gdal_failure("place the raster");
+    throw gdal_failure("place the raster");
   }
   return Box{corners[0], corners[1], corners[2], corners[3]};
 }
@@ -121,7 +120,7 @@ class RasterMap final : public Map {
 
   Box extent() const override { return extent_; }
 
-  absl::StatusOr<Image> draw(const View& view) const override {
+  Image draw(const View& view) const override {
     // Only the pixels near the data are warped: a local projection means nothing far from home.
     const Point top_left = view.to_pixel({reach_.min_x, reach_.max_y});
     const Point bottom_right = view.to_pixel({reach_.max_x, reach_.min_y});
@@ -135,15 +134,14 @@ class RasterMap final : public Map {
     Image image(view.width, view.height);
     if (width <= 0 || height <= 0) return image;
 
-    const auto warped = warp(view, left, top, width, height);
-    if (!warped.ok()) return warped.status();
-    const int bands = (*warped)->GetRasterCount();
+    const GDALDatasetUniquePtr warped = warp(view, left, top, width, height);
+    const int bands = warped->GetRasterCount();
     std::vector<float> values(static_cast<std::size_t>(width) * static_cast<std::size_t>(bands));
     constexpr GSpacing kValueSize = sizeof(float);
     for (int y = 0; y < height; ++y) {
-      if ((*warped)->RasterIO(GF_Read, 0, y, width, 1, values.data(), width, 1, GDT_Float32, bands,
-                              nullptr, kValueSize * bands, 0, kValueSize, nullptr) != CE_None) {
-        return gdal_failure("read the warped raster");
+      if (warped->RasterIO(GF_Read, 0, y, width, 1, values.data(), width, 1, GDT_Float32, bands,
+                           nullptr, kValueSize * bands, 0, kValueSize, nullptr) != CE_None) {
+        throw gdal_failure("read the warped raster");
       }
       Colour* row = image.row(top + y) + left;
       const float* pixel = values.data();
@@ -154,12 +152,11 @@ class RasterMap final : public Map {
 
  private:
   /// A window of the view, with an alpha band last.
-  absl::StatusOr<GDALDatasetUniquePtr> warp(const View& view, int left, int top, int width,
-                                            int height) const {
+  GDALDatasetUniquePtr warp(const View& view, int left, int top, int width, int height) const {
     const int bands = static_cast<int>(colouring_.bands.size()) + 1;
     GDALDatasetUniquePtr window =
         create_in_memory(width, height, bands, colouring_.bytes ? GDT_Byte : GDT_Float32);
-    if (!window) return gdal_failure("make room for the raster");
+    if (!window) throw gdal_failure("make room for the raster");
     const double east = view.box.width() / view.width;
     const double south = -view.box.height() / view.height;
     std::array<double, 6> grid = {view.box.min_x + left * east, east, 0,
@@ -169,30 +166,28 @@ class RasterMap final : public Map {
     window->SetSpatialRef(&crs);
     window->GetRasterBand(bands)->SetColorInterpretation(GCI_AlphaBand);
 
-    absl::StatusOr<Reader> reader = borrow_reader();
-    if (!reader.ok()) return reader.status();
+    Reader reader = borrow_reader();
     CPLStringList arguments;
     arguments.AddString("-r").AddString(colouring_.table.empty() ? "bilinear" : "near");
     const std::unique_ptr<GDALWarpAppOptions, decltype(&GDALWarpAppOptionsFree)> options(
         GDALWarpAppOptionsNew(arguments.List(), nullptr), GDALWarpAppOptionsFree);
-    GDALDatasetH source = reader->bands.get();
+    GDALDatasetH source = reader.bands.get();
     if (GDALWarp(nullptr, window.get(), 1, &source, options.get(), nullptr) == nullptr) {
-      return gdal_failure("warp the raster");
+      throw gdal_failure("warp the raster");
     }
     const tilegate::detail::MutexLock lock(mutex_);
-    idle_readers_.push_back(*std::move(reader));
+    idle_readers_.push_back(std::move(reader));
     return window;
   }
 
-  absl::StatusOr<Reader> borrow_reader() const {
+  Reader borrow_reader() const {
     Reader reader;
     if (const tilegate::detail::MutexLock lock(mutex_); !idle_readers_.empty()) {
       reader = std::move(idle_readers_.back());
       idle_readers_.pop_back();
       return reader;
     }
-    reader.whole.reset(GDALDataset::Open(name_.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR));
-    if (!reader.whole) return gdal_failure("open the dataset");
+    reader.whole = open_dataset(name_, GDAL_OF_RASTER);
     CPLStringList arguments;
     arguments.AddString("-of").AddString("VRT");
     std::vector<int> wanted = colouring_.bands;
@@ -202,7 +197,7 @@ class RasterMap final : public Map {
         GDALTranslateOptionsNew(arguments.List(), nullptr), GDALTranslateOptionsFree);
     reader.bands.reset(
         GDALDataset::FromHandle(GDALTranslate("", reader.whole.get(), options.get(), nullptr)));
-    if (!reader.bands) return gdal_failure("select the raster's bands");
+    if (!reader.bands) throw gdal_failure("select the raster's bands");
     return reader;
   }
 
@@ -216,14 +211,10 @@ class RasterMap final : public Map {
 
 }  // namespace
 
-absl::StatusOr<std::unique_ptr<Map>> open_raster_map(const std::string& dataset) {
-  const GDALDatasetUniquePtr raster(
-      GDALDataset::Open(dataset.c_str(), GDAL_OF_RASTER | GDAL_OF_VERBOSE_ERROR));
-  if (!raster) return gdal_failure("open the dataset");
-  const absl::StatusOr<Box> extent = find_extent(*raster);
-  if (!extent.ok()) return extent.status();
-  return std::unique_ptr<Map>(
-      std::make_unique<RasterMap>(dataset, choose_colouring(*raster), *extent));
+std::unique_ptr<Map> open_raster_map(const std::string& dataset) {
+  const GDALDatasetUniquePtr raster = open_dataset(dataset, GDAL_OF_RASTER);
+  const Box extent = find_extent(*raster);
+  return std::make_unique<RasterMap>(dataset, choose_colouring(*raster), extent);
 }
 
 }  // namespace tile_server

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <memory>
 #include <string>
 
@@ -11,6 +9,6 @@ namespace tile_server {
 
 /// Shows a colour table, red, green and blue bands, or else the first band as grey. Values that are
 /// not bytes are stretched over their range.
-absl::StatusOr<std::unique_ptr<Map>> open_raster_map(const std::string& dataset);
+std::unique_ptr<Map> open_raster_map(const std::string& dataset);
 
 }  // namespace tile_server

@@ -61,13 +61,13 @@ bool could_be_degrees(const OGRGeometry& geometry) {
 
 }  // namespace
 
-absl::Status read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes) {
+void read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes) {
   const OGRSpatialReference wgs84 = epsg(4326);
   const OGRSpatialReference* crs = layer.GetSpatialRef();
   if (crs == nullptr || crs->IsLocal()) crs = &wgs84;
   const std::unique_ptr<OGRCoordinateTransformation> to_degrees(
       OGRCreateCoordinateTransformation(crs, &wgs84));
-  if (!to_degrees) return gdal_failure(fmt::format("place the layer \"{}\"", layer.GetName()));
+  if (!to_degrees) throw gdal_failure(fmt::format("place the layer \"{}\"", layer.GetName()));
   // Short edges keep their course in another projection, and show where they cross the
   // antimeridian.
   const double longest_edge = crs->IsGeographic() ? 0.5 : 50'000 / crs->GetLinearUnits();
@@ -78,7 +78,7 @@ absl::Status read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes) {
     const OGRGeometry* original = feature->GetGeometryRef();
     if (original == nullptr) continue;
     if (crs->IsGeographic() && !could_be_degrees(*original)) {
-      return absl::InvalidArgumentError(fmt::format(
+      throw std::runtime_error(fmt::format(
           "the layer \"{}\" is not in degrees and names no projection; give it its CRS with "
           "ogr2ogr -a_srs",
           layer.GetName()));
@@ -87,7 +87,7 @@ absl::Status read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes) {
     geometry->closeRings();
     if (edges == Edges::straight) geometry->segmentize(longest_edge);
     if (geometry->transform(to_degrees.get()) != OGRERR_NONE) {
-      return gdal_failure(
+      throw gdal_failure(
           fmt::format("place feature {} of the layer \"{}\"", feature->GetFID(), layer.GetName()));
     }
     const int tint = static_cast<int>(Ink::land) + count++ % kLandTints;
@@ -96,9 +96,8 @@ absl::Status read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes) {
   }
   // A file that is cut short ends the loop as a whole one does.
   if (CPLGetLastErrorType() == CE_Failure) {
-    return gdal_failure(fmt::format("read the layer \"{}\"", layer.GetName()));
+    throw gdal_failure(fmt::format("read the layer \"{}\"", layer.GetName()));
   }
-  return absl::OkStatus();
 }
 
 }  // namespace tile_server

@@ -2,8 +2,6 @@
 
 // Vector data as plain longitudes and latitudes, which any number of threads may draw.
 
-#include <absl/status/status.h>
-
 #include <cstdint>
 #include <utility>
 #include <vector>
@@ -45,7 +43,8 @@ using Shapes = std::vector<Shape>;
 /// How an edge joins its ends: straight in the layer's CRS, or the short way round the globe.
 enum class Edges { straight, shortest };
 
-/// Appends the layer's features. A layer without a CRS must be in degrees.
-absl::Status read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes);
+/// Appends the layer's features. A layer without a CRS must be in degrees. Throws
+/// `std::runtime_error` if the layer cannot be read or placed.
+void read_shapes(OGRLayer& layer, Edges edges, Shapes& shapes);
 
 }  // namespace tile_server

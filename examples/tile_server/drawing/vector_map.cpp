@@ -106,11 +106,11 @@ class Drawing {
     if (area) areas_.add(std::move(area), shape.ink);
   }
 
-  absl::StatusOr<Image> finish() {
+  Image finish() {
     const GDALDatasetUniquePtr inks = create_in_memory(canvas_.width, canvas_.height, 1, GDT_Byte);
     const int pen = canvas_.scale + 1;
     if (!inks || !areas_.burn(*inks, 1) || !lines_.burn(*inks, pen) || !dots_.burn(*inks, 1)) {
-      return gdal_failure("draw the map");
+      throw gdal_failure("draw the map");
     }
     const int width = canvas_.width / kOversampling;
     Image image(width, canvas_.height / kOversampling);
@@ -119,7 +119,7 @@ class Drawing {
       if (inks->GetRasterBand(1)->RasterIO(GF_Read, 0, y, canvas_.width, kOversampling, rows.data(),
                                            canvas_.width, kOversampling, GDT_Byte, 0, 0,
                                            nullptr) != CE_None) {
-        return gdal_failure("draw the map");
+        throw gdal_failure("draw the map");
       }
       const std::uint8_t* above = rows.data();
       const std::uint8_t* below = above + canvas_.width;
@@ -223,7 +223,7 @@ class VectorMap final : public Map {
 
   Box extent() const override { return extent_; }
 
-  absl::StatusOr<Image> draw(const View& view) const override {
+  Image draw(const View& view) const override {
     Drawing drawing(view);
     for (const Shape& shape : shapes_) drawing.add(shape);
     return drawing.finish();

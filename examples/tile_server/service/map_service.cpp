@@ -43,7 +43,7 @@ bool is_wms(std::string_view path) {
   return (take(path, "/wms") || take(path, "/ows")) && (path.empty() || path.rfind('/') == 0);
 }
 
-absl::StatusOr<Reply> route(const Map& map, std::string_view origin, std::string_view target) {
+Reply route(const Map& map, std::string_view origin, std::string_view target) {
   const std::string_view path = target.substr(0, target.find('?'));
   if (is_wms(path)) {
     return serve_wms(map, fmt::format("{}{}", origin, path),
@@ -55,11 +55,7 @@ absl::StatusOr<Reply> route(const Map& map, std::string_view origin, std::string
                        "Not found. Tiles are at /tiles/{z}/{x}/{y}.png, with z up to 30 and x and "
                        "y below 2^z; the WMS is at /wms.");
   }
-  absl::StatusOr<Image> image = map.draw(*tile);
-  if (!image.ok()) return image.status();
-  absl::StatusOr<std::string> png = image->encode(Format::png);
-  if (!png.ok()) return png.status();
-  return Reply{200, "image/png", *std::move(png)};
+  return {200, "image/png", map.draw(*tile).encode(Format::png)};
 }
 
 }  // namespace
@@ -70,17 +66,13 @@ std::string_view without_unpooled_prefix(std::string_view path) {
 }
 
 Reply serve_map(const Map& map, std::string_view origin, std::string_view target) {
-  std::string cause;
   try {
-    absl::StatusOr<Reply> reply = route(map, origin, target);
-    if (reply.ok()) return *std::move(reply);
-    cause = std::string(reply.status().message());
+    return route(map, origin, target);
   } catch (const std::exception& error) {
-    cause = error.what();
+    // The cause may name files, so it is for the operator alone.
+    fmt::print(stderr, "{}\n", error.what());
+    return Reply::text(500, "The map could not be drawn.");
   }
-  // The cause may name files, so it is for the operator alone.
-  fmt::print(stderr, "{}\n", cause);
-  return Reply::text(500, "The map could not be drawn.");
 }
 
 }  // namespace tile_server

@@ -161,7 +161,7 @@ std::optional<Complaint> read_get_map(const WmsQuery& query, GetMap& request) {
 
 }  // namespace
 
-absl::StatusOr<Reply> serve_wms(const Map& map, std::string_view url, std::string_view query) {
+Reply serve_wms(const Map& map, std::string_view url, std::string_view query) {
   const WmsQuery asked(query);
   if (!has_sound_escapes(query)) {
     return wms_exception(asked.version(), "", "Each % must begin an escape, and none may be %00.");
@@ -184,12 +184,10 @@ absl::StatusOr<Reply> serve_wms(const Map& map, std::string_view url, std::strin
   if (const auto complaint = read_get_map(asked, request)) {
     return wms_exception(asked.version(), complaint->code, complaint->message);
   }
-  absl::StatusOr<Image> image = map.draw(request.view);
-  if (!image.ok()) return image.status();
-  if (request.paper) image->lay_on(*request.paper);
-  absl::StatusOr<std::string> file = image->encode(request.format);
-  if (!file.ok()) return file.status();
-  return Reply{200, request.format == Format::png ? "image/png" : "image/jpeg", *std::move(file)};
+  Image image = map.draw(request.view);
+  if (request.paper) image.lay_on(*request.paper);
+  return {200, request.format == Format::png ? "image/png" : "image/jpeg",
+          image.encode(request.format)};
 }
 
 }  // namespace tile_server

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <string_view>
 
 #include "drawing/map.hpp"
@@ -10,7 +8,7 @@
 namespace tile_server {
 
 /// GetCapabilities and GetMap of WMS 1.1.1 and 1.3.0. `url` is where the request was sent, less its
-/// `query`. A bad request is answered with an exception report; only drawing can fail.
-absl::StatusOr<Reply> serve_wms(const Map& map, std::string_view url, std::string_view query);
+/// `query`. A bad request is answered with an exception report; only drawing can throw.
+Reply serve_wms(const Map& map, std::string_view url, std::string_view query);
 
 }  // namespace tile_server
