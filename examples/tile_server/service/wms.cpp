@@ -15,6 +15,7 @@
 
 #include "drawing/gdal_support.hpp"
 #include "service/wms_documents.hpp"
+#include "tilegate/detail/percent_decoding.hpp"
 
 namespace tile_server {
 namespace {
@@ -74,14 +75,9 @@ class WmsQuery {
 /// GDAL reads a broken escape as some character and stops at a NUL, so it could find a dearer
 /// request in such a query than the policy priced.
 bool has_sound_escapes(std::string_view query) {
-  for (std::size_t at = query.find('%'); at != query.npos; at = query.find('%', at + 1)) {
-    const std::string_view digits = query.substr(at + 1, 2);
-    if (digits.size() < 2 || digits == "00" ||
-        digits.find_first_not_of("0123456789abcdefABCDEF") != digits.npos) {
-      return false;
-    }
-  }
-  return true;
+  std::string room(query.size(), '\0');
+  return !tilegate::detail::percent_decode(query, tilegate::detail::Plus::space, room.data())
+              .broken;
 }
 
 struct GetMap {
