@@ -35,13 +35,8 @@ double time_a_turn(const Body& body, int threads, const Contest& contest, const 
   return stopwatch.nanoseconds;
 }
 
-double median(std::vector<double> values) {
-  std::sort(values.begin(), values.end());
-  return values[values.size() / 2];
-}
-
 Finding hold(const Contest& contest, const Effort& effort) {
-  Finding finding = {contest.name, contest.goal, contest.target};
+  Finding finding = {contest.goal, contest.target};
   if (!contest.peer) return finding;
   const Body ours = contest.ours();
   const Body peer = contest.peer();
@@ -61,6 +56,11 @@ Finding hold(const Contest& contest, const Effort& effort) {
 }
 
 }  // namespace
+
+double median(std::vector<double> values) {
+  std::sort(values.begin(), values.end());
+  return values[values.size() / 2];
+}
 
 Measurement measurement_of(Contest contest) {
   std::string name = contest.name;

@@ -23,7 +23,6 @@ enum class Goal {
 };
 
 struct Finding {
-  std::string name;
   Goal goal = Goal::at_least;
   std::optional<double> target = {};  ///< None for a figure that is only reported.
   std::optional<double> value = {};   ///< None if the peer is absent.
@@ -55,6 +54,8 @@ struct Measurement {
 using Measurements = std::vector<Measurement>;
 
 Measurement measurement_of(Contest contest);
+
+double median(std::vector<double> values);
 
 void add_deployed_contests(Measurements& all);
 void add_store_contests(Measurements& all);

@@ -6,8 +6,6 @@
 namespace tilegate::bench {
 namespace {
 
-constexpr const char* kMemoryName = "bytes for each of 1M anonymous callers";
-
 /// A site's key, with a browser's headers. Each site has one visitor.
 Contestant filter_on_site_keys(bool restricted, bool with_metrics) {
   return [=] {
@@ -40,8 +38,7 @@ Finding measure_anonymous_memory(const Effort& /*effort*/) {
   const std::int64_t before = test::resident_bytes();
   const Gate gate(policy, std::make_shared<MemoryStore>());
   for (std::uint32_t i = 0; i < kCallers; ++i) gate.admit({{}, Address::v4(i)}, "cadastre", kTile);
-  return {kMemoryName, Goal::at_most, 100,
-          static_cast<double>(test::resident_bytes() - before) / kCallers};
+  return {Goal::at_most, 100, static_cast<double>(test::resident_bytes() - before) / kCallers};
 }
 
 }  // namespace
@@ -57,7 +54,7 @@ void add_gate_contests(Measurements& all) {
   all.push_back(
       measurement_of({"origins and per_visitor / plain key, no metrics", Goal::at_most, 1.6,
                       filter_on_site_keys(true, false), filter_on_site_keys(false, false)}));
-  all.push_back({kMemoryName, measure_anonymous_memory});
+  all.push_back({"bytes for each of 1M anonymous callers", measure_anonymous_memory});
 }
 
 }  // namespace tilegate::bench

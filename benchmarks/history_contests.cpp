@@ -64,7 +64,7 @@ Contestant filter_on_file(bool keeps_history, bool with_metrics = true) {
 
 /// By the whole process's CPU time, which includes the thread that writes. Each turn lasts for
 /// several of its writes.
-Finding measure_history_with_writing(const Effort& effort, const std::string& name) {
+Finding measure_history_with_writing(const Effort& effort) {
   const auto nanoseconds_each = [&](bool keeps_history) {
     const Names names(kConsumers);
     double requests = 0;
@@ -83,11 +83,10 @@ Finding measure_history_with_writing(const Effort& effort, const std::string& na
   };
   std::vector<double> ratios(static_cast<std::size_t>(effort.rounds / 3));
   for (double& ratio : ratios) ratio = nanoseconds_each(true) / nanoseconds_each(false);
-  std::sort(ratios.begin(), ratios.end());
-  return {name, Goal::at_most, std::nullopt, ratios[ratios.size() / 2]};
+  return {Goal::at_most, std::nullopt, median(ratios)};
 }
 
-Finding measure_history_memory(const Effort& effort, const std::string& name) {
+Finding measure_history_memory(const Effort& effort) {
   const FilterOnFile site(true);
   for (std::size_t i = 0; i < kConsumers; ++i) site.admits(name_of(i), "/tiles/roads/14/0/0.png");
   const std::int64_t before = test::resident_bytes();
@@ -97,13 +96,12 @@ Finding measure_history_memory(const Effort& effort, const std::string& name) {
     site.admits(name_of(i % kConsumers), fmt::format("/tiles/{:0100}/14/0/0.png", i));
     if (i % 1000 == 0) most = std::max(most, test::resident_bytes());
   }
-  return {name, Goal::at_most, std::nullopt, static_cast<double>(most - before) / 1e6,
+  return {Goal::at_most, std::nullopt, static_cast<double>(most - before) / 1e6,
           fmt::format("{} names", requests)};
 }
 
 /// Every consumer has a bill, and a row for each of 30 days. With fewer rounds, fewer days.
-Finding measure_history_report(const Effort& effort, const std::string& name,
-                               const std::string& url) {
+Finding measure_history_report(const Effort& effort, const std::string& url) {
   constexpr std::size_t kLayers = 20;  // Of the consumer that is reported.
   const int days = std::min(2 * effort.rounds, 30);
   const auto store = open_store(url).value();
@@ -137,32 +135,28 @@ Finding measure_history_report(const Effort& effort, const std::string& name,
       admin::report_history(*policy, *store, query, clock->now()).value().rows.size();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   if (rows < kLayers * static_cast<std::size_t>(days)) throw std::logic_error("rows are missing");
-  return {name, Goal::at_most, 1, taken.count(), fmt::format("{} rows, {} days", rows, days)};
+  return {Goal::at_most, 1, taken.count(), fmt::format("{} rows, {} days", rows, days)};
 }
 
 }  // namespace
 
 void add_history_contests(Measurements& all) {
-  const auto add = [&](const std::string& name, auto measure) {
-    all.push_back({name, [=](const Effort& effort) { return measure(effort, name); }});
-  };
   all.push_back(measurement_of({"history: filter on a file, on / off", Goal::at_most, 1.1,
                                 filter_on_file(true), filter_on_file(false)}));
   all.push_back(measurement_of({"history: the same, no metrics", Goal::at_most, 1.1,
                                 filter_on_file(true, false), filter_on_file(false, false)}));
-  add("history: with the thread that writes, on / off", measure_history_with_writing);
-  add("history: MB for ever new layer names", measure_history_memory);
-  add("history: seconds to report 1 of 100k, file", [](const Effort& effort,
-                                                       const std::string& name) {
-    const test::TempDir folder;
-    return measure_history_report(effort, name, "file:" + folder.path("counters") + "?history=on");
-  });
+  all.push_back({"history: with the thread that writes, on / off", measure_history_with_writing});
+  all.push_back({"history: MB for ever new layer names", measure_history_memory});
+  all.push_back({"history: seconds to report 1 of 100k, file", [](const Effort& effort) {
+                   const test::TempDir folder;
+                   return measure_history_report(effort,
+                                                 "file:" + folder.path("counters") + "?history=on");
+                 }});
 #ifdef TILEGATE_REDIS_CONTESTS
-  add("history: seconds to report 1 of 100k, Redis",
-      [](const Effort& effort, const std::string& name) {
-        const testing_support::RedisServer server;
-        return measure_history_report(effort, name, server.url() + "&clock=caller&history=on");
-      });
+  all.push_back({"history: seconds to report 1 of 100k, Redis", [](const Effort& effort) {
+                   const testing_support::RedisServer server;
+                   return measure_history_report(effort, server.url() + "&clock=caller&history=on");
+                 }});
 #endif
 }
 

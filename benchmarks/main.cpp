@@ -16,21 +16,21 @@ std::optional<bool> is_met(const Finding& finding) {
                                         : *finding.value <= *finding.target;
 }
 
-void print_json(const Finding& finding) {
+void print_json(const std::string& name, const Finding& finding) {
   const std::optional<bool> met = is_met(finding);
   fmt::print(R"({{"name": "{}", "ratio": {}, "target": {}, "met": {}}})"
              "\n",
-             finding.name, finding.value ? fmt::format("{:.3f}", *finding.value) : "null",
+             name, finding.value ? fmt::format("{:.3f}", *finding.value) : "null",
              finding.target ? fmt::format("{}", *finding.target) : "null",
              met ? fmt::format("{}", *met) : "null");
 }
 
-void print_row(const Finding& finding) {
+void print_row(const std::string& name, const Finding& finding) {
   const std::string target =
       finding.target
           ? fmt::format("{} {}", finding.goal == Goal::at_least ? ">=" : "<=", *finding.target)
           : "";
-  fmt::print("{:<52} {:>7} {:<8} {:<6} {}\n", finding.name,
+  fmt::print("{:<52} {:>7} {:<8} {:<6} {}\n", name,
              finding.value ? fmt::format("{:.2f}", *finding.value) : "absent", target,
              is_met(finding).value_or(true) ? "" : "MISSED", finding.detail);
 }
@@ -69,7 +69,7 @@ int run(const std::vector<std::string_view>& arguments) {
 #endif
   for (const Measurement& measurement : all) {
     if (measurement.name.find(wanted) == std::string::npos) continue;
-    print(measurement.take(effort));
+    print(measurement.name, measurement.take(effort));
     std::fflush(stdout);
   }
   return 0;

@@ -50,7 +50,7 @@ Contestant building(std::size_t consumers) {
   };
 }
 
-Finding measure_memory_growth(const std::string& name) {
+Finding measure_memory_growth(const Effort& /*effort*/) {
   const auto bytes_each = [](std::size_t consumers) {
     malloc_trim(0);  // What an earlier measurement has freed would be used again unseen.
     const std::int64_t before = test::resident_bytes();
@@ -59,7 +59,7 @@ Finding measure_memory_growth(const std::string& name) {
   };
   const double few = bytes_each(100'000);
   const double many = bytes_each(1'000'000);
-  return {name, Goal::at_most, std::nullopt, 10 * many / few,
+  return {Goal::at_most, std::nullopt, 10 * many / few,
           fmt::format("{:.0f} bytes each against {:.0f}", many, few)};
 }
 
@@ -88,8 +88,7 @@ void add_scale_contests(Measurements& all) {
   add("scale: deciding among 100k consumers / 10k", gate_with(100'000), gate_with(10'000));
   add("scale: building 1M consumers / 100k", building(1'000'000), building(100'000));
   add("scale: deciding among 1M consumers / 100k", gate_with(1'000'000), gate_with(100'000));
-  const std::string memory = "scale: memory of 1M consumers / 100k";
-  all.push_back({memory, [memory](const Effort&) { return measure_memory_growth(memory); }});
+  all.push_back({"scale: memory of 1M consumers / 100k", measure_memory_growth});
   add("scale: loading 1000 channels / 100", loading(1, 1000), loading(1, 100));
   add("scale: deciding among 1000 channels / 100", routing_among(1000), routing_among(100));
 }

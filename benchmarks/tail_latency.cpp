@@ -64,7 +64,7 @@ Measurement beside_steady(const std::string& name, const std::function<Tail()>& 
   return {name, [=](const Effort& /*effort*/) -> Finding {
             const Tail steady = tail_of_consumers(*gate_of(tiered_policy(kConsumers)));
             const Tail tail = disturbed();
-            return {name, Goal::at_most, std::nullopt,
+            return {Goal::at_most, std::nullopt,
                     static_cast<double>(tail.p999) / static_cast<double>(steady.p999),
                     fmt::format("{} ns against {}; the slowest {} against {}", tail.p999,
                                 steady.p999, tail.worst, steady.worst)};

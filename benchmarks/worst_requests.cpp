@@ -64,15 +64,14 @@ Finding find_worst(const WorstCase& wanted, const Effort& effort) {
     if (wanted.has_wrong_key) request.headers = wrong_key;
     std::vector<double> rounds(static_cast<std::size_t>(effort.rounds));
     for (double& round : rounds) round = wanted.measure(filter, request);
-    std::sort(rounds.begin(), rounds.end());
-    ranking.emplace_back(rounds[rounds.size() / 2], hostile.name);
+    ranking.emplace_back(median(rounds), hostile.name);
   }
   std::sort(ranking.begin(), ranking.end(), std::greater<>());
   std::string detail = fmt::format("of {}: {}", ranking.size(), ranking.at(0).second);
   for (std::size_t i = 1; i < 4; ++i) {
     detail += fmt::format("; {} {:.2f}", ranking.at(i).second, ranking.at(i).first);
   }
-  return {wanted.name, Goal::at_most, wanted.target, ranking[0].first, detail};
+  return {Goal::at_most, wanted.target, ranking[0].first, detail};
 }
 
 }  // namespace
