@@ -144,28 +144,24 @@ Contestant own_script(int threads, int batch) {
 }  // namespace
 
 void add_redis_contests(Measurements& all) {
-  all.push_back(measurement_of({"Redis, one caller / plain script", Goal::at_most, 1.15,
-                                redis_store(&RedisCaller::block), plain_script(1), 1, true}));
-  all.push_back(measurement_of({"lean script, one caller / plain script", Goal::at_most,
-                                std::nullopt, lean_script(1, 1), plain_script(1), 1, true}));
-  all.push_back(measurement_of({"own script, one caller / plain script", Goal::at_most,
-                                std::nullopt, own_script(1, 1), plain_script(1), 1, true}));
-  all.push_back(
-      measurement_of({"plain script / Redis, 64 threads", Goal::at_least, 1.5,
-                      redis_store(&RedisCaller::block), plain_script(kCrowd), kCrowd, true}));
-  all.push_back(measurement_of({"plain script / Redis, 64 callbacks", Goal::at_least, 2.5,
-                                redis_store(&RedisCaller::chain_callbacks), plain_script(kCrowd),
-                                kCrowd, true}));
+  const auto alone = [&](const char* name, std::optional<double> target, const Contestant& ours) {
+    all.push_back(measurement_of({name, Goal::at_most, target, ours, plain_script(1), 1, true}));
+  };
+  const auto in_crowd = [&](const char* name, std::optional<double> target,
+                            const Contestant& ours) {
+    all.push_back(
+        measurement_of({name, Goal::at_least, target, ours, plain_script(kCrowd), kCrowd, true}));
+  };
+  alone("Redis, one caller / plain script", 1.15, redis_store(&RedisCaller::block));
+  alone("lean script, one caller / plain script", std::nullopt, lean_script(1, 1));
+  alone("own script, one caller / plain script", std::nullopt, own_script(1, 1));
+  in_crowd("plain script / Redis, 64 threads", 1.5, redis_store(&RedisCaller::block));
+  in_crowd("plain script / Redis, 64 callbacks", 2.5, redis_store(&RedisCaller::chain_callbacks));
   // With 64 in flight, one half is with Redis while the other is refilled.
-  all.push_back(
-      measurement_of({"plain script / lean script, 32 a call", Goal::at_least, std::nullopt,
-                      lean_script(kCrowd, kCrowd / 2), plain_script(kCrowd), kCrowd, true}));
-  all.push_back(
-      measurement_of({"plain script / own script, 32 a call", Goal::at_least, std::nullopt,
-                      own_script(kCrowd, kCrowd / 2), plain_script(kCrowd), kCrowd, true}));
-  all.push_back(measurement_of({"plain script / Redis with leases, 100 consumers", Goal::at_least,
-                                50, redis_store(&RedisCaller::block, 100, "&lease=100000"),
-                                plain_script(kCrowd), kCrowd, true}));
+  in_crowd("plain script / lean script, 32 a call", std::nullopt, lean_script(kCrowd, kCrowd / 2));
+  in_crowd("plain script / own script, 32 a call", std::nullopt, own_script(kCrowd, kCrowd / 2));
+  in_crowd("plain script / Redis with leases, 100 consumers", 50,
+           redis_store(&RedisCaller::block, 100, "&lease=100000"));
 }  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it does not see `std::function` free them.
 
 }  // namespace tilegate::bench
