@@ -2,6 +2,7 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 #include <fmt/format.h>
 
@@ -51,12 +52,9 @@ Channel channel_for(const PolicyDefinition& policy, const LoadSpec& load) {
 }
 
 std::string url_list(const std::vector<std::string>& names) {
-  std::string list;
-  for (const std::string& name : names) {
-    if (!list.empty()) list += ',';
-    list += detail::percent_encode_but(name, "-_.:");
-  }
-  return list;
+  return absl::StrJoin(names, ",", [](std::string* list, const std::string& name) {
+    *list += detail::percent_encode_but(name, "-_.:");
+  });
 }
 
 std::string quadkey_of(const TileBlock& tile) {
