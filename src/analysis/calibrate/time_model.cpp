@@ -9,51 +9,40 @@ namespace {
 /// Logs round to a millisecond, and no request is free.
 constexpr double kShortestTime = 1e-4;
 
-/// One layer's feature queries, with all else that they take held fixed.
-class DensityFit {
- public:
-  void add(double seconds, double rest, double km2, double most) {
-    queries_.push_back({std::max(seconds, kShortestTime), rest, km2, most});
-  }
-  bool empty() const { return queries_.empty(); }
+/// One of a layer's feature queries, with all else that it takes held fixed.
+struct FeatureQuery {
+  double features(double density) const { return std::min(most, km2 * density); }
 
-  /// Sets the best `pace` for this density, and returns how unlikely the times then are.
-  double try_density(double density, double& pace) const {
-    double features = 0;
-    double seconds = 0;
-    for (const Query& query : queries_) {
-      features += query.features(density);
-      seconds += query.seconds;
-    }
-    if (features <= 0) return HUGE_VAL;
-    pace = seconds / features;
-    double loss = 0;
-    for (int step = 0; step < 12; ++step) {
-      Pull pull;
-      loss = 0;
-      for (const Query& query : queries_) {
-        const double own = pace * query.features(density);
-        const double predicted = std::max(query.rest + own, kShortestTime);
-        pull.add({query.seconds / predicted, 1}, own / predicted);
-        loss += query.seconds / predicted + std::log(predicted);
-      }
-      pace *= pull.measured / pull.predicted;
-    }
-    return loss / static_cast<double>(queries_.size());
-  }
-
- private:
-  struct Query {
-    double features(double density) const { return std::min(most, km2 * density); }
-
-    double seconds;
-    double rest;
-    double km2;  // Weighted by its location.
-    double most;
-  };
-
-  std::vector<Query> queries_;
+  double seconds;
+  double rest;
+  double km2;  // Weighted by its location.
+  double most;
 };
+
+/// Sets the best `pace` for this density, and returns how unlikely the times then are.
+double try_density(const std::vector<FeatureQuery>& queries, double density, double& pace) {
+  double features = 0;
+  double seconds = 0;
+  for (const FeatureQuery& query : queries) {
+    features += query.features(density);
+    seconds += query.seconds;
+  }
+  if (features <= 0) return HUGE_VAL;
+  pace = seconds / features;
+  double loss = 0;
+  for (int step = 0; step < 12; ++step) {
+    Pull pull;
+    loss = 0;
+    for (const FeatureQuery& query : queries) {
+      const double own = pace * query.features(density);
+      const double predicted = std::max(query.rest + own, kShortestTime);
+      pull.add({query.seconds / predicted, 1}, own / predicted);
+      loss += query.seconds / predicted + std::log(predicted);
+    }
+    pace *= pull.measured / pull.predicted;
+  }
+  return loss / static_cast<double>(queries.size());
+}
 
 }  // namespace
 
@@ -167,24 +156,25 @@ void TimeModel::fit_grids(const Observations& seen) {
 
 /// By trying each, since a query that reaches its limit says nothing of which way to go.
 void TimeModel::fit_densities(const Observations& seen) {
-  std::vector<DensityFit> fits(paces.size());
+  std::vector<std::vector<FeatureQuery>> queries(paces.size());
   for (const Observation& row : seen.rows) {
     for (const Term& term : row.terms) {
       if (!term.most_features) continue;
       const double here = grids.empty() ? 1 : grids[grid_of(term)].weight(row.box);
-      fits[term.pace].add(row.seconds, predict(row) - seconds(term, row), term.size * here,
-                          *term.most_features);
+      queries[term.pace].push_back({std::max(row.seconds, kShortestTime),
+                                    predict(row) - seconds(term, row), term.size * here,
+                                    *term.most_features});
     }
   }
   for (std::size_t i = 0; i < paces.size(); ++i) {
-    if (fits[i].empty()) continue;
+    if (queries[i].empty()) continue;
     double& density = features_per_km2[seen.paces[i].layer];
     constexpr double kWorthwhile = 0.005;
-    double least = fits[i].try_density(density, paces[i]) - kWorthwhile;
+    double least = try_density(queries[i], density, paces[i]) - kWorthwhile;
     for (int step = -18; step <= 18; ++step) {
       const double candidate = std::pow(10, step / 3.0);
       double pace = 0;
-      const double loss = fits[i].try_density(candidate, pace);
+      const double loss = try_density(queries[i], candidate, pace);
       if (loss >= least) continue;
       least = loss;
       density = candidate;
