@@ -1,6 +1,5 @@
 #include "analysis/traffic/access_log.hpp"
 
-#include <absl/strings/escaping.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
 
@@ -27,23 +26,6 @@ constexpr std::string_view kHaproxyFormat =
     R"($remote_addr_and_port [$time_without_zone] $frontend $backend )"
     R"($receiving/$queued/$connecting/$upstream_response_time_ms/$total $status $rest"$request")";
 constexpr std::string_view kShortFormat = "$remote_addr [$time_local] $uri $status";
-
-/// nginx and Apache write `\xHH`, Apache also `\"`, `\\` and `\t`, and JSON has `\uHHHH` and `\/`.
-std::string log_text(std::string_view value) {
-  std::string text;
-  if (value == R"("")") return text;
-  for (std::size_t at = value.find('\\'); at != value.npos; at = value.find('\\')) {
-    text += value.substr(0, at);
-    // One at a time, since C would take the `abc` of `\x22abc` for more digits.
-    const std::string_view start = value.substr(at, 2);
-    const std::string_view escape = value.substr(at, start == "\\x" ? 4 : start == "\\u" ? 6 : 2);
-    std::string character;
-    const bool is_known = absl::CUnescape(detail::to_absl(escape), &character);
-    text += is_known ? character : escape.substr(escape == "\\/" ? 1 : 0);
-    value.remove_prefix(at + escape.size());
-  }
-  return text += value;
-}
 
 /// One of the fields that follow the size: `value`, `"value"`, `name=value` or `name="value"`.
 struct Addition {
@@ -95,7 +77,7 @@ std::optional<RecordedRequest> AccessLogParser::parse(std::string_view line) {
   entry_.clear();
   if (format_) {
     const bool is_json = !json_keys_.empty() && read_json_log(line, json_keys_, entry_);
-    if (!is_json && !read_as(*format_, line)) throw BadLine("it does not fit --log-format");
+    if (!is_json && !format_->read(line, entry_)) throw BadLine("it does not fit --log-format");
   } else if (detail::starts_with(line, "#")) {
     if (detail::take_until(line, ':') == "#Fields") w3c_.emplace(line);
     return std::nullopt;
@@ -103,16 +85,6 @@ std::optional<RecordedRequest> AccessLogParser::parse(std::string_view line) {
     read_known_layout(line);
   }
   return entry_.take();
-}
-
-bool AccessLogParser::read_as(const LogFormat& format, std::string_view& line) {
-  std::string_view rest = line;
-  if (!format.split(rest, values_)) return false;
-  for (std::size_t i = 1; i < values_.size(); ++i) {
-    entry_.add(format.parts()[i].column, log_text(values_[i]));
-  }
-  line = rest;
-  return true;
 }
 
 void AccessLogParser::read_known_layout(std::string_view line) {
@@ -123,7 +95,7 @@ void AccessLogParser::read_known_layout(std::string_view line) {
   if (read_caddy_console(line) || (!detail::starts_with(line, "[") && read_combined(line))) return;
   line = without_syslog_prefix(line);
   for (const LogFormat& format : kOthers) {
-    if (read_as(format, line)) return;
+    if (format.read(line, entry_)) return;
   }
   if (detail::starts_with(line, "{")) {
     throw BadLine("it is not valid JSON in UTF-8; write one object a line, or give --log-format");
@@ -138,7 +110,7 @@ bool AccessLogParser::read_combined(std::string_view line) {
   const bool has_host = client.find(' ') != client.npos && client.find(',') == client.npos;
   const std::string_view host = has_host ? detail::take_until(line, ' ') : "";
   if (client.find('[') != client.npos && !detail::starts_with(client, "[")) return false;
-  if (!read_as(kCommon, line)) return false;
+  if (!kCommon.read(line, entry_)) return false;
   entry_.add({LogField::header, "host"}, host);
   read_additions(line);
   return true;

@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "analysis/traffic/log_format.hpp"
 #include "analysis/traffic/w3c_log.hpp"
@@ -26,8 +25,6 @@ class AccessLogParser {
   std::string_view assumed_timing() const { return assumed_timing_; }
 
  private:
-  /// Leaves in `line` what follows the last field.
-  bool read_as(const LogFormat& format, std::string_view& line);
   void read_known_layout(std::string_view line);
   bool read_combined(std::string_view line);
   bool read_caddy_console(std::string_view line);
@@ -37,7 +34,6 @@ class AccessLogParser {
   std::map<std::string, LogColumn> json_keys_;  // Of `format_`.
   std::optional<W3cLayout> w3c_;
   LogEntry entry_;
-  std::vector<std::string_view> values_;
   std::string_view assumed_timing_;
 };
 

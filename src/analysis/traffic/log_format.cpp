@@ -1,6 +1,8 @@
 #include "analysis/traffic/log_format.hpp"
 
+#include <absl/container/fixed_array.h>
 #include <absl/strings/ascii.h>
+#include <absl/strings/escaping.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -123,13 +125,15 @@ void LogFormat::add_directive(std::string_view& text) {
   }
 }
 
-bool LogFormat::split(std::string_view& line, std::vector<std::string_view>& values) const {
+bool LogFormat::read(std::string_view& line, LogEntry& entry) const {
   if (!detail::starts_with(line, parts_.front().delimiter)) return false;
-  line.remove_prefix(parts_.front().delimiter.size());
-  values.assign(parts_.size(), {});
+  std::string_view rest = line.substr(parts_.front().delimiter.size());
+  absl::FixedArray<std::string_view> values(parts_.size());
   for (std::size_t i = 1; i < parts_.size(); ++i) {
-    if (!take_log_value(line, parts_[i].delimiter, values[i])) return false;
+    if (!take_log_value(rest, parts_[i].delimiter, values[i])) return false;
   }
+  for (std::size_t i = 1; i < parts_.size(); ++i) entry.add(parts_[i].column, log_text(values[i]));
+  line = rest;
   return true;
 }
 
@@ -167,6 +171,22 @@ bool take_log_value(std::string_view& text, std::string_view delimiter, std::str
   value = text.substr(0, end);
   text.remove_prefix(std::min(value.size() + sought.size(), text.size()));
   return true;
+}
+
+std::string log_text(std::string_view value) {
+  std::string text;
+  if (value == R"("")") return text;
+  for (std::size_t at = value.find('\\'); at != value.npos; at = value.find('\\')) {
+    text += value.substr(0, at);
+    // One at a time, since C would take the `abc` of `\x22abc` for more digits.
+    const std::string_view start = value.substr(at, 2);
+    const std::string_view escape = value.substr(at, start == "\\x" ? 4 : start == "\\u" ? 6 : 2);
+    std::string character;
+    const bool is_known = absl::CUnescape(detail::to_absl(escape), &character);
+    text += is_known ? character : escape.substr(escape == "\\/" ? 1 : 0);
+    value.remove_prefix(at + escape.size());
+  }
+  return text += value;
 }
 
 }  // namespace tilegate::analysis
