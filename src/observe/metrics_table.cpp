@@ -2,11 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "store/descriptor.hpp"
 #include "tilegate/store/detail/shard.hpp"
@@ -61,10 +61,9 @@ absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::open(const MetricsOp
         fmt::format("the metrics' capacity must be from 1 to {}", kMaxMetricsCapacity));
   }
   if (!options.file.empty()) return map_file(options);
-  void* const mapping = mmap(nullptr, size_for(options.capacity), PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) return file_failure("map", "memory for metrics");
-  return std::make_unique<MetricsTable>(mapping, static_cast<std::uint32_t>(options.capacity));
+  Mapping mapping = map_memory(size_for(options.capacity), MAP_SHARED | MAP_ANONYMOUS);
+  if (!mapping) return file_failure("map", "memory for metrics");
+  return std::make_unique<MetricsTable>(std::move(mapping), options.capacity);
 }
 
 absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::map_file(
@@ -101,20 +100,19 @@ absl::StatusOr<std::unique_ptr<MetricsTable>> MetricsTable::map_file(
     const int error = posix_fallocate(file.get(), 0, static_cast<off_t>(size));
     if (error != 0) return file_failure("make room in", name, error);
   }
-  void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (mapping == MAP_FAILED) return file_failure("map", name);
-  return std::make_unique<MetricsTable>(mapping, label.capacity);
+  Mapping mapping = map_memory(size, MAP_SHARED, file.get());
+  if (!mapping) return file_failure("map", name);
+  return std::make_unique<MetricsTable>(std::move(mapping), label.capacity);
 }
 
-MetricsTable::MetricsTable(void* mapping, std::uint32_t capacity)
-    : capacity_(capacity),
+MetricsTable::MetricsTable(Mapping mapping, std::size_t capacity)
+    : mapping_(std::move(mapping)),
+      capacity_(capacity),
       row_count_(capacity + kSharedRows),
-      head_(static_cast<Head*>(mapping)),
+      head_(static_cast<Head*>(mapping_.get())),
       rows_(reinterpret_cast<MetricsRow*>(head_ + 1)),
       details_(reinterpret_cast<MetricsDetails*>(rows_ + row_count_)),
       index_(reinterpret_cast<std::atomic<std::uint32_t>*>(details_ + row_count_)) {}
-
-MetricsTable::~MetricsTable() { munmap(head_, size_for(capacity_)); }
 
 MetricsTotals& MetricsTable::totals() const { return head_->totals; }
 

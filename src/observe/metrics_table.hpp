@@ -13,6 +13,7 @@
 #include <string_view>
 #include <vector>
 
+#include "store/mapping.hpp"
 #include "tilegate/cost/zoom.hpp"
 #include "tilegate/decision.hpp"
 #include "tilegate/observe/metrics.hpp"
@@ -147,10 +148,7 @@ class MetricsTable {
  public:
   static absl::StatusOr<std::unique_ptr<MetricsTable>> open(const MetricsOptions& options);
 
-  MetricsTable(void* mapping, std::uint32_t capacity);
-  MetricsTable(const MetricsTable&) = delete;
-  MetricsTable& operator=(const MetricsTable&) = delete;
-  ~MetricsTable();
+  MetricsTable(Mapping mapping, std::size_t capacity);
 
   /// The row that counts this decision, which is made if need be.
   MetricsRow& row_of(const Decision& decision);
@@ -176,6 +174,7 @@ class MetricsTable {
   MetricsRow* find_or_add(Key key, TenantKind kind, const Decision& decision);
   std::uint32_t make_row(Key key, TenantKind kind, const Decision& decision);
 
+  Mapping mapping_;
   std::size_t capacity_;
   std::size_t row_count_;
   Head* head_;

@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <linux/futex.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -97,10 +96,9 @@ absl::StatusOr<std::shared_ptr<PoolsFile>> PoolsFile::map(const detail::Descript
   const absl::Cleanup unlock = [&] { [[maybe_unused]] int error = lockf(file.get(), F_ULOCK, 0); };
 
   if (absl::Status sized = give_size(file, path, sizeof(Layout)); !sized.ok()) return sized;
-  void* const start =
-      mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (start == MAP_FAILED) return detail::file_failure("map", path);
-  auto mapped = std::make_shared<PoolsFile>(start);
+  detail::Mapping mapping = detail::map_memory(sizeof(Layout), MAP_SHARED, file.get());
+  if (!mapping) return detail::file_failure("map", path);
+  auto mapped = std::make_shared<PoolsFile>(std::move(mapping));
   if (mapped->layout_->boot != detail::key_of(*boot)) {
     mapped->initialise();
     mapped->layout_->boot = detail::key_of(*boot);
@@ -109,15 +107,13 @@ absl::StatusOr<std::shared_ptr<PoolsFile>> PoolsFile::map(const detail::Descript
 }
 
 std::shared_ptr<PoolsFile> PoolsFile::in_memory() {
-  void* const start = mmap(nullptr, sizeof(Layout), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  auto mapped = std::make_shared<PoolsFile>(start);
+  detail::Mapping mapping =
+      detail::map_memory(sizeof(Layout), MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+  if (!mapping) throw std::bad_alloc();
+  auto mapped = std::make_shared<PoolsFile>(std::move(mapping));
   mapped->initialise();
   return mapped;
 }
-
-PoolsFile::~PoolsFile() { munmap(layout_, sizeof(Layout)); }
 
 void PoolsFile::initialise() {
   std::random_device random;

@@ -6,9 +6,11 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 
 #include "pool/scheduler.hpp"
 #include "store/descriptor.hpp"
+#include "store/mapping.hpp"
 
 namespace tilegate::pool {
 
@@ -58,10 +60,7 @@ class PoolsFile {
   /// Throws if there is no memory.
   static std::shared_ptr<PoolsFile> in_memory();
 
-  explicit PoolsFile(void* mapping) : layout_(static_cast<Layout*>(mapping)) {}
-  PoolsFile(const PoolsFile&) = delete;
-  PoolsFile& operator=(const PoolsFile&) = delete;
-  ~PoolsFile();
+  explicit PoolsFile(detail::Mapping mapping) : mapping_(std::move(mapping)) {}
 
   WakeSignal& signal_of(Index member);
 
@@ -70,7 +69,8 @@ class PoolsFile {
 
   void initialise();
 
-  Layout* const layout_;
+  const detail::Mapping mapping_;
+  Layout* const layout_ = static_cast<Layout*>(mapping_.get());
 };
 
 }  // namespace tilegate::pool

@@ -3,7 +3,6 @@
 #include <absl/cleanup/cleanup.h>
 #include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -77,10 +76,6 @@ bool plausible(const FileHead& head) {
          !rows_overlap(head.table.partitions);
 }
 
-void* map_start(int descriptor, std::size_t size) {
-  return mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
-}
-
 template <typename Visit>
 void for_each_shard_of(const Partitions& partitions, Visit visit) {
   for (const PartitionIndex index : {named_partition, anonymous_partition}) {
@@ -93,17 +88,13 @@ void for_each_shard_of(const Partitions& partitions, Visit visit) {
 
 TableMapping::TableMapping(int descriptor, const Partitions& partitions) {
   for (std::size_t i = 0; i < partitions.size(); ++i) partitions_[i].copy_from(partitions[i]);
-  size_ = static_cast<std::size_t>(size_with(blocks_in_use(partitions_)));
-  start_ = map_start(descriptor, size_);
-}
-
-TableMapping::~TableMapping() {
-  if (is_mapped()) munmap(start_, size_);
+  const auto size = static_cast<std::size_t>(size_with(blocks_in_use(partitions_)));
+  mapping_ = map_memory(size, MAP_SHARED, descriptor);
 }
 
 TableView<ProcessGuard> TableMapping::view() const {
-  return {&head().table, reinterpret_cast<Block*>(static_cast<char*>(start_) + kBlocksOffset),
-          &partitions_};
+  char* const start = static_cast<char*>(mapping_.get());
+  return {&head().table, reinterpret_cast<Block*>(start + kBlocksOffset), &partitions_};
 }
 
 bool TableMapping::is_outgrown() const {
@@ -112,13 +103,8 @@ bool TableMapping::is_outgrown() const {
          present[1].shard_slots != partitions_[1].shard_slots;
 }
 
-TableFile::~TableFile() {
-  if (mapping_ != nullptr) munmap(mapping_, kBlocksOffset);
-}
-
 absl::Status TableFile::failure(std::string_view action, int error) const {
-  return absl::FailedPreconditionError(fmt::format("cannot {} the store file {}: {}", action, path_,
-                                                   std::generic_category().message(error)));
+  return file_failure(action, "the store file " + path_, error);
 }
 
 absl::Status TableFile::refusal(std::string_view cause) const {
@@ -168,9 +154,8 @@ absl::Status TableFile::prepare(const FileStoreOptions& options) {
   if (!ready.ok()) return ready.status();
   if (!*ready && !options.create) return refusal("is empty or unfinished");
 
-  void* const mapping = map_start(descriptor_.get(), kBlocksOffset);
-  if (mapping == MAP_FAILED) return failure("map", errno);
-  mapping_ = mapping;
+  mapping_ = map_memory(kBlocksOffset, MAP_SHARED, descriptor_.get());
+  if (!mapping_) return failure("map", errno);
 
   const bool alone = set_lock(kInUseByte, F_WRLCK);
   if (!set_lock(kInUseByte, F_RDLCK)) return failure("lock", errno);

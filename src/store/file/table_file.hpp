@@ -2,7 +2,6 @@
 
 #include <absl/status/statusor.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include <array>
@@ -15,6 +14,7 @@
 #include "store/descriptor.hpp"
 #include "store/file/format.hpp"
 #include "store/file/options.hpp"
+#include "store/mapping.hpp"
 
 namespace tilegate::detail {
 
@@ -22,21 +22,17 @@ namespace tilegate::detail {
 class TableMapping {
  public:
   TableMapping(int descriptor, const Partitions& partitions);
-  TableMapping(const TableMapping&) = delete;
-  TableMapping& operator=(const TableMapping&) = delete;
-  ~TableMapping();
 
   /// If not, `errno` says why.
-  bool is_mapped() const { return start_ != MAP_FAILED; }
-  FileHead& head() const { return *static_cast<FileHead*>(start_); }
+  bool is_mapped() const { return mapping_ != nullptr; }
+  FileHead& head() const { return *static_cast<FileHead*>(mapping_.get()); }
   TableView<ProcessGuard> view() const;
   /// Whether the file has grown since.
   bool is_outgrown() const;
 
  private:
   Partitions partitions_{};
-  std::size_t size_;
-  void* start_;
+  Mapping mapping_;
 };
 
 /// A store file: its creation, checks, recovery and growth.
@@ -51,16 +47,13 @@ class TableFile {
   };
 
   explicit TableFile(std::string path) : path_(std::move(path)) {}
-  TableFile(const TableFile&) = delete;
-  TableFile& operator=(const TableFile&) = delete;
-  ~TableFile();
 
   /// Called once. A file that it refuses is left as it was.
   absl::Status open(const FileStoreOptions& options);
 
   // The rest needs an open file, and is thread-safe.
 
-  FileHead& head() const { return *static_cast<FileHead*>(mapping_); }
+  FileHead& head() const { return *static_cast<FileHead*>(mapping_.get()); }
   const std::string& absolute_path() const { return absolute_path_; }
   const struct stat& status_at_opening() const { return status_; }
   Place place() const;
@@ -94,7 +87,7 @@ class TableFile {
   std::string absolute_path_;  // A daemon changes its folder after it has opened the file.
   Descriptor descriptor_;
   struct stat status_ = {};
-  void* mapping_ = nullptr;  // Of the head alone.
+  Mapping mapping_;  // Of the head alone.
 };
 
 }  // namespace tilegate::detail

@@ -55,10 +55,10 @@ absl::Status create_journal(const std::string& path, std::uint32_t capacity, std
 }  // namespace
 
 std::shared_ptr<JournalRegion> JournalRegion::in_memory(std::uint32_t capacity) {
-  void* start = mmap(nullptr, bytes_for(capacity), PROT_READ | PROT_WRITE,
-                     MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (start == MAP_FAILED) throw std::bad_alloc();
-  return std::make_shared<JournalRegion>(start, capacity);
+  detail::Mapping mapping =
+      detail::map_memory(bytes_for(capacity), MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE);
+  if (!mapping) throw std::bad_alloc();
+  return std::make_shared<JournalRegion>(std::move(mapping), capacity);
 }
 
 absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std::string& path,
@@ -84,12 +84,11 @@ absl::StatusOr<std::shared_ptr<JournalRegion>> JournalRegion::in_file(const std:
   if (format.capacity == 0 || lseek(file.get(), 0, SEEK_END) != static_cast<off_t>(bytes)) {
     return journal_refusal(path, "is truncated or damaged");
   }
-  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
-  if (start == MAP_FAILED) return journal_failure(path, "map", errno);
-  return std::make_shared<JournalRegion>(start, format.capacity, std::move(file), path);
+  detail::Mapping mapping = detail::map_memory(bytes, MAP_SHARED, file.get());
+  if (!mapping) return journal_failure(path, "map", errno);
+  return std::make_shared<JournalRegion>(std::move(mapping), format.capacity, std::move(file),
+                                         path);
 }
-
-JournalRegion::~JournalRegion() { munmap(start_, bytes_for(capacity_)); }
 
 bool JournalRegion::was_removed() const {
   struct stat status = {};
@@ -97,7 +96,7 @@ bool JournalRegion::was_removed() const {
 }
 
 void JournalRegion::flush_slots() const {
-  if (shared()) msync(start_, sizeof(JournalHead) + all_slots() * sizeof(JournalSlot), MS_SYNC);
+  if (shared()) msync(&head(), sizeof(JournalHead) + all_slots() * sizeof(JournalSlot), MS_SYNC);
 }
 
 }  // namespace tilegate::remote

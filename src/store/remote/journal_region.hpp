@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "store/descriptor.hpp"
+#include "store/mapping.hpp"
 #include "store/remote/journal_entry.hpp"
 
 namespace tilegate::remote {
@@ -60,12 +61,12 @@ class JournalRegion {
                                                                 const struct stat* model = nullptr);
 
   /// Takes over a mapping, and its file if it has one.
-  JournalRegion(void* start, std::uint32_t capacity, detail::Descriptor file = detail::Descriptor(),
-                std::string path = {})
-      : start_(start), capacity_(capacity), file_(std::move(file)), path_(std::move(path)) {}
-  JournalRegion(const JournalRegion&) = delete;
-  JournalRegion& operator=(const JournalRegion&) = delete;
-  ~JournalRegion();
+  JournalRegion(detail::Mapping mapping, std::uint32_t capacity,
+                detail::Descriptor file = detail::Descriptor(), std::string path = {})
+      : mapping_(std::move(mapping)),
+        capacity_(capacity),
+        file_(std::move(file)),
+        path_(std::move(path)) {}
 
   /// Whether it is a file.
   bool shared() const { return static_cast<bool>(file_); }
@@ -77,7 +78,7 @@ class JournalRegion {
   std::size_t named_slots() const { return capacity_; }
   std::size_t all_slots() const { return slots_for(capacity_); }
 
-  JournalHead& head() const { return *static_cast<JournalHead*>(start_); }
+  JournalHead& head() const { return *static_cast<JournalHead*>(mapping_.get()); }
   JournalSlot* slots() const { return reinterpret_cast<JournalSlot*>(&head() + 1); }
   JournalEntry* entries() const { return reinterpret_cast<JournalEntry*>(slots() + all_slots()); }
 
@@ -93,7 +94,7 @@ class JournalRegion {
     return sizeof(JournalHead) + slots_for(capacity) * (sizeof(JournalSlot) + sizeof(JournalEntry));
   }
 
-  void* const start_;
+  const detail::Mapping mapping_;
   const std::uint32_t capacity_;
   const detail::Descriptor file_;
   const std::string path_;
