@@ -35,9 +35,9 @@ struct Queue::State {
   }
 
   const std::shared_ptr<pool::ProcessQueue>& this_process() {
-    return process.get([this] {
+    return process.share([this] {
       const auto shared = shared_pools();
-      const auto queue = std::make_shared<pool::ProcessQueue>(
+      auto queue = std::make_shared<pool::ProcessQueue>(
           shared.ok() && *shared ? *shared : pool::PoolsFile::in_memory(), options.clock,
           options.start_thread ? detail::UpkeepBy::thread : detail::UpkeepBy::host);
       if (!shared.ok()) {
@@ -46,14 +46,8 @@ struct Queue::State {
                            std::string(detail::from_absl(shared.status().message())));
       }
       if (is_closed) queue->dispatcher.close();
-      return std::make_shared<std::shared_ptr<pool::ProcessQueue>>(queue);
+      return queue;
     });
-  }
-
-  /// Null until a request of this process has had to wait.
-  pool::ProcessQueue* active() const {
-    const auto* const found = process.find();
-    return found != nullptr ? found->get() : nullptr;
   }
 
   QueueOptions options;
@@ -65,7 +59,8 @@ struct Queue::State {
   std::atomic<bool> is_mapped{false};
   std::shared_ptr<pool::PoolsFile> mapped;
 
-  detail::PerProcess<std::shared_ptr<pool::ProcessQueue>> process;
+  /// Empty until a request of this process has had to wait.
+  detail::PerProcess<pool::ProcessQueue> process;
 };
 
 void WaitHandle::cancel() const noexcept {
@@ -88,7 +83,7 @@ absl::Status Queue::prepare(const Policy& policy) {
 }
 
 void Queue::resize_pools(const Policy& policy) noexcept {
-  pool::ProcessQueue* const queue = state_->active();
+  pool::ProcessQueue* const queue = state_->process.find();
   if (queue == nullptr) return;
   queue->dispatcher.with_scheduler([&](pool::Scheduler& scheduler, Micros now) {
     for (const detail::ResolvedPool& each : policy.compiled().pools) {
@@ -151,22 +146,22 @@ std::vector<PoolStatus> Queue::pools(const Policy& policy) const {
 }
 
 std::uint64_t Queue::waiting_units() const noexcept {
-  const pool::ProcessQueue* const queue = state_->active();
+  const pool::ProcessQueue* const queue = state_->process.find();
   return queue != nullptr ? queue->waiting_units.load() : 0;
 }
 
 void Queue::write_log(const LogSink& log) {
-  if (pool::ProcessQueue* const queue = state_->active()) queue->log.write_to(log);
+  if (pool::ProcessQueue* const queue = state_->process.find()) queue->log.write_to(log);
 }
 
 std::optional<Micros> Queue::run_due() noexcept {
-  pool::ProcessQueue* const queue = state_->active();
+  pool::ProcessQueue* const queue = state_->process.find();
   return queue != nullptr ? queue->dispatcher.run_due() : std::nullopt;
 }
 
 void Queue::close() noexcept {
   if (state_->is_closed.exchange(true)) return;
-  if (pool::ProcessQueue* const queue = state_->active()) queue->dispatcher.close();
+  if (pool::ProcessQueue* const queue = state_->process.find()) queue->dispatcher.close();
 }
 
 }  // namespace tilegate

@@ -60,11 +60,16 @@ class PerProcess {
   /// `make` returns a `std::shared_ptr<T>`. Threads that race may each call it; one result stays.
   template <typename Make>
   T& get(Make make) {
+    return *share(make);
+  }
+
+  /// The same for a value that may have to outlive this object.
+  template <typename Make>
+  const std::shared_ptr<T>& share(Make make) {
     Slot* seen = slot_.load(std::memory_order_acquire);
-    if (T* value = value_of(seen)) return *value;
+    if (value_of(seen) != nullptr) return seen->value;
     auto fresh = std::make_unique<Slot>(Slot{generation_, make(), seen});
-    return slot_.compare_exchange_strong(seen, fresh.get()) ? *fresh.release()->value
-                                                            : *seen->value;
+    return slot_.compare_exchange_strong(seen, fresh.get()) ? fresh.release()->value : seen->value;
   }
 
  private:

@@ -13,7 +13,7 @@ class DecoratedStore final : public CounterStore {
       : inner_(std::move(inner)), make_(std::move(make)) {}
 
   ~DecoratedStore() override {
-    if (const Held* held = held_.find()) (*held)->close();
+    if (Decorator* own = decorator_.find()) own->close();
   }
 
   Receipt charge(const Charge& charge) noexcept override {
@@ -53,12 +53,12 @@ class DecoratedStore final : public CounterStore {
   }
 
   void flush_pending() noexcept override {
-    if (const Held* held = held_.find()) completes([&] { (*held)->flush(); });
+    if (Decorator* own = decorator_.find()) completes([&] { own->flush(); });
     inner_->flush_pending();
   }
 
   void write_log(const LogSink& log) noexcept override {
-    if (const Held* held = held_.find()) completes([&] { (*held)->write_log(log); });
+    if (Decorator* own = decorator_.find()) completes([&] { own->write_log(log); });
     inner_->write_log(log);
   }
 
@@ -72,10 +72,8 @@ class DecoratedStore final : public CounterStore {
 
  private:
   /// Callbacks share it, because they may outlive this store.
-  using Held = std::shared_ptr<Decorator>;
-
-  const Held& decorator() const {
-    return held_.get([&] { return std::make_shared<Held>(make_(*inner_)); });
+  const std::shared_ptr<Decorator>& decorator() const {
+    return decorator_.share([&] { return make_(*inner_); });
   }
 
   bool answer(const Charge& charge, Receipt& receipt) {
@@ -86,7 +84,7 @@ class DecoratedStore final : public CounterStore {
 
   const std::shared_ptr<CounterStore> inner_;
   const MakeDecorator make_;
-  mutable detail::PerProcess<Held> held_;
+  mutable detail::PerProcess<Decorator> decorator_;
 };
 
 }  // namespace
