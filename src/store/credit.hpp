@@ -3,9 +3,6 @@
 // A credit takes units off counters, whichever charges put them there. A refund differs in that it
 // undoes one charge, whose receipt the caller still holds.
 
-#include <utility>
-
-#include "store/fallible_store.hpp"
 #include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::detail {
@@ -25,12 +22,6 @@ inline Receipt periods_to_credit(const Charge& target) {
 /// a quota that is in another period stays as it is. The intent of `target` must not be `read`.
 inline void credit_counters(CounterStore& store, const Charge& target, const Refund& amounts) {
   store.refund(target, periods_to_credit(target), amounts);
-}
-
-/// The same for one claim. `done` is called as by `FallibleStore::refund_async`.
-inline void credit_counters(FallibleStore& store, const Charge& target, const Refund& amounts,
-                            CounterStore::Callback done) {
-  store.refund_async(target, periods_to_credit(target), amounts, std::move(done));
 }
 
 }  // namespace tilegate::detail

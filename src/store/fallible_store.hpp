@@ -33,10 +33,7 @@ class FallibleStore : public CounterStore {
   /// `refund` for the two parts of a `ChargedClaim`. `done` is called as by `charge_async`, with
   /// `charged` if the refund was made.
   virtual void refund_async(const Charge& charge, const Receipt& receipt, const Refund& back,
-                            Callback done) noexcept {
-    refund(charge, receipt, back);
-    done(Receipt(ChargeStatus::charged));
-  }
+                            Callback done) noexcept = 0;
 };
 
 }  // namespace tilegate::detail

@@ -56,12 +56,14 @@ absl::StatusOr<std::shared_ptr<CounterStore>> decorate(
     absl::Status opened = open_fallback(*decorators.fallback, options);
     if (!opened.ok()) return opened;
   }
-  std::shared_ptr<CounterStore> outer = with_fail_modes(store, std::move(options));
+  std::shared_ptr<CounterStore> outer = wrap(store, [&inner = *store, options](CounterStore&) {
+    return std::make_shared<FailModes>(inner, options);
+  });
   if (decorators.refusal_cache > 0) {
     outer = with_refusal_cache(std::move(outer), decorators.refusal_cache);
   }
   if (decorators.lease > 0) {
-    outer = with_leases(std::move(outer), *store, {decorators.lease, decorators.upkeep});
+    outer = with_leases(std::move(outer), *store, decorators.lease, decorators.upkeep);
   }
   return outer;
 }

@@ -1,7 +1,5 @@
 #include "store/remote/fail_modes.hpp"
 
-#include <utility>
-
 namespace tilegate::remote {
 namespace {
 
@@ -113,13 +111,6 @@ void FailModes::decide_locally(const Charge& charge, Receipt& receipt) {
   receipt = own;
   receipt.degraded = true;
   receipt.token = own.status == ChargeStatus::charged ? kLocalBit : 0;
-}
-
-std::shared_ptr<CounterStore> with_fail_modes(const std::shared_ptr<detail::FallibleStore>& inner,
-                                              FailModeOptions options) {
-  return wrap(inner, [&store = *inner, kept = std::move(options)](CounterStore& /*inner*/) {
-    return std::make_shared<FailModes>(store, kept);
-  });
 }
 
 }  // namespace tilegate::remote

@@ -55,8 +55,4 @@ class FailModes final : public Decorator {
   std::atomic<std::uint64_t> degraded_{0};
 };
 
-/// `inner` behind `FailModes`.
-std::shared_ptr<CounterStore> with_fail_modes(const std::shared_ptr<detail::FallibleStore>& inner,
-                                              FailModeOptions options);
-
 }  // namespace tilegate::remote

@@ -20,11 +20,11 @@ namespace {
 
 class Leases final : public Decorator, public std::enable_shared_from_this<Leases> {
  public:
-  Leases(CounterStore& inner, detail::LeasingStore& leasing, LeaseOptions options)
+  Leases(CounterStore& inner, detail::LeasingStore& leasing, Units most, UpkeepBy driver)
       : inner_(inner),
         leasing_(leasing),
-        most_(options.most),
-        upkeep_(options.upkeep, [this](Instant now) { return renew_leases(now); }) {}
+        most_(most),
+        upkeep_(driver, [this](Instant now) { return renew_leases(now); }) {}
 
   bool answer(const Charge& charge, Receipt& receipt) override {
     if (!leasable(charge)) return false;
@@ -299,9 +299,10 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
 }  // namespace
 
 std::shared_ptr<CounterStore> with_leases(std::shared_ptr<CounterStore> inner,
-                                          detail::LeasingStore& leasing, LeaseOptions options) {
-  return wrap(std::move(inner), [&leasing, options](CounterStore& store) {
-    return std::make_shared<Leases>(store, leasing, options);
+                                          detail::LeasingStore& leasing, Units most,
+                                          UpkeepBy driver) {
+  return wrap(std::move(inner), [&leasing, most, driver](CounterStore& store) {
+    return std::make_shared<Leases>(store, leasing, most, driver);
   });
 }
 

@@ -23,8 +23,8 @@ void send_entry(detail::FallibleStore& store, const JournalEntry& entry, Units u
     return done(Receipt(ChargeStatus::unavailable));
   }
   if (units > 0) return store.charge_async(record, std::move(done));
-  detail::credit_counters(store, record, {now, 0, -units, record.meter ? -units : 0},
-                          std::move(done));
+  const Refund back = {now, 0, -units, record.meter ? -units : 0};
+  store.refund_async(record, detail::periods_to_credit(record), back, std::move(done));
 }
 
 WriteBack::~WriteBack() {
