@@ -214,7 +214,8 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     bool any = false;
     for (Map::Shard& shard : leases_) {
       const detail::MutexLock lock(shard.mutex);
-      shard.erase_if([&](const Lease& lease) { return lease.disposable(now.monotonic); });
+      absl::erase_if(shard.values,
+                     [&](const auto& entry) { return entry.second.disposable(now.monotonic); });
       any = any || !shard.values.empty();
     }
     send_orders(now, &Lease::next_order);

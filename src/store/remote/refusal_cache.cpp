@@ -116,7 +116,7 @@ class RefusalCache final : public Decorator {
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(shard.mutex) {
     Micros& swept = swept_[Map::index_of(key)];
     if (time_between(swept, now.monotonic) >= lifetime_) {
-      shard.erase_if([&](const Remembered& each) { return each.stale(now); });
+      absl::erase_if(shard.values, [&](const auto& entry) { return entry.second.stale(now); });
       swept = now.monotonic;
     }
     return shard.values.size() < kCallersInShard;

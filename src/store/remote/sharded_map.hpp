@@ -1,9 +1,9 @@
 #pragma once
 
+#include <absl/container/node_hash_map.h>
+
 #include <array>
 #include <cstddef>
-#include <iterator>
-#include <unordered_map>
 
 #include "store/mutex.hpp"
 #include "tilegate/limits/key.hpp"
@@ -22,18 +22,11 @@ class ShardedMap {
 
   struct alignas(64) Shard {
     detail::Mutex mutex;
-    std::unordered_map<Key, Value, Hash> values ABSL_GUARDED_BY(mutex);
+    absl::node_hash_map<Key, Value, Hash> values ABSL_GUARDED_BY(mutex);
 
     Value* find(Key key) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
       const auto found = values.find(key);
       return found != values.end() ? &found->second : nullptr;
-    }
-
-    template <typename Predicate>
-    void erase_if(Predicate matches) ABSL_EXCLUSIVE_LOCKS_REQUIRED(mutex) {
-      for (auto next = values.begin(); next != values.end();) {
-        next = matches(next->second) ? values.erase(next) : std::next(next);
-      }
     }
   };
 
