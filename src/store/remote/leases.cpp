@@ -95,7 +95,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   /// An order, to be sent once no lock is held. Its lease stays until it is answered.
   struct KeyedOrder {
     Key key;
-    const Charge* terms;
+    Lease* lease;
     Lease::Order order;
   };
   using KeyedOrders = absl::InlinedVector<KeyedOrder, kMaxClaims>;
@@ -111,24 +111,16 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
            !has_anonymous_claim(charge);
   }
 
+  /// Uses the lease of one claim of a charge, and returns whether there is one.
   template <typename Use>
-  bool with_lease(Key key, Use use) {
+  bool with_lease(const Charge& charge, std::size_t claim, Use use) {
+    const Key key = terms_of(charge, claim);
     Map::Shard& shard = leases_.shard_of(key);
     const detail::MutexLock lock(shard.mutex);
     Lease* lease = shard.find(key);
-    if (lease != nullptr) use(*lease);
-    return lease != nullptr;
-  }
-
-  /// The same for the lease of one claim of a charge.
-  template <typename Use>
-  bool with_lease(const Charge& charge, std::size_t claim, Use use) {
-    bool found = false;
-    with_lease(terms_of(charge, claim), [&](Lease& lease) {
-      found = lease.is_for(charge.claims[claim].owner);
-      if (found) use(lease);
-    });
-    return found;
+    if (lease == nullptr || !lease->is_for(charge.claims[claim].owner)) return false;
+    use(*lease);
+    return true;
   }
 
   template <typename Use>
@@ -173,7 +165,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
       }
       const bool must_return = !covered && lease.needs_held_units(charge.price, now);
       if (const auto order = must_return ? lease.last_order(now) : lease.next_order(now)) {
-        orders.push_back({keys[i], &lease.terms(), *order});
+        orders.push_back({keys[i], &lease, *order});
       }
     }
     if (covered) {
@@ -226,14 +218,14 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     KeyedOrders orders;
     for_each_lease([&](Key key, Lease& lease) {
       if (const auto order = (lease.*order_of)(now.monotonic)) {
-        orders.push_back({key, &lease.terms(), *order});
+        orders.push_back({key, &lease, *order});
       }
     });
     for (const KeyedOrder& keyed : orders) send(keyed, now);
   }
 
   void send(const KeyedOrder& keyed, Instant now) {
-    Charge terms = *keyed.terms;
+    Charge terms = keyed.lease->terms();
     terms.now = now;
     terms.price = keyed.order.change;
     auto done = calls_.track(shared_from_this(),
@@ -246,10 +238,11 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   void conclude(const KeyedOrder& keyed, const Receipt& receipt) {
     if (receipt.status == ChargeStatus::unknown) {
       ++unknown_orders_;
-      const Units billed = keyed.terms->meter ? keyed.order.served : 0;
+      const Units billed = keyed.lease->terms().meter ? keyed.order.served : 0;
       unknown_units_ += static_cast<std::uint64_t>(billed < 0 ? -billed : billed);
     }
-    with_lease(keyed.key, [&](Lease& lease) { lease.conclude(keyed.order, receipt); });
+    const detail::MutexLock lock(leases_.shard_of(keyed.key).mutex);
+    keyed.lease->conclude(keyed.order, receipt);
   }
 
   /// Sends the units that no order could report as plain charges, which an outage puts in the
