@@ -2,7 +2,6 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
-#include <absl/strings/str_split.h>
 #include <absl/time/time.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -10,6 +9,7 @@
 #include <algorithm>
 
 #include "tilegate/detail/percent_decoding.hpp"
+#include "tilegate/detail/text.hpp"
 
 namespace tilegate::detail {
 namespace {
@@ -27,35 +27,26 @@ bool is_scheme(std::string_view text) {
 }  // namespace
 
 absl::StatusOr<StoreUrl> StoreUrl::parse(std::string_view url) {
-  std::string text(url);
-  absl::StripAsciiWhitespace(&text);
-  const std::size_t colon = text.find(':');
-  if (colon == std::string::npos || !is_scheme(text.substr(0, colon))) {
+  std::string_view rest = trim(url);
+  const std::string_view scheme = take_until(rest, ':');
+  if (url.find(':') == url.npos || !is_scheme(scheme)) {
     return bad_store_url("it must begin with a scheme, as in memory:, file:PATH or redis://HOST");
   }
 
   StoreUrl parsed;
-  parsed.scheme_ = absl::AsciiStrToLower(text.substr(0, colon));
-  const std::size_t query = std::min(text.find('?'), text.size());
-  parsed.location_ = text.substr(colon + 1, query - colon - 1);
-  if (query == text.size()) return parsed;
-
-  const std::string options = text.substr(query + 1);
-  if (options.find('@') != std::string::npos) {
+  parsed.scheme_ = absl::AsciiStrToLower(to_absl(scheme));
+  parsed.location_ = take_until(rest, '?');
+  if (rest.find('@') != rest.npos) {
     return bad_store_url(
         "an @ follows a ?; write ? in a password as %3F, and @ in an option as %40");
   }
-  for (const auto option : absl::StrSplit(options, '&', absl::SkipEmpty())) {
-    parsed.add_option({option.data(), option.size()});
+  while (!rest.empty()) {
+    std::string_view option = take_until(rest, '&');
+    if (option.empty()) continue;
+    const std::string_view name = take_until(option, '=');
+    parsed.options_.emplace_back(parsed.decode(name), parsed.decode(option));
   }
   return parsed;
-}
-
-void StoreUrl::add_option(std::string_view option) {
-  const std::size_t equals = std::min(option.find('='), option.size());
-  std::string name = decode(option.substr(0, equals));
-  options_.emplace_back(std::move(name),
-                        decode(option.substr(std::min(equals + 1, option.size()))));
 }
 
 std::string StoreUrl::path() {

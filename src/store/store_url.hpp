@@ -46,7 +46,6 @@ class StoreUrl {
 
  private:
   StoreUrl() = default;
-  void add_option(std::string_view option);
 
   std::string scheme_;
   std::string location_;
