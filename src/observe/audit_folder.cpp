@@ -75,6 +75,8 @@ std::string AuditFolder::day_file(Micros time) {
   return absl::FormatTime("%Y-%m-%d.jsonl", absl::FromUnixMicros(time), absl::UTCTimeZone());
 }
 
+fs::path AuditFolder::system_file(Micros time) { return fs::path(kSystem) / day_file(time); }
+
 fs::path AuditFolder::policy_file(std::string_view version) {
   return fs::path(kPolicies) / fmt::format("{}.json", version);
 }
@@ -177,8 +179,7 @@ absl::Status AuditFolder::record_policy(const Policy& policy, Micros time) const
   const FileLock lock(folder);
   const std::string previous = current_version(path_);
   if (previous == policy.version()) return absl::OkStatus();
-  absl::Status appended =
-      append(fs::path(kSystem) / day_file(time), policy_line(time, policy.version(), previous));
+  absl::Status appended = append(system_file(time), policy_line(time, policy.version(), previous));
   if (!appended.ok()) return appended;
 
   const std::string draft = temporary_name();

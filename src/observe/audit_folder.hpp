@@ -30,6 +30,7 @@ class AuditFolder {
   /// short hash that another id may share.
   static std::filesystem::path former_partition_of(std::string_view consumer_id);
   static std::string day_file(Micros time);
+  static std::filesystem::path system_file(Micros time);
   static std::filesystem::path policy_file(std::string_view version);
   static std::filesystem::path current_policy_link();
 

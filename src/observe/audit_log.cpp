@@ -1,6 +1,6 @@
 #include "tilegate/observe/audit_log.hpp"
 
-#include <exception>
+#include <new>
 #include <utility>
 
 #include "observe/audit_record.hpp"
@@ -24,12 +24,7 @@ struct AuditLog::State {
   /// Runs `write(time)` on the caller's thread, and counts its failure as a loss.
   template <typename Write>
   void write_now(Write write) noexcept {
-    absl::Status status;
-    try {
-      status = write(SystemClock().now().wall);
-    } catch (const std::exception& error) {
-      status = absl::ResourceExhaustedError(error.what());
-    }
+    const absl::Status status = detail::status_of([&] { return write(SystemClock().now().wall); });
     if (status.ok()) return;
     if (detail::AuditWriter* own = writer()) own->note_loss(1, detail::from_absl(status.message()));
   }
@@ -75,10 +70,9 @@ void AuditLog::on_policy(const Policy& policy) noexcept {
 }
 
 void AuditLog::on_reload_failure(const absl::Status& errors) noexcept {
-  using detail::AuditFolder;
   state_->write_now([&](Micros time) {
     return state_->folder.append(
-        std::filesystem::path(AuditFolder::kSystem) / AuditFolder::day_file(time),
+        detail::AuditFolder::system_file(time),
         detail::reload_failure_line(time, detail::from_absl(errors.message())));
   });
 }

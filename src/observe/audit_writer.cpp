@@ -19,18 +19,6 @@ constexpr std::chrono::milliseconds kLongestCloseForRecords{500};
 /// The summaries that are written together share it.
 constexpr std::size_t kSummaryNameBytes = 8 << 10;
 
-std::filesystem::path system_file(Micros time) {
-  return std::filesystem::path(AuditFolder::kSystem) / AuditFolder::day_file(time);
-}
-
-/// Runs `write`, and turns a lack of memory into its status.
-template <typename Write>
-absl::Status status_of(Write write) noexcept try {
-  return write();
-} catch (const std::exception& error) {
-  return absl::ResourceExhaustedError(error.what());
-}
-
 }  // namespace
 
 AuditWriter::AuditWriter(AuditFolder folder, AuditOptions options)
@@ -96,7 +84,8 @@ absl::Status AuditWriter::write_records(const AuditedRefusals& refusals) {
   std::uint64_t left = 0;
   for (const auto& refusal : refusals) left += refusal->count;
   const auto count_only = [&](const AuditedRefusal& refusal) {
-    summarise(refusal);
+    const MutexLock lock(mutex_);
+    queue_.summarise(refusal);
     left -= refusal.count;
   };
 
@@ -146,11 +135,6 @@ bool AuditWriter::add_line(const AuditedRefusal& refusal, Files& files) {
   return true;
 }
 
-void AuditWriter::summarise(const AuditedRefusal& refusal) {
-  const MutexLock lock(mutex_);
-  queue_.summarise(refusal);
-}
-
 absl::Status AuditWriter::write_summaries() {
   mutex_.lock();
   const RefusalSummaries summaries = queue_.take_summaries();
@@ -160,7 +144,7 @@ absl::Status AuditWriter::write_summaries() {
     const RefusalSummary& summary = entry.second;
     const absl::Status appended = status_of([&] {
       return folder_.append(
-          system_file(summary.time()),
+          AuditFolder::system_file(summary.time()),
           summary_line(entry.first, summary, kSummaryNameBytes / summaries.size()));
     });
     account_for(summary.count(), appended);
@@ -182,7 +166,7 @@ absl::Status AuditWriter::report_losses() {
   if (lost == reported_) return absl::OkStatus();
   const Micros now = SystemClock().now().wall;
   absl::Status status =
-      folder_.append(system_file(now), loss_line(now, lost - reported_, cause.view()));
+      folder_.append(AuditFolder::system_file(now), loss_line(now, lost - reported_, cause.view()));
   if (status.ok()) reported_ = lost;
   return status;
 }

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -15,6 +16,14 @@
 #include "tilegate/observe/audit_log.hpp"
 
 namespace tilegate::detail {
+
+/// Runs `write`, and turns a lack of memory into its status.
+template <typename Write>
+absl::Status status_of(Write write) noexcept try {
+  return write();
+} catch (const std::exception& error) {
+  return absl::ResourceExhaustedError(error.what());
+}
 
 /// Takes one process's refusals to the disk, and accounts for those that do not get there.
 /// Thread-safe. If the disk hangs while it closes, its thread keeps it alive.
@@ -47,7 +56,6 @@ class AuditWriter : public std::enable_shared_from_this<AuditWriter> {
   /// Adds the refusal's line, unless the budget or the time for closing is used up.
   bool add_line(const AuditedRefusal& refusal, Files& files)
       ABSL_EXCLUSIVE_LOCKS_REQUIRED(writing_);
-  void summarise(const AuditedRefusal& refusal);
   absl::Status write_summaries();
   /// Notes that `count` refusals have reached the disk, or else are lost.
   void account_for(std::uint64_t count, const absl::Status& written) noexcept;
