@@ -1,9 +1,10 @@
 #include "observe/consumer_counters.hpp"
 
 #include <algorithm>
-#include <condition_variable>
+#include <atomic>
 #include <cstddef>
-#include <mutex>
+
+#include "store/remote/in_flight_calls.hpp"
 
 namespace tilegate::detail {
 
@@ -54,24 +55,17 @@ absl::Status read_counters(CounterStore& store, const std::shared_ptr<const Poli
                            Instant now, std::vector<ConsumerCounters>& list) {
   // Enough to share a round trip, and few enough not to delay the requests behind them.
   constexpr std::size_t kBatch = 64;
-  std::mutex mutex;
-  std::condition_variable answered;
-  std::size_t answers = 0;
-  bool failed = false;
+  remote::InFlightCalls calls;
+  std::atomic<bool> failed{false};
   for (std::size_t asked = 0; asked < list.size();) {
     for (const std::size_t end = std::min(asked + kBatch, list.size()); asked < end; ++asked) {
-      ConsumerCounters* const target = &list[asked];
-      store.charge_async(read_only_charge(*target, policy, now),
-                         [&, target](const Receipt& receipt) {
-                           const std::lock_guard guard(mutex);
-                           if (receipt.degraded || receipt.states.empty()) failed = true;
-                           if (!failed) target->state = receipt.states[0];
-                           ++answers;
-                           answered.notify_one();
-                         });
+      const auto keep = [&failed, &target = list[asked]](const Receipt& receipt) {
+        if (receipt.degraded || receipt.states.empty()) failed = true;
+        if (!failed) target.state = receipt.states[0];
+      };
+      store.charge_async(read_only_charge(list[asked], policy, now), calls.track(nullptr, keep));
     }
-    std::unique_lock lock(mutex);
-    answered.wait(lock, [&] { return answers == asked; });
+    calls.wait(Deadline::max());  // The store has a deadline of its own.
     if (failed) return absl::UnavailableError("the store does not answer");
   }
   return absl::OkStatus();

@@ -19,7 +19,7 @@ inline detail::Deadline flush_deadline() {
 class InFlightCalls {
  public:
   /// Returns a callback that runs `done` and must be called once. It keeps `owner`, which must own
-  /// this object, alive.
+  /// this object, alive. `owner` may be null if the caller waits for every answer.
   template <typename Done>
   CounterStore::Callback track(std::shared_ptr<void> owner, Done done) {
     CounterStore::Callback tracked = [this, kept = std::move(owner), done](const Receipt& receipt) {
