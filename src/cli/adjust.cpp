@@ -41,7 +41,7 @@ void print_adjustment(const Json& record) {
 
 Exit run(const AdjustCommand& command) {
   if (command.credit == 0 && command.debit == 0 && !command.reset) {
-    throw Failure("give --credit, --debit or --reset", Exit::bad_usage);
+    throw BadUsage("give --credit, --debit or --reset");
   }
   admin::AdjustOptions options = command.options;
   options.action = command.credit > 0 ? admin::Action::credit : admin::Action::debit;
@@ -53,8 +53,7 @@ Exit run(const AdjustCommand& command) {
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
   const auto result = admin::adjust(policy, *store, options, SystemClock().now());
   if (absl::IsOutOfRange(result.status())) {
-    throw admin::Error(std::string(result.status().message()) +
-                       ", or give back the quotas with --reset");
+    throw Error(std::string(result.status().message()) + ", or give back the quotas with --reset");
   }
 
   const auto [record, confirmed, recorded] = required(result);
@@ -62,7 +61,7 @@ Exit run(const AdjustCommand& command) {
   if (!recorded.ok()) tell("the change was made but not recorded: keep the line above");
   admin::require(recorded);
   if (confirmed) return Exit::success;
-  throw Failure(
+  throw Error(
       "the change was sent, but the store does not show it; see `tilegate usage` before repeating "
       "it");
 }

@@ -211,7 +211,7 @@ TimeSamples read_samples(const CalibrateCommand& command, const analysis::Sandbo
     tell(fmt::format("tilegate: left out of {}: {} {}", which, counted(count, "request"), reason));
   }
   if (!traffic.is_valid() || (!logs.empty() && samples.by_domain().empty())) {
-    throw Failure(
+    throw Error(
         fmt::format("each of {} must be an access log, and one must have response times of tiles, "
                     "maps or features; log "
                     "nginx's $request_time or Apache's %D, and if other numbers stand beside it, "
@@ -231,8 +231,7 @@ Exit run(const CalibrateCommand& command) {
   const analysis::Sandbox sandbox = open_sandbox(command.policy);
   if (!command.channel.empty() &&
       admin::find_channel(sandbox.policy(), command.channel) == nullptr) {
-    throw Failure(fmt::format("the policy has no channel '{}'", printable(command.channel)),
-                  Exit::bad_usage);
+    throw BadUsage(fmt::format("the policy has no channel '{}'", command.channel));
   }
   const TimeSamples samples = read_samples(command, sandbox, command.logs, "the logs");
   const TimeSamples unseen =
@@ -255,7 +254,7 @@ Exit run(const CalibrateCommand& command) {
     if (!command.json) print_calibration(*calibration, enough);
     domains.push_back(calibration_json(*calibration, enough));
   }
-  if (domains.empty()) throw Failure("there is too little to fit; see --min-samples");
+  if (domains.empty()) throw Error("there is too little to fit; see --min-samples");
   if (command.json) print_json({{"domains", domains}});
   return Exit::success;
 }

@@ -129,7 +129,7 @@ struct ReplayCommand {
   bool json = false;
 };
 
-// Each may throw `Failure`.
+// Each may throw `BadUsage` or `Error`.
 Exit run(const InitCommand& command);
 Exit run(const CheckCommand& command);
 Exit run(const KeyCommand& command);

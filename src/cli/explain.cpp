@@ -239,8 +239,7 @@ std::vector<Decision> decide(const ExplainCommand& command, const http::Filter& 
     if (!command.domain.empty() && command.domain != domain.name) continue;
     decisions.push_back(ask({caller, &domain, nullptr, detail::Inquiry::Purpose::balance}));
   }
-  if (decisions.empty())
-    throw Failure(fmt::format("the policy has no domain '{}'", command.domain));
+  if (decisions.empty()) throw Error(fmt::format("the policy has no domain '{}'", command.domain));
   return decisions;
 }
 

@@ -125,9 +125,8 @@ Exit show_history(const UsageCommand& command) {
 
 Exit show_refusals_of_day(const ReplayCommand& command, absl::CivilDay day) {
   if (command.consumer.empty() || !command.trace.empty() || !command.ip.empty()) {
-    throw Failure("to sum up a day, give --at with --consumer alone; otherwise --at must be " +
-                      std::string(admin::kTimeExpected),
-                  Exit::bad_usage);
+    throw BadUsage("to sum up a day, give --at with --consumer alone; otherwise --at must be " +
+                   std::string(admin::kTimeExpected));
   }
   const admin::RefusalDay summary =
       required(admin::summarize_refusals({command.audit, command.consumer, day}));
@@ -138,7 +137,7 @@ Exit show_refusals_of_day(const ReplayCommand& command, absl::CivilDay day) {
   }
   const std::string when =
       fmt::format("on {}, in the time zone {}", absl::FormatCivilTime(day), summary.zone.name());
-  if (summary.runs.empty()) throw Failure("no refusal of this consumer is recorded " + when);
+  if (summary.runs.empty()) throw Error("no refusal of this consumer is recorded " + when);
   if (command.json) {
     for (const RefusalRun& run : summary.runs) print_json(refusal_run_json(run));
   } else {

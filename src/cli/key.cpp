@@ -17,7 +17,7 @@ std::string read_key(const std::string& source) {
   constexpr std::size_t kLongestKey = 4096;
   // What names no file is most likely the key itself.
   if (source != "-" && access(source.c_str(), R_OK) != 0) {
-    throw Failure(
+    throw Error(
         fmt::format("cannot read that file: {}; give a key on standard input, to `tilegate key -`",
                     last_error()));
   }
@@ -26,7 +26,7 @@ std::string read_key(const std::string& source) {
   absl::StripAsciiWhitespace(&key);
   const auto visible = [](char c) { return absl::ascii_isgraph(static_cast<unsigned char>(c)); };
   if (key.empty() || !std::all_of(key.begin(), key.end(), visible)) {
-    throw Failure(
+    throw Error(
         fmt::format("'{}' must hold one key: plain ASCII, with no blank in it", input.name()));
   }
   return key;

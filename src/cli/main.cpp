@@ -28,8 +28,7 @@ void refuse_stray_store_urls(int argc, char** argv) {
                               absl::StrContains(argument.substr(head.size()), "@");
     if (has_password && !absl::StartsWith(head, "--store=") &&
         std::string_view(argv[i - 1]) != "--store") {
-      throw Failure(fmt::format("argument {} is a store's URL, which belongs after --store", i),
-                    Exit::bad_usage);
+      throw BadUsage(fmt::format("argument {} is a store's URL, which belongs after --store", i));
     }
   }
 }
@@ -97,12 +96,11 @@ class CommandLine {
       app_.parse(argc, argv);
     } catch (const CLI::ExtrasError&) {
       const std::vector<CLI::App*> commands = app_.get_subcommands();
-      throw Failure(commands.empty()
-                        ? "there is no such command; see `tilegate --help`"
-                        : fmt::format("{}; see `tilegate {} --help`",
-                                      describe_unexpected(app_.remaining(/*recurse=*/true)),
-                                      commands.front()->get_name()),
-                    Exit::bad_usage);
+      throw BadUsage(commands.empty()
+                         ? "there is no such command; see `tilegate --help`"
+                         : fmt::format("{}; see `tilegate {} --help`",
+                                       describe_unexpected(app_.remaining(/*recurse=*/true)),
+                                       commands.front()->get_name()));
     } catch (const CLI::ParseError& error) {
       return app_.exit(error) == 0 ? Exit::success : Exit::bad_usage;
     }
@@ -356,24 +354,25 @@ class CommandLine {
 };
 
 Exit run_program(int argc, char** argv) {
+  const auto fail = [](Exit status, std::string_view message) {
+    tell("tilegate: " + printable(message));
+    return status;
+  };
   try {
     const Exit status = CommandLine().execute(argc, argv);
-    if (!std::cout.flush()) throw Failure("cannot write the output: " + last_error());
+    if (!std::cout.flush()) throw Error("cannot write the output: " + last_error());
     return status;
-  } catch (const Failure& failure) {
-    std::cerr << "tilegate: " << failure.what() << '\n';
-    return failure.status();
-  } catch (const admin::Error& error) {
+  } catch (const BadUsage& error) {
+    return fail(Exit::bad_usage, error.what());
+  } catch (const Error& error) {
     // Each option of the libraries has a flag of the same name.
-    const bool is_bad_usage = admin::is_invalid_option(error.status());
-    std::cerr << "tilegate: " << (is_bad_usage ? "--" : "") << printable(error.what()) << '\n';
-    return is_bad_usage ? Exit::bad_usage : Exit::failure;
+    if (!admin::is_invalid_option(error.status())) return fail(Exit::failure, error.what());
+    return fail(Exit::bad_usage, std::string("--") + error.what());
   } catch (const std::bad_alloc&) {
     std::cerr << "tilegate: there is not enough memory or address space\n";
     return Exit::failure;
-  } catch (const std::exception& failure) {
-    std::cerr << "tilegate: " << failure.what() << '\n';
-    return Exit::failure;
+  } catch (const std::exception& error) {
+    return fail(Exit::failure, error.what());
   }
 }
 

@@ -28,7 +28,7 @@ std::shared_ptr<const Policy> open_policy(const std::string& path) {
   for (const Diagnostic& found : diagnostics.all()) {
     if (found.severity == Severity::error) tell(printable(found.to_string()));
   }
-  throw Failure("the policy cannot be used");
+  throw Error("the policy cannot be used");
 }
 
 analysis::Sandbox open_sandbox(const std::string& path) {
@@ -41,7 +41,7 @@ analysis::Sandbox open_sandbox(const std::string& path) {
 
 void refuse_two_standard_inputs(const std::vector<std::string>& paths) {
   if (std::count(paths.begin(), paths.end(), "-") > 1) {
-    throw Failure("only one file can be - (standard input)", Exit::bad_usage);
+    throw BadUsage("only one file can be - (standard input)");
   }
 }
 

@@ -17,28 +17,27 @@ template <typename Number>
 Number number_within(std::string_view text, Number least, Number most, std::string_view name) {
   const std::optional<Number> number = admin::parse_number<Number>(text);
   if (number && *number >= least && *number <= most) return *number;
-  throw Failure(fmt::format("{} must be a number from {} to {}", name, least, most),
-                Exit::bad_usage);
+  throw BadUsage(fmt::format("{} must be a number from {} to {}", name, least, most));
 }
 
 inline std::optional<Micros> time_option(const std::string& text, std::string_view name) {
   if (const auto time = admin::parse_time(text); time || text.empty()) return time;
-  throw Failure(fmt::format("{} must be {}", name, admin::kTimeExpected), Exit::bad_usage);
+  throw BadUsage(fmt::format("{} must be {}", name, admin::kTimeExpected));
 }
 
 inline std::optional<Month> period_option(const std::string& text) {
   if (const auto month = admin::parse_month(text); month || text.empty()) return month;
-  throw Failure("--period must be a month, like 2026-11", Exit::bad_usage);
+  throw BadUsage("--period must be a month, like 2026-11");
 }
 
 inline std::optional<absl::CivilDay> day_option(const std::string& text, std::string_view name) {
   if (const auto day = admin::parse_day(text); day || text.empty()) return day;
-  throw Failure(fmt::format("{} must be a day, like 2026-11-30", name), Exit::bad_usage);
+  throw BadUsage(fmt::format("{} must be a day, like 2026-11-30", name));
 }
 
 inline std::optional<Address> ip_option(const std::string& text) {
   if (const auto address = Address::parse(text); address || text.empty()) return address;
-  throw Failure("--ip must be a bare IPv4 or IPv6 address", Exit::bad_usage);
+  throw BadUsage("--ip must be a bare IPv4 or IPv6 address");
 }
 
 }  // namespace tilegate::cli

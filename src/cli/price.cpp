@@ -68,7 +68,7 @@ analysis::RecordedRequest request_of(const PriceCommand& command) {
   if (!command.method.empty()) request.method = absl::AsciiStrToUpper(command.method);
   for (const std::string& header : command.headers) {
     const std::size_t colon = header.find(':');
-    if (colon == header.npos) throw Failure("write a --header as 'Name: value'", Exit::bad_usage);
+    if (colon == header.npos) throw BadUsage("write a --header as 'Name: value'");
     request.headers.emplace_back(header.substr(0, colon), header.substr(colon + 1));
     absl::StripAsciiWhitespace(&request.headers.back().second);
   }
@@ -88,7 +88,7 @@ void print_quote(const Json& quote) {
 
 Exit run(const PriceCommand& command) {
   if (command.target.empty() && command.requests.empty()) {
-    throw Failure("price needs a target, or --requests FILE", Exit::bad_usage);
+    throw BadUsage("price needs a target, or --requests FILE");
   }
   refuse_two_standard_inputs({command.policy, command.requests, command.body_file});
   const analysis::Sandbox sandbox = open_sandbox(command.policy);

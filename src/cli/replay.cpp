@@ -128,13 +128,13 @@ admin::RefusalQuery refusal_query(const ReplayCommand& command) {
   query.audit = command.audit;
   query.trace = admin::Trace::parse(command.trace);
   if (!query.trace && !detail::trim(command.trace).empty()) {
-    throw Failure("a trace is 32 hexadecimal digits, or a whole traceparent", Exit::bad_usage);
+    throw BadUsage("a trace is 32 hexadecimal digits, or a whole traceparent");
   }
   query.consumer = command.consumer;
   query.at = time_option(command.at, "--at");
   query.address = ip_option(command.ip);
   if (query.is_complete()) return query;
-  throw Failure("give a trace, or --at with --consumer or --ip", Exit::bad_usage);
+  throw BadUsage("give a trace, or --at with --consumer or --ip");
 }
 
 /// Fails if there is none.
@@ -149,14 +149,14 @@ std::vector<FoundRefusal> search_refusals(admin::RefusalQuery query) {
   }
   if (!search.refusals.empty()) return std::move(search.refusals);
   if (query.trace) {
-    throw Failure(
+    throw Error(
         "no refusal has this trace id; a flood keeps only some, so try --consumer with --at");
   }
   constexpr const char* kNone = "no refusal of this caller is recorded within an hour of that time";
-  if (search.only_counted == 0) throw Failure(kNone);
-  throw Failure(
+  if (search.only_counted == 0) throw Error(kNone);
+  throw Error(
       fmt::format("{}, but it may be among the {} that a flood left only as a count, first at {}",
-                  kNone, counted(search.only_counted, "refusal"), printable(search.first_summary)));
+                  kNone, counted(search.only_counted, "refusal"), search.first_summary));
 }
 
 }  // namespace

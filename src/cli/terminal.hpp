@@ -14,6 +14,7 @@
 namespace tilegate::cli {
 
 using admin::counted;
+using admin::Error;
 using admin::Json;
 using admin::last_error;
 using admin::printable;
@@ -22,16 +23,9 @@ using admin::text_or_null;
 
 enum class Exit : std::uint8_t { success = 0, failure = 1, bad_usage = 2 };
 
-/// Ends the program with a message.
-class Failure : public std::runtime_error {
- public:
-  explicit Failure(const std::string& message, Exit status = Exit::failure)
-      : std::runtime_error(message), status_(status) {}
-
-  Exit status() const { return status_; }
-
- private:
-  Exit status_;
+/// Ends the program with `Exit::bad_usage`. Any other exception is `Exit::failure`.
+struct BadUsage : std::runtime_error {
+  using runtime_error::runtime_error;
 };
 
 /// Prints a line of the result.

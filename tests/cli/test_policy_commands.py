@@ -109,6 +109,10 @@ class Explain(CliTestCase):
     def explain(self, *arguments):
         return self.as_json("explain", "--policy", MIXED, *arguments)
 
+    def test_escapes_control_characters_in_its_errors(self):
+        result = self.tilegate("explain", "--policy", MIXED, "--domain", "\x1b[31m", status=1)
+        self.assertEqual(result.stderr, "tilegate: the policy has no domain '\\x1b[31m'\n")
+
     def test_follows_a_group_to_a_rule(self):
         caller = ["--consumer", "dispatch", "--ip", "192.0.2.1"]
         found = self.explain(*caller)

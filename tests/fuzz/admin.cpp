@@ -167,7 +167,7 @@ bool try_admin(std::string_view input) try {
       {'k', try_token_file},   {'l', try_load_option},  {'t', try_trace_option},
       {'u', try_store_url},    {'x', try_expect_option}};
   return try_by_letter(kParsers, input);
-} catch (const cli::Failure& failure) {
+} catch (const cli::BadUsage& failure) {
   require(*failure.what() != '\0', "an error has a message");
   return false;
 } catch (const admin::Error& error) {

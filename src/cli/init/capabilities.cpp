@@ -38,7 +38,7 @@ std::string layer_name(XmlNode element) {
 // NOLINTNEXTLINE(misc-no-recursion): the depth is limited.
 LayerNames collect_layers(XmlNode element, int depth, Catalogue& catalogue) {
   if (depth > protocols::kMaxXmlDepth) {
-    throw Failure(
+    throw Error(
         fmt::format("the capabilities nest more than {} elements deep", protocols::kMaxXmlDepth));
   }
   LayerNames within;
@@ -65,16 +65,16 @@ void Catalogue::read(const std::string& path) {
   // Not `parse_xml`, which is for requests: WMS 1.1 has a DOCTYPE. pugixml expands none of it.
   pugi::xml_document document;
   if (const auto parsed = document.load_buffer(text.data(), text.size()); !parsed) {
-    throw Failure(fmt::format("'{}' is not XML: {} at byte {}; save the answer to GetCapabilities",
-                              input.name(), parsed.description(), parsed.offset));
+    throw Error(fmt::format("'{}' is not XML: {} at byte {}; save the answer to GetCapabilities",
+                            input.name(), parsed.description(), parsed.offset));
   }
   const XmlNode root = document.document_element();
   if (!absl::EndsWith(root.name(), "Capabilities")) {
-    throw Failure(fmt::format("'{}' is no capabilities document, but has the root <{:.60}>",
-                              input.name(), root.name()));
+    throw Error(fmt::format("'{}' is no capabilities document, but has the root <{:.60}>",
+                            input.name(), root.name()));
   }
   if (collect_layers(root, 0, *this).empty()) {
-    throw Failure(fmt::format("'{}' names no layer", input.name()));
+    throw Error(fmt::format("'{}' names no layer", input.name()));
   }
 }
 

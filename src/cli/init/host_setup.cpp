@@ -31,7 +31,7 @@ Endpoint read_endpoint(const std::string& text, std::string_view option, std::st
   const std::optional<Endpoint> endpoint = Endpoint::parse(text);
   if (!endpoint || endpoint->port == 0 ||
       !(is_plain_name(endpoint->host) || Address::parse(endpoint->host))) {
-    throw Failure(fmt::format("write {} as {}", option, form), Exit::bad_usage);
+    throw BadUsage(fmt::format("write {} as {}", option, form));
   }
   return *endpoint;
 }
@@ -64,8 +64,7 @@ void require_apart(const Endpoint& one, const Endpoint& other, std::string_view 
     return is_loopback(each.host) || is_wildcard(each.host);
   };
   if (one.port == other.port && (one.host == other.host || (is_local(one) && is_local(other)))) {
-    throw Failure(fmt::format("{} both have port {}; change one", options, one.port),
-                  Exit::bad_usage);
+    throw BadUsage(fmt::format("{} both have port {}; change one", options, one.port));
   }
 }
 
@@ -85,8 +84,7 @@ std::string find_module(const std::string& folder, const std::string& name) {
 HostSetup::HostSetup(const InitCommand& command) {
   const std::string policy = std::filesystem::path(command.path).filename();
   if (!is_plain_name(policy)) {
-    throw Failure("with --host, name the policy's file with letters, digits, '.', '-' and '_'",
-                  Exit::bad_usage);
+    throw BadUsage("with --host, name the policy's file with letters, digits, '.', '-' and '_'");
   }
   const Upstream upstream(command.upstream);
   const Endpoint listen = read_endpoint(command.listen, "--listen", "HOST:PORT");
@@ -99,8 +97,7 @@ HostSetup::HostSetup(const InitCommand& command) {
   const auto add_file = [&](const char* name, std::string_view text,
                             const std::string& module = "") {
     if (name == policy) {
-      throw Failure(fmt::format("{} is the host's file; name the policy otherwise", name),
-                    Exit::bad_usage);
+      throw BadUsage(fmt::format("{} is the host's file; name the policy otherwise", name));
     }
     files.push_back(
         {name, absl::StrReplaceAll(std::string(text),
@@ -139,7 +136,7 @@ HostSetup::HostSetup(const InitCommand& command) {
     add_service();
     commands.emplace_back("traefik --configFile=traefik.yaml");
   } else {
-    throw Failure("--host must be nginx, apache, caddy or traefik", Exit::bad_usage);
+    throw BadUsage("--host must be nginx, apache, caddy or traefik");
   }
 }
 

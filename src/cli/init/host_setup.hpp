@@ -14,7 +14,7 @@ struct GeneratedFile {
 
 /// What it takes to run a host in front of a map server, from the policy's folder.
 struct HostSetup {
-  /// Throws `Failure` if an option is wrong.
+  /// Throws `BadUsage` if an option is wrong.
   explicit HostSetup(const InitCommand& command);
 
   std::vector<GeneratedFile> files;

@@ -19,8 +19,8 @@ void write_files(const std::vector<GeneratedFile>& files, bool replace) {
   for (const GeneratedFile& each : files) {
     std::error_code error;
     if (!replace && std::filesystem::exists(std::filesystem::symlink_status(each.name, error))) {
-      throw Failure(fmt::format("'{}' exists; name another {}, or replace it with --force",
-                                each.name, files.size() == 1 ? "file" : "folder"));
+      throw Error(fmt::format("'{}' exists; name another {}, or replace it with --force", each.name,
+                              files.size() == 1 ? "file" : "folder"));
     }
   }
   for (const auto& [path, text] : files) {
@@ -28,7 +28,7 @@ void write_files(const std::vector<GeneratedFile>& files, bool replace) {
     const bool written = file != nullptr && std::fwrite(text.data(), text.size(), 1, file) == 1;
     const bool closed = file != nullptr && std::fclose(file) == 0;
     if (!written || !closed) {
-      throw Failure(fmt::format("cannot write '{}': {}", path, last_error()));
+      throw Error(fmt::format("cannot write '{}': {}", path, last_error()));
     }
   }
 }

@@ -39,7 +39,7 @@ void replace_section(std::string& policy, std::string_view first, std::string_vi
 std::string yaml_name(const std::string& name) try {
   return nlohmann::json(name).dump();
 } catch (const nlohmann::json::type_error&) {
-  throw Failure("a layer's name is not UTF-8, and the capabilities declare no encoding that fits");
+  throw Error("a layer's name is not UTF-8, and the capabilities declare no encoding that fits");
 }
 
 std::string layers_section(const Catalogue& catalogue) {

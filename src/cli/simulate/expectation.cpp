@@ -50,7 +50,7 @@ Json Finding::json() const {
 
 Expectation::Expectation(const std::string& text, bool with_baseline) : text_(text) {
   const auto refuse = [&](const std::string& cause) {
-    return Failure(fmt::format("--expect '{}': {}", printable(text), cause), Exit::bad_usage);
+    return BadUsage(fmt::format("--expect '{}': {}", text, cause));
   };
   constexpr const char* kSigns = "<>=!";
   const std::string_view whole = text;

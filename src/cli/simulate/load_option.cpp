@@ -10,9 +10,7 @@ namespace {
 using analysis::LoadKind;
 using analysis::LoadSpec;
 
-[[noreturn]] void refuse_load(const std::string& cause) {
-  throw Failure("--load: " + cause, Exit::bad_usage);
-}
+[[noreturn]] void refuse_load(const std::string& cause) { throw BadUsage("--load: " + cause); }
 
 LoadSpec default_load(std::string_view kind) {
   LoadSpec load;

@@ -128,12 +128,12 @@ void write_html(const SimulationResults& results, const std::string& path) {
   std::ofstream file(path, std::ios::binary);
   file << html_report(results);
   file.close();
-  if (!file) throw Failure(fmt::format("cannot write '{}': {}", path, last_error()));
+  if (!file) throw Error(fmt::format("cannot write '{}': {}", path, last_error()));
 }
 
 void check_usage(const SimulateCommand& command) {
   if (command.files.empty() && command.loads.empty()) {
-    throw Failure("simulate needs a log, a trace or --load", Exit::bad_usage);
+    throw BadUsage("simulate needs a log, a trace or --load");
   }
   std::vector<std::string> inputs = command.files;
   inputs.insert(inputs.end(), {command.policy, command.baseline});
@@ -141,7 +141,7 @@ void check_usage(const SimulateCommand& command) {
   // `--html access.log*` must not overwrite the first of the logs.
   const std::filesystem::path extension = std::filesystem::path(command.html).extension();
   if (!command.html.empty() && !detail::is_named(extension.native(), {".html", ".htm"})) {
-    throw Failure("--html needs a file whose name ends in .html", Exit::bad_usage);
+    throw BadUsage("--html needs a file whose name ends in .html");
   }
 }
 
