@@ -63,7 +63,7 @@ absl::Status read_counters(CounterStore& store, const std::shared_ptr<const Poli
         if (receipt.degraded || receipt.states.empty()) failed = true;
         if (!failed) target.state = receipt.states[0];
       };
-      store.charge_async(read_only_charge(list[asked], policy, now), calls.track(nullptr, keep));
+      calls.charge(store, read_only_charge(list[asked], policy, now), nullptr, keep);
     }
     calls.wait(Deadline::max());  // The store has a deadline of its own.
     if (failed) return absl::UnavailableError("the store does not answer");

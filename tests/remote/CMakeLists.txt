@@ -3,7 +3,10 @@ if(NOT TILEGATE_BUILDS_DECORATOR_TESTS)
   return()
 endif()
 
-tilegate_test(remote_test LIBRARIES tilegate::redis PkgConfig::tilegate_hiredis
+find_package(pugixml REQUIRED)
+
+tilegate_test(remote_test LIBRARIES tilegate::redis PkgConfig::tilegate_hiredis pugixml::pugixml
   SOURCES balance_test.cpp conformance_test.cpp fail_modes_test.cpp guarantees_test.cpp
-          journal_test.cpp leases_test.cpp outage_test.cpp refusal_cache_test.cpp)
+          journal_test.cpp leases_test.cpp outage_test.cpp refusal_cache_test.cpp
+          ../http/allocations.cpp)
 target_compile_definitions(remote_test PRIVATE TILEGATE_SOURCE="${PROJECT_SOURCE_DIR}")

@@ -1,3 +1,4 @@
+#include "http/allocations.hpp"
 #include "remote/fixture.hpp"
 
 namespace tilegate::remote {
@@ -22,6 +23,19 @@ TEST_F(FailModeTest, OpenServesEverythingAndInventsNoBalance) {
   EXPECT_TRUE(receipt.degraded);
   EXPECT_TRUE(receipt.states.empty());
   EXPECT_EQ(store->activity().degraded_charges, 26U);
+}
+
+TEST_F(FailModeTest, RefundThatFindsNoMemoryWaitsInTheJournal) {
+  recover();
+  const Charge charge = charge_of(acme, 7);
+  const Receipt receipt = store->charge(charge);
+  http::set_out_of_memory(true);
+  store->refund(charge, receipt, {clock.now(), 0, 5, 5});
+  http::set_out_of_memory(false);
+  EXPECT_EQ(store->activity().journal_units, 5U);
+  idle({store});
+  EXPECT_EQ(meter(), 2);
+  EXPECT_EQ(used(acme), 2);
 }
 
 TEST_F(FailModeTest, ServedUnitsReachQuotasAndMeterExactlyOnce) {

@@ -2,6 +2,7 @@
 #include <random>
 #include <thread>
 
+#include "http/allocations.hpp"
 #include "remote/fixture.hpp"
 
 namespace tilegate::remote {
@@ -59,6 +60,21 @@ TEST_F(LeaseTest, MeterGetsWhatWasServedAndIdleUnitsGoBack) {
   idle({store}, 10 * kSecond);
   EXPECT_EQ(network->calls, 0);
   EXPECT_EQ(used(both), 200);
+}
+
+TEST_F(LeaseTest, ReportThatFindsNoMemoryIsSentLater) {
+  take_lease();
+  http::set_out_of_memory(true);
+  for (int tick = 0; tick < 20; ++tick) {
+    clock.advance(kSecond / 10);
+    store->upkeep(clock.now());
+  }
+  http::set_out_of_memory(false);
+  ASSERT_LT(meter(), 200);
+  idle({store}, 10 * kSecond);
+  EXPECT_EQ(meter(), 200);
+  EXPECT_EQ(used(acme), 200);
+  EXPECT_EQ(store->activity().pending_units, 0U);
 }
 
 TEST_F(LeaseTest, ClosingGivesBackAndBills) {

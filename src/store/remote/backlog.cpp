@@ -57,16 +57,15 @@ void Backlog::keep_refund(const JournalEntry& entry, Units units, Instant now) {
   wake(now);
 }
 
-template <typename Keep>
-CounterStore::Callback Backlog::await_refund(Units meter_units, Keep keep_it) {
-  auto done =
-      refunds_.track(shared_from_this(), [this, meter_units, keep_it](const Receipt& answer) {
-        if (answer.status == ChargeStatus::unknown) count_as_unknown(meter_units);
-        if (answer.status == ChargeStatus::unavailable) keep_it();
-        refunding_units_ -= static_cast<std::uint64_t>(meter_units);
-      });
+template <typename Keep, typename Send>
+void Backlog::send_refund(Units meter_units, Keep keep_it, Send send) {
+  const auto done = [this, meter_units, keep_it](const Receipt& answer) {
+    if (answer.status == ChargeStatus::unknown) count_as_unknown(meter_units);
+    if (answer.status == ChargeStatus::unavailable) keep_it();
+    refunding_units_ -= static_cast<std::uint64_t>(meter_units);
+  };
   refunding_units_ += static_cast<std::uint64_t>(meter_units);
-  return done;
+  refunds_.call(shared_from_this(), done, send);
 }
 
 void Backlog::refund_added(const Charge& charge, const Receipt& receipt, const Refund& back) {
@@ -82,9 +81,10 @@ void Backlog::take_back(const JournalEntry& entry, Units units, Instant now) {
   const Units written = journal_.subtract(entry, units);
   if (written == 0) return;
   if (journal_.holds_charge(entry)) return keep_refund(entry, written, now);
-  send_entry(store_, entry, -written, now,
-             await_refund(entry.counter.is_meter != 0 ? written : 0,
-                          [this, entry, written, now] { keep_refund(entry, written, now); }));
+  send_refund(
+      entry.counter.is_meter != 0 ? written : 0,
+      [this, entry, written, now] { keep_refund(entry, written, now); },
+      [&](auto done) { send_entry(store_, entry, -written, now, std::move(done)); });
 }
 
 void Backlog::refund_counted(const detail::ChargedClaim& part, const Refund& back) {
@@ -94,8 +94,9 @@ void Backlog::refund_counted(const detail::ChargedClaim& part, const Refund& bac
       keep_refund(entry, back.quota, back.now);
     });
   };
-  store_.refund_async(part.charge, part.receipt, back,
-                      await_refund(part.charge.meter ? back.meter : 0, keep_it));
+  send_refund(part.charge.meter ? back.meter : 0, keep_it, [&](auto done) {
+    store_.refund_async(part.charge, part.receipt, back, std::move(done));
+  });
 }
 
 void Backlog::count_as_unknown(Units meter_units) {

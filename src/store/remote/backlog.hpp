@@ -46,9 +46,10 @@ class Backlog : public std::enable_shared_from_this<Backlog> {
   void keep_refund(const JournalEntry& entry, Units units, Instant now);
   void take_back(const JournalEntry& entry, Units units, Instant now);
 
-  /// The callback of a refund, which calls `keep_it` if the store has certainly not made it.
-  template <typename Keep>
-  CounterStore::Callback await_refund(Units meter_units, Keep keep_it);
+  /// Passes `send` the callback of a refund. That calls `keep_it` if the store has certainly not
+  /// made the refund.
+  template <typename Keep, typename Send>
+  void send_refund(Units meter_units, Keep keep_it, Send send);
 
   detail::FallibleStore& store_;
   const std::shared_ptr<WriteBack> write_back_;

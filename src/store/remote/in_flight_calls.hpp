@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "store/mutex.hpp"
+#include "store/process.hpp"
 #include "tilegate/store/counter_store.hpp"
 
 namespace tilegate::remote {
@@ -18,18 +19,29 @@ inline detail::Deadline flush_deadline() {
 /// Counts the calls to a store whose callbacks have not run yet. Thread-safe.
 class InFlightCalls {
  public:
-  /// Returns a callback that runs `done` and must be called once. It keeps `owner`, which must own
-  /// this object, alive. `owner` may be null if the caller waits for every answer.
-  template <typename Done>
-  CounterStore::Callback track(std::shared_ptr<void> owner, Done done) {
-    CounterStore::Callback tracked = [this, kept = std::move(owner), done](const Receipt& receipt) {
-      done(receipt);
+  /// Passes `send` a callback that runs `done` and must be called once. That keeps `owner`, which
+  /// must own this object, alive; `owner` may be null if the caller waits for every answer. If
+  /// there is no memory for the callback, nothing is sent and `done` hears `unavailable`.
+  template <typename Done, typename Send>
+  void call(std::shared_ptr<void> owner, Done done, Send send) {
+    CounterStore::Callback tracked;
+    const bool has_memory = detail::completes([&] {
+      tracked = [this, kept = std::move(owner), done](const Receipt& receipt) {
+        done(receipt);
+        const detail::MutexLock lock(mutex_);
+        if (--count_ == 0) returned_.notify_all();
+      };
       const detail::MutexLock lock(mutex_);
-      if (--count_ == 0) returned_.notify_all();
-    };
-    const detail::MutexLock lock(mutex_);
-    ++count_;
-    return tracked;
+      ++count_;
+    });
+    has_memory ? send(std::move(tracked)) : done(Receipt(ChargeStatus::unavailable));
+  }
+
+  /// The same for a charge.
+  template <typename Done>
+  void charge(CounterStore& store, const Charge& terms, std::shared_ptr<void> owner, Done done) {
+    call(std::move(owner), done,
+         [&](auto tracked) { store.charge_async(terms, std::move(tracked)); });
   }
 
   bool any() {

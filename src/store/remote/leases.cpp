@@ -216,10 +216,14 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
 
   void send_orders(Instant now, std::optional<Lease::Order> (Lease::*order_of)(Micros)) {
     KeyedOrders orders;
-    for_each_lease([&](Key key, Lease& lease) {
-      if (const auto order = (lease.*order_of)(now.monotonic)) {
-        orders.push_back({key, &lease, *order});
-      }
+    // An order that has been made must be sent, so its room is found first.
+    completes([&] {
+      for_each_lease([&](Key key, Lease& lease) {
+        orders.reserve(orders.size() + 1);
+        if (const auto order = (lease.*order_of)(now.monotonic)) {
+          orders.push_back({key, &lease, *order});
+        }
+      });
     });
     for (const KeyedOrder& keyed : orders) send(keyed, now);
   }
@@ -228,11 +232,11 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
     Charge terms = keyed.lease->terms();
     terms.now = now;
     terms.price = keyed.order.change;
-    auto done = calls_.track(shared_from_this(),
-                             [this, keyed](const Receipt& receipt) { conclude(keyed, receipt); });
     upkeep_.request(now);
     ++exchanges_;
-    leasing_.exchange(terms, keyed.order.served, std::move(done));
+    calls_.call(
+        shared_from_this(), [this, keyed](const Receipt& receipt) { conclude(keyed, receipt); },
+        [&](auto done) { leasing_.exchange(terms, keyed.order.served, std::move(done)); });
   }
 
   void conclude(const KeyedOrder& keyed, const Receipt& receipt) {
@@ -267,11 +271,11 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
         inner_.refund(bill, Receipt(ChargeStatus::charged), {now, 0, 0, -units});
         continue;
       }
-      auto done = calls_.track(shared_from_this(), [this, units](const Receipt&) {
-        billing_ -= static_cast<std::uint64_t>(units);
-      });
       billing_ += static_cast<std::uint64_t>(units);
-      inner_.charge_async(bill, std::move(done));
+      calls_.charge(inner_, bill, shared_from_this(), [this, units](const Receipt& receipt) {
+        // The fail modes account for every charge that reaches them, and mark it as degraded.
+        if (decided(receipt) || receipt.degraded) billing_ -= static_cast<std::uint64_t>(units);
+      });
     }
   }
 

@@ -80,9 +80,9 @@ void WriteBack::probe(Instant now) {
   Charge read = single_claim_charge(claim, "", std::nullopt);
   read.now = now;
   read.intent = Intent::read;
-  store_.charge_async(read, calls_.track(shared_from_this(), [this](const Receipt& receipt) {
+  calls_.charge(store_, read, shared_from_this(), [this](const Receipt& receipt) {
     phase_ = decided(receipt) ? Phase::send : Phase::pause;
-  }));
+  });
 }
 
 void WriteBack::send_batch(Instant now) {
@@ -90,10 +90,10 @@ void WriteBack::send_batch(Instant now) {
   for (const Journal::Taken& taken : batch.in_doubt) count_as_unknown(taken);
   if (batch.taken.empty()) phase_ = Phase::pause;
   for (const Journal::Taken& taken : batch.taken) {
-    auto done = calls_.track(shared_from_this(), [this, taken](const Receipt& receipt) {
-      conclude(taken, receipt.status);
-    });
-    send_entry(store_, taken.entry, taken.units, now, std::move(done));
+    calls_.call(
+        shared_from_this(),
+        [this, taken](const Receipt& receipt) { conclude(taken, receipt.status); },
+        [&](auto done) { send_entry(store_, taken.entry, taken.units, now, std::move(done)); });
   }
 }
 
