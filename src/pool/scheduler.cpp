@@ -4,8 +4,7 @@
 // 2. The flow is charged an estimate at once, more while the job overruns it, and the real time at
 //    the end.
 // 3. A flow that starts to queue is raised to its parent's `floor`, so it cannot save up while it
-// is
-//    idle. The floor follows the busy flows at a distance, the credit. So a flow that has used
+//    is idle. The floor follows the busy flows at a distance, the credit. So a flow that has used
 //    little lately goes first, until it has used that much.
 
 #include "pool/scheduler.hpp"

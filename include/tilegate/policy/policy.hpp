@@ -111,8 +111,7 @@ class Policy {
     for (const Grid& grid : definition.grids) {
       detail::check_name(grid.name, "a grid's name", grid.origin, report);
       if (!names.insert(grid.name).second) {
-        report.error(grid.origin, fmt::format("two grids are named {}", detail::quote(grid.name)),
-                     "rename or remove one");
+        detail::report_duplicate("grids", grid.name, grid.origin, report);
       }
       const auto usable = [](double metres) { return std::isfinite(metres) && metres > 0; };
       if (grid.resolutions.empty() ||

@@ -210,9 +210,8 @@ void PolicyEditor::record(const Edit& change, EditResult& result) const {
                {"version", *result.version},
                {"policy_version", result.after->policy()->version()},
                {"previous_version", result.before->policy()->version()}});
-  absl::Status recorded =
-      audit_.append(fs::path(detail::AuditFolder::kSystem) / detail::AuditFolder::day_file(now),
-                    detail::audit_line(line), /*durable=*/true);
+  absl::Status recorded = audit_.append(detail::AuditFolder::system_file(now),
+                                        detail::audit_line(line), /*durable=*/true);
 
   Json version = version_record(*result.version, result.after->edited(),
                                 result.before->edited().document.get());

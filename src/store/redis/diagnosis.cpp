@@ -131,7 +131,6 @@ void diagnose(const Options& options, const Address& server, std::vector<HealthF
   };
   if (const absl::StatusOr<Reply> text = Session(options).call(server, {"INFO"}); text.ok()) {
     const auto takes_no_snapshots = [&] {
-      // A session of its own, since a refusal ends one.
       const absl::StatusOr<Reply> save = Session(options).call(server, {"CONFIG", "GET", "save"});
       return save.ok() && (*save)[1].text.empty();
     };
