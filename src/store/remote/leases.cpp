@@ -254,6 +254,7 @@ class Leases final : public Decorator, public std::enable_shared_from_this<Lease
   void bill_unreported(Instant now) {
     const Counters unlimited;
     std::vector<Charge> bills;
+    bills.reserve(Map::kShards * kLeasesInShard);  // So that no units are taken and then dropped.
     for_each_lease([&](Key, Lease& lease) {
       const Charge& terms = lease.terms();
       const Units units = lease.take_unreported();
