@@ -12,11 +12,11 @@ namespace {
 /// Never in .htaccess, whose author could otherwise turn charging off.
 constexpr int kAnySection = RSRC_CONF | ACCESS_CONF;
 
-template <const char* ServerSettings::* path>
+template <std::string host::Settings::* path>
 const char* set_path(cmd_parms* command, void* /*section*/, const char* value) noexcept {
   if (const char* const misplaced = ap_check_cmd_context(command, GLOBAL_ONLY)) return misplaced;
-  server_settings().*path = ap_server_root_relative(command->pool, value);
-  if (server_settings().*path != nullptr) return nullptr;
+  server_settings().*path = view(ap_server_root_relative(command->pool, value));
+  if (!(server_settings().*path).empty()) return nullptr;
   return apr_pstrcat(command->pool, command->cmd->name, " needs a valid path", nullptr);
 }
 
@@ -38,7 +38,7 @@ const char* set_enabled(cmd_parms* /*command*/, void* section, int on) noexcept 
 
 const char* set_metrics(cmd_parms* /*command*/, void* section, int on) noexcept {
   static_cast<SectionSettings*>(section)->serves_metrics = on != 0;
-  if (on != 0) server_settings().is_used = server_settings().serves_metrics = true;
+  if (on != 0) server_settings().is_used = server_settings().metrics = true;
   return nullptr;
 }
 

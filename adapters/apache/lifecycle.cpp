@@ -42,16 +42,8 @@ void log_to_terminal(LogLevel /*level*/, std::string_view line) noexcept {
 }
 
 absl::StatusOr<http::Filter> open_from_settings(bool only_testing, const LogSink& log) {
-  const ServerSettings& settings = server_settings();
-  host::Settings plain;
-  plain.policy = view(settings.policy);
-  plain.store = view(settings.store);
-  plain.audit = view(settings.audit);
-  plain.metrics_file = view(settings.metrics_file);
-  plain.metrics = settings.serves_metrics;
-  plain.watch_policy = settings.watch_policy;
   return host::open_for_workers(
-      plain,
+      server_settings(),
       {ap_server_root, ap_unixd_config.user_id, ap_unixd_config.group_id, true, only_testing}, log);
 }
 
@@ -81,8 +73,8 @@ int open_for_children() {
   return OK;
 }
 
-void check_access(const char* path, int mode, std::string_view consequence) {
-  if (path == nullptr || access(path, mode) == 0) return;
+void check_access(const std::string& path, int mode, std::string_view consequence) {
+  if (path.empty() || access(path.c_str(), mode) == 0) return;
   log_line(LogLevel::error, fmt::format("Apache's user cannot use {}, so {}", path, consequence));
 }
 
@@ -102,10 +94,10 @@ int forget_settings(apr_pool_t* /*configuration*/, apr_pool_t* /*log*/,
 int check_settings(apr_pool_t* /*configuration*/, apr_pool_t* /*log*/, apr_pool_t* /*scratch*/,
                    server_rec* /*server*/) noexcept {
   const ServerSettings& settings = server_settings();
-  if (settings.policy == nullptr && !settings.is_used) return OK;
-  if (settings.policy == nullptr || settings.store == nullptr) {
+  if (settings.policy.empty() && !settings.is_used) return OK;
+  if (settings.policy.empty() || settings.store.empty()) {
     log_to_terminal(LogLevel::error,
-                    settings.policy == nullptr
+                    settings.policy.empty()
                         ? "there is no policy; add \"TilegatePolicy FILE\""
                         : "there is no store; add \"TilegateStore file:PATH\" or a Redis URL");
     return HTTP_INTERNAL_SERVER_ERROR;
@@ -121,7 +113,7 @@ int check_settings(apr_pool_t* /*configuration*/, apr_pool_t* /*log*/, apr_pool_
 int open_filter(apr_pool_t* /*configuration*/, apr_pool_t* /*log*/, apr_pool_t* /*scratch*/,
                 server_rec* server) noexcept {
   return guarded(server, HTTP_INTERNAL_SERVER_ERROR, [] {
-    if (server_settings().policy == nullptr) {
+    if (server_settings().policy.empty()) {
       opened().reset();
       return OK;
     }

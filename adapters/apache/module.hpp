@@ -5,21 +5,18 @@
 #include <optional>
 
 #include "apache.hpp"
+#include "host/settings.hpp"
 #include "tilegate/http/filter.hpp"
 
 namespace tilegate::apache {
 
 struct RequestState;
 
-/// The directives that hold for the whole server. Paths are absolute, and null if they are not set.
-struct ServerSettings {
-  const char* policy = nullptr;
-  const char* store = nullptr;
-  const char* audit = nullptr;
-  const char* metrics_file = nullptr;
-  bool watch_policy = true;
+/// The directives that hold for the whole server. Paths are absolute, or empty if they are not set.
+struct ServerSettings : host::Settings {
+  ServerSettings() { store.clear(); }  // It must be named.
+
   bool is_used = false;  ///< Some section charges requests or serves the metrics.
-  bool serves_metrics = false;
 };
 
 struct SectionSettings {
