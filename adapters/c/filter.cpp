@@ -101,14 +101,11 @@ absl::Status open_filter(const tilegate_options* sized, tilegate_filter*& opened
     return absl::InvalidArgumentError("tilegate_options.policy_path must name a policy file");
   }
 
-  std::size_t max_body_size = 0;
-  auto filter = host::open_filter(settings, log_sink(given->on_log, given->log_context),
-                                  [&](http::FilterOptions& options) {
-                                    adjust_options(*given, options);
-                                    max_body_size = options.max_body_size;
-                                  });
+  auto options = host::filter_options(settings, log_sink(given->on_log, given->log_context));
+  adjust_options(*given, options);
+  auto filter = host::open_filter(settings, options);
   if (!filter.ok()) return filter.status();
-  opened = new tilegate_filter{*std::move(filter), max_body_size};
+  opened = new tilegate_filter{*std::move(filter), options.max_body_size};
   return absl::OkStatus();
 }
 

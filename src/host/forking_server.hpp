@@ -63,13 +63,13 @@ inline absl::StatusOr<http::Filter> open_for_workers(Settings settings, const Fo
   const detail::Descriptor origin(open(".", O_PATH | O_CLOEXEC));
   const absl::Cleanup go_back = [&] { [[maybe_unused]] const int result = fchdir(origin.get()); };
   std::filesystem::current_path(server.root);
-  return open_filter(settings, log, [&](http::FilterOptions& options) {
-    options.several_processes = server.several_workers;
-    options.forward_preflights = true;
-    if (options.metrics && options.metrics->file.empty()) {
-      options.metrics->predecessor = first_metrics();
-    }
-  });
+  http::FilterOptions options = filter_options(settings, log);
+  options.several_processes = server.several_workers;
+  options.forward_preflights = true;
+  if (options.metrics && options.metrics->file.empty()) {
+    options.metrics->predecessor = first_metrics();
+  }
+  return open_filter(settings, options);
 }
 
 }  // namespace tilegate::host

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <utility>
-
 #include "tilegate/detail/text.hpp"
 
 namespace tilegate::host {
@@ -59,12 +57,10 @@ void log_store_state(const Settings& settings, const LogSink& log, CounterStore&
   if (settings.processes == Processes::several) warn_if_unshared(log, store);
 }
 
-absl::StatusOr<http::Filter> open_filter(const Settings& settings, const LogSink& log,
-                                         absl::FunctionRef<void(http::FilterOptions&)> adjust) {
-  http::FilterOptions options = filter_options(settings, log);
-  adjust(options);
-  auto filter = http::Filter::open(settings.policy, settings.store, std::move(options));
-  if (filter.ok()) log_store_state(settings, log, filter->gate().store());
+absl::StatusOr<http::Filter> open_filter(const Settings& settings,
+                                         const http::FilterOptions& options) {
+  auto filter = http::Filter::open(settings.policy, settings.store, options);
+  if (filter.ok()) log_store_state(settings, options.on_log, filter->gate().store());
   return filter;
 }
 

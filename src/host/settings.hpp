@@ -2,7 +2,6 @@
 
 // How an adapter opens a filter: it fills in the settings and provides a log.
 
-#include <absl/functional/function_ref.h>
 #include <absl/status/statusor.h>
 
 #include <cstdint>
@@ -30,15 +29,15 @@ struct Settings {
   Processes processes = Processes::unknown;
 };
 
-/// Opens a filter that sends policy warnings, reloads and the state of its store to `log`, which
-/// may be empty. `adjust` sets the options that only this host needs. Blocks and fails as
-/// `Filter::open` does, and leaves it to the host to report a failure.
-absl::StatusOr<http::Filter> open_filter(
-    const Settings& settings, const LogSink& log,
-    absl::FunctionRef<void(http::FilterOptions&)> adjust = [](http::FilterOptions&) {});
-
-/// The steps before and after `Filter::open`, for a host that has to call that itself.
+/// The options of a filter that sends policy warnings, reloads and the state of its store to `log`,
+/// which may be empty. A host then sets those that only it needs.
 http::FilterOptions filter_options(const Settings& settings, const LogSink& log);
+
+/// Blocks and fails as `Filter::open` does, and leaves it to the host to report a failure.
+absl::StatusOr<http::Filter> open_filter(const Settings& settings,
+                                         const http::FilterOptions& options);
+
+/// The step after `Filter::open`, for a host that has to call that itself.
 void log_store_state(const Settings& settings, const LogSink& log, CounterStore& store);
 
 }  // namespace tilegate::host

@@ -2,6 +2,7 @@
 
 // What the hosts that are programs of their own share: flags, a log, and how they start.
 
+#include <absl/functional/function_ref.h>
 #include <absl/status/status.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_replace.h>
@@ -25,8 +26,8 @@ inline void print_line(std::FILE* stream, std::string_view line) {
   std::fflush(stream);
 }
 
-/// Opens a filter that logs to the standard streams, and starts its thread. `adjust` is as for
-/// `open_filter`.
+/// Opens a filter that logs to the standard streams, and starts its thread. `adjust` sets the
+/// options that only this host needs.
 inline absl::StatusOr<http::Filter> start_filter(
     Settings settings, absl::FunctionRef<void(http::FilterOptions&)> adjust) {
   std::signal(SIGPIPE, SIG_IGN);  // A log that nobody reads any more must not end the server.
@@ -34,7 +35,9 @@ inline absl::StatusOr<http::Filter> start_filter(
   const auto log = [](LogLevel /*level*/, std::string_view line) {
     print_line(line == kReloadedLine ? stdout : stderr, line);
   };
-  auto filter = open_filter(settings, log, adjust);
+  http::FilterOptions options = filter_options(settings, log);
+  adjust(options);
+  auto filter = open_filter(settings, options);
   if (filter.ok()) filter->upkeep();  // Watches from now on, not only from the first request.
   return filter;
 }
