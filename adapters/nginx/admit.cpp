@@ -92,9 +92,4 @@ ngx_int_t admit_request(ngx_http_request_t* r) noexcept {
   });
 }
 
-http::Admission* admission_of(const ngx_http_request_t* r) noexcept {
-  RequestState* const state = RequestState::of(r);
-  return state != nullptr && state->admission ? &*state->admission : nullptr;
-}
-
 }  // namespace tilegate::nginx

@@ -1,6 +1,5 @@
 #include <array>
 #include <cstddef>
-#include <type_traits>
 
 #include "module.hpp"
 
@@ -8,13 +7,6 @@ namespace tilegate::nginx {
 namespace {
 
 constexpr ngx_uint_t kAnyBlock = NGX_HTTP_MAIN_CONF | NGX_HTTP_SRV_CONF | NGX_HTTP_LOC_CONF;
-
-template <typename Settings>
-void* create_settings(ngx_conf_t* cf) {
-  static_assert(std::is_trivially_destructible_v<Settings>);
-  void* const memory = ngx_palloc(cf->pool, sizeof(Settings));
-  return memory != nullptr ? new (memory) Settings : nullptr;
-}
 
 MainSettings& main_settings_of(ngx_conf_t* cf) {
   return *static_cast<MainSettings*>(ngx_http_conf_get_module_main_conf(cf, http_module));
@@ -74,12 +66,6 @@ ngx_command_t* directives() noexcept {
 
 char* configuration_error() noexcept {
   return static_cast<char*>(NGX_CONF_ERROR);  // NOLINT(performance-no-int-to-ptr)
-}
-
-void* create_main_settings(ngx_conf_t* cf) noexcept { return create_settings<MainSettings>(cf); }
-
-void* create_location_settings(ngx_conf_t* cf) noexcept {
-  return create_settings<LocationSettings>(cf);
 }
 
 char* merge_location_settings(ngx_conf_t* cf, void* outer, void* inner) noexcept {

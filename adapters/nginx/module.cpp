@@ -33,8 +33,8 @@ ngx_int_t install_hooks(ngx_conf_t* cf) noexcept {
 }
 
 ngx_http_module_t http_hooks = {
-    add_variables, install_hooks, create_main_settings,     nullptr,
-    nullptr,       nullptr,       create_location_settings, merge_location_settings};
+    add_variables, install_hooks, create_settings<MainSettings>,     nullptr,
+    nullptr,       nullptr,       create_settings<LocationSettings>, merge_location_settings};
 
 // Only a core module is called when all directives, such as `user`, are known and a failure still
 // leaves a running nginx as it was.

@@ -47,8 +47,6 @@ inline http::Filter& filter_of(const ngx_http_request_t* r) { return **main_sett
 
 // directives.cpp
 ngx_command_t* directives() noexcept;
-void* create_main_settings(ngx_conf_t* cf) noexcept;
-void* create_location_settings(ngx_conf_t* cf) noexcept;
 char* merge_location_settings(ngx_conf_t* cf, void* outer, void* inner) noexcept;
 char* configuration_error() noexcept;
 
@@ -59,8 +57,6 @@ void stop_worker(ngx_cycle_t* cycle) noexcept;
 
 // admit.cpp
 ngx_int_t admit_request(ngx_http_request_t* r) noexcept;
-/// Of the client's request that `r` is or belongs to; null until that is decided.
-http::Admission* admission_of(const ngx_http_request_t* r) noexcept;
 /// Sends the filter's own response, and ends the request.
 void send_answer(ngx_http_request_t* r, const http::Admission& admission);
 

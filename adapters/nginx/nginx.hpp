@@ -14,6 +14,7 @@ extern "C" {
 #include <memory>
 #include <new>
 #include <string_view>
+#include <type_traits>
 
 namespace tilegate::nginx {
 
@@ -52,6 +53,13 @@ Value guarded(ngx_log_t* log, Value failure, Work work) noexcept {
     report(NGX_LOG_EMERG, log, error.what());
     return failure;
   }
+}
+
+template <typename Settings>
+void* create_settings(ngx_conf_t* cf) noexcept {
+  static_assert(std::is_trivially_destructible_v<Settings>);
+  void* const memory = ngx_palloc(cf->pool, sizeof(Settings));
+  return memory != nullptr ? new (memory) Settings : nullptr;
 }
 
 template <typename T>

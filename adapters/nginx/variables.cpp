@@ -6,6 +6,7 @@
 
 #include "host/log_variables.hpp"
 #include "module.hpp"
+#include "request_state.hpp"
 
 namespace tilegate::nginx {
 namespace {
@@ -22,10 +23,11 @@ using host::kLogVariables;
 ngx_int_t get_variable(ngx_http_request_t* r, ngx_http_variable_value_t* value,
                        std::uintptr_t index) noexcept {
   return guarded<ngx_int_t>(r->connection->log, NGX_ERROR, [&] {
-    const http::Admission* const admission = admission_of(r);
-    const ngx_str_t text = borrow(
-        admission != nullptr ? text_of(kLogVariables[index].read(admission->decision()), r->pool)
-                             : "");
+    const RequestState* const state = RequestState::of(r);
+    ngx_str_t text = borrow("");  // Until the client's request is decided.
+    if (state != nullptr && state->admission) {
+      text = borrow(text_of(kLogVariables[index].read(state->admission->decision()), r->pool));
+    }
     *value = {};
     value->len = text.len & 0xFFF'FFFU;  // A field of 28 bits.
     value->data = text.data;
