@@ -19,9 +19,10 @@ const char* parameter(const cgiRequestObj& request, std::string_view name) {
   return nullptr;
 }
 
-const char* mode_of(const cgiRequestObj& request) {
-  const char* const asked = parameter(request, "mode");
-  return asked != nullptr ? asked : CPLGetConfigOption("MS_MODE", nullptr);
+const char* cgi_mode_of(const cgiRequestObj& request) {
+  const char* mode = parameter(request, "mode");
+  if (mode == nullptr) mode = CPLGetConfigOption("MS_MODE", nullptr);
+  return mode != nullptr && !detail::is_named(mode, {"ows", "wfs"}) ? mode : nullptr;
 }
 
 CgiRequest::CgiRequest(const char* const* variables, std::size_t max_body_size) {

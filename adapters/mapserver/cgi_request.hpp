@@ -13,8 +13,8 @@ namespace tilegate::mapserver {
 /// The first parameter with this name, ignoring case, or null.
 const char* parameter(const cgiRequestObj& request, std::string_view name);
 
-/// The request's `mode` or else the configuration's, or null.
-const char* mode_of(const cgiRequestObj& request);
+/// The request's `mode` or else the configuration's. Null if there is none, or it is OWS or WFS.
+const char* cgi_mode_of(const cgiRequestObj& request);
 
 inline bool is_api_request(const cgiRequestObj& request) { return request.api_path_length > 1; }
 

@@ -19,9 +19,8 @@ std::vector<http::Field> parameters_of(const cgiRequestObj& parsed) {
   for (int i = 0; i < parsed.NumParams; ++i) {
     parameters.push_back({parsed.ParamNames[i], parsed.ParamValues[i]});
   }
-  const char* const mode = mode_of(parsed);
-  const bool is_implied = mode != nullptr && parameter(parsed, "mode") == nullptr;
-  if (is_implied && !detail::is_named(mode, {"ows", "wfs"})) parameters.push_back({"mode", mode});
+  const char* const mode = cgi_mode_of(parsed);
+  if (mode != nullptr && parameter(parsed, "mode") == nullptr) parameters.push_back({"mode", mode});
   return parameters;
 }
 
@@ -50,9 +49,10 @@ struct Gatekeeper::State {
         has_threads(options.filter.start_threads),
         maps(filter, its_config, std::move(options), policy_path) {}
 
-  /// Calls `admit` with the filter of the request's mapfile, and the request as MapServer reads it.
-  template <class Admit>
-  http::Admission admit_parsed(const cgiRequestObj& parsed, http::Request request, Admit admit) {
+  /// Asks the filter of the request's mapfile about the request as MapServer reads it. It waits
+  /// only if `waiting` is not null.
+  http::Admission admit(const cgiRequestObj& parsed, http::Request request,
+                        const WaitOptions* waiting) {
     if (has_threads) filter.upkeep();  // Starts them; the maps' filters have none.
     const std::string api_path = api_path_of(parsed);
     request.api_path = api_path;
@@ -66,7 +66,8 @@ struct Gatekeeper::State {
                                         {"Content-Length", "0"}};
     headers.insert(headers.end(), request.headers.begin(), request.headers.end());
     request.headers = headers;
-    return admit(maps.of(parsed), request);
+    const http::Filter& of_map = maps.of(parsed);
+    return waiting != nullptr ? of_map.admit_or_wait(request, *waiting) : of_map.admit(request);
   }
 
   http::Filter filter;
@@ -121,16 +122,12 @@ void Gatekeeper::serve(const char* const* variables, const WaitOptions& options)
 }
 
 http::Admission Gatekeeper::admit(const cgiRequestObj& parsed, http::Request request) {
-  return state_->admit_parsed(parsed, request, [](const http::Filter& filter, const auto& read) {
-    return filter.admit(read);
-  });
+  return state_->admit(parsed, request, nullptr);
 }
 
 http::Admission Gatekeeper::admit_or_wait(const cgiRequestObj& parsed, http::Request request,
                                           const WaitOptions& options) {
-  return state_->admit_parsed(parsed, request, [&](const http::Filter& filter, const auto& read) {
-    return filter.admit_or_wait(read, options);
-  });
+  return state_->admit(parsed, request, &options);
 }
 
 Served Gatekeeper::dispatch(mapservObj& mapserv) const {

@@ -12,8 +12,7 @@ namespace {
 /// Each of MapServer's caps holds for one service only.
 Units cap_for(const cgiRequestObj& request, const MapFacts& facts) {
   if (is_api_request(request)) return facts.api_cap;
-  const char* const mode = mode_of(request);
-  const bool is_cgi_mode = mode != nullptr && !detail::is_named(mode, {"ows", "wfs"});
+  const bool is_cgi_mode = cgi_mode_of(request) != nullptr;
   return is_cgi_mode || parameter(request, "RADIUS") != nullptr ? 0 : facts.wfs_cap;
 }
 
