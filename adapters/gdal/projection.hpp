@@ -5,7 +5,6 @@
 
 #include <memory>
 #include <optional>
-#include <string>
 
 #include "tilegate/cost/crs.hpp"
 
@@ -15,18 +14,13 @@ namespace tilegate::gdal {
 /// error.
 class QuietErrors {
  public:
-  QuietErrors() { CPLPushErrorHandler(CPLQuietErrorHandler); }
-  ~QuietErrors() {
-    CPLPopErrorHandler();
-    CPLErrorSetState(type_, number_, message_.c_str());
-  }
+  QuietErrors() = default;
   QuietErrors(const QuietErrors&) = delete;
   QuietErrors& operator=(const QuietErrors&) = delete;
 
  private:
-  CPLErr type_ = CPLGetLastErrorType();
-  CPLErrorNum number_ = CPLGetLastErrorNo();
-  std::string message_ = CPLGetLastErrorMsg();
+  CPLErrorStateBackuper last_error_;
+  CPLErrorHandlerPusher handler_{CPLQuietErrorHandler};
 };
 
 /// One CRS and its transformation to WGS 84. For one thread at a time.
@@ -41,19 +35,13 @@ class Projection {
   std::optional<GeoBox> to_wgs84(Box box);
 
  private:
-  struct Destroy {
-    void operator()(OGRCoordinateTransformation* transformation) const {
-      OGRCoordinateTransformation::DestroyCT(transformation);
-    }
-  };
-
   void prepare(bool shifts_datum);
   std::optional<GeoBox> transform(const Box& box);
 
   OGRSpatialReference crs_;
   std::optional<CrsFacts> facts_;
   std::optional<bool> shifts_datum_;  ///< None until `transformation_` is prepared.
-  std::unique_ptr<OGRCoordinateTransformation, Destroy> transformation_;
+  std::unique_ptr<OGRCoordinateTransformation> transformation_;
   double degrees_per_unit_ = 1;  ///< Of what `transformation_` gives.
   double prime_meridian_ = 0;
 };
