@@ -49,9 +49,10 @@ inline void settle_and_send(Exchange& exchange, Admission admission, Reply reply
 inline void admit_and_render(const Filter& filter, RenderPool& pool,
                              const std::shared_ptr<Exchange>& exchange) {
   const tilegate::beast::Request request(exchange->request(), exchange->peer());
+  asio::ip::tcp::socket& socket = exchange->socket();
   tilegate::WaitHandle wait;
   tilegate::beast::async_admit_or_wait(
-      filter, request, {}, wait, exchange->executor(), [&pool, exchange](Admission admission) {
+      filter, request, {}, wait, socket.get_executor(), [&pool, exchange](Admission admission) {
         if (admission.answered()) {
           return exchange->send(tilegate::beast::make_answer(admission, exchange->request()));
         }
@@ -71,7 +72,7 @@ inline void admit_and_render(const Filter& filter, RenderPool& pool,
                                       /*work_began=*/true);
                     });
       });
-  if (filter.waiting_enabled()) exchange->cancel_on_disconnect(wait);
+  if (filter.waiting_enabled()) tilegate::beast::cancel_on_disconnect(socket, exchange, wait);
 }
 
 }  // namespace tile_server

@@ -7,7 +7,6 @@
 
 #include "host/beast_server.hpp"
 #include "server/exchange.hpp"
-#include "tilegate/beast.hpp"
 
 namespace tile_server {
 
@@ -23,11 +22,7 @@ class Connection final : public Exchange, public tilegate::host::BeastConnection
 
   const Request& request() const override { return received(); }
   asio::ip::address peer() const override { return peer_; }
-  asio::any_io_executor executor() override { return socket().get_executor(); }
-
-  void cancel_on_disconnect(tilegate::WaitHandle wait) override {
-    tilegate::beast::cancel_on_disconnect(socket(), weak_from_this(), std::move(wait));
-  }
+  Socket& socket() override { return BeastConnection::socket(); }
 
   void send(Response response) override {
     response.version(request().version());

@@ -46,10 +46,7 @@ class Crawl : public std::enable_shared_from_this<Crawl> {
 
     const Request& request() const override { return request_; }
     asio::ip::address peer() const override { return crawl_->page_->peer(); }
-    asio::any_io_executor executor() override { return crawl_->page_->executor(); }
-    void cancel_on_disconnect(tilegate::WaitHandle wait) override {
-      crawl_->page_->cancel_on_disconnect(std::move(wait));
-    }
+    asio::ip::tcp::socket& socket() override { return crawl_->page_->socket(); }
     void send(Response response) override { crawl_->count(response.result_int()); }
 
    private:

@@ -1,13 +1,11 @@
 #pragma once
 
-#include <boost/asio/any_io_executor.hpp>
-#include <boost/asio/ip/address.hpp>
+#include <boost/asio/ip/tcp.hpp>
 #include <boost/beast/http/message.hpp>
 #include <boost/beast/http/string_body.hpp>
 #include <utility>
 
 #include "service/reply.hpp"
-#include "tilegate/queue.hpp"
 
 namespace tile_server {
 
@@ -21,17 +19,17 @@ inline std::string_view view_of(boost::beast::string_view text) {
   return {text.data(), text.size()};
 }
 
-/// A request that awaits its response. Use it on its `executor`.
+/// A request that awaits its response. Use it on its socket's executor.
 class Exchange {
  public:
   virtual ~Exchange() = default;
 
   virtual const Request& request() const = 0;
   virtual asio::ip::address peer() const = 0;
-  virtual asio::any_io_executor executor() = 0;
 
-  /// Cancels the wait if the client leaves before it has its response.
-  virtual void cancel_on_disconnect(tilegate::WaitHandle wait) = 0;
+  /// The client's, which the exchange keeps alive. It shows if the client leaves before it has its
+  /// response.
+  virtual asio::ip::tcp::socket& socket() = 0;
 
   /// Call it once. `request` is gone afterwards.
   virtual void send(Response response) = 0;

@@ -31,7 +31,8 @@ class RenderPool {
         [this,
          origin = origin_of(exchange.request()).append(whole.substr(0, whole.size() - tail.size())),
          target = std::string(tail),
-         home = asio::prefer(exchange.executor(), asio::execution::outstanding_work.tracked),
+         home = asio::prefer(exchange.socket().get_executor(),
+                             asio::execution::outstanding_work.tracked),
          done = std::move(done)]() mutable {
           asio::post(home, [this, done = std::move(done),
                             reply = serve_map(map_, origin, target)]() mutable {

@@ -92,7 +92,8 @@ class Server {
   }
 
   void scrape(const std::shared_ptr<Exchange>& exchange) {
-    auto home = asio::prefer(exchange->executor(), asio::execution::outstanding_work.tracked);
+    auto home =
+        asio::prefer(exchange->socket().get_executor(), asio::execution::outstanding_work.tracked);
     asio::post(scraper_, [this, home, asker = exchange]() mutable {
       asio::post(home, [asker = std::move(asker), reply = metrics_reply(filter_)]() mutable {
         asker->send(to_response(std::move(reply)));
