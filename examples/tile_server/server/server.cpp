@@ -9,6 +9,7 @@
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
 #include <cstdio>
+#include <stdexcept>
 
 #include "gatekeeper.hpp"
 #include "host/endpoint.hpp"
@@ -37,29 +38,28 @@ class Server {
         filter_(filter),
         extent_(settings.dataset.empty() ? std::nullopt : std::optional(map.extent())),
         pool_(map, settings.workers, settings.queue),
-        signals_(io, SIGHUP, SIGINT, SIGTERM) {}
-
-  absl::Status start(asio::io_context& io) {
-    try {
-      const std::optional<Endpoint> wanted = Endpoint::parse(settings_.listen);
-      if (!wanted) throw std::invalid_argument(Endpoint::kSyntax);
-      acceptor_.emplace(io, *wanted, kMaxConnections, [this](tcp::socket socket, const auto& peer) {
-        return std::make_shared<Connection>(
-            std::move(socket), peer, settings_.timeout,
-            [this](const std::shared_ptr<Exchange>& exchange) { route(exchange); });
-      });
-    } catch (const std::exception& error) {
-      return absl::UnavailableError(
-          fmt::format("cannot listen on {}: {}", settings_.listen, error.what()));
-    }
-    const tcp::endpoint local = acceptor_->local_endpoint();
+        acceptor_(listen(io)),
+        signals_(io, SIGHUP, SIGINT, SIGTERM) {
+    const tcp::endpoint local = acceptor_.local_endpoint();
     const Endpoint bound = {local.address().to_string(), local.port()};
     tilegate::host::print_line(stdout, fmt::format("Listening on http://{}/", bound.to_string()));
     await_signal();
-    return absl::OkStatus();
   }
 
  private:
+  tilegate::host::BeastAcceptor listen(asio::io_context& io) try {
+    const std::optional<Endpoint> wanted = Endpoint::parse(settings_.listen);
+    if (!wanted) throw std::invalid_argument(Endpoint::kSyntax);
+    return {io, *wanted, kMaxConnections, [this](tcp::socket socket, const auto& peer) {
+              return std::make_shared<Connection>(
+                  std::move(socket), peer, settings_.timeout,
+                  [this](const std::shared_ptr<Exchange>& exchange) { route(exchange); });
+            }};
+  } catch (const std::exception& error) {
+    throw std::runtime_error(
+        fmt::format("cannot listen on {}: {}", settings_.listen, error.what()));
+  }
+
   void route(const std::shared_ptr<Exchange>& exchange) {
     const http::verb method = exchange->request().method();
     if (method != http::verb::get && method != http::verb::head && method != http::verb::options) {
@@ -115,7 +115,7 @@ class Server {
   void stop() {
     signals_.remove(SIGINT);
     signals_.remove(SIGTERM);
-    acceptor_->stop();
+    acceptor_.stop();
     filter_.queue()->close();
   }
 
@@ -126,7 +126,7 @@ class Server {
   std::size_t crawled_ = 0;
   asio::thread_pool reloader_{1};
   asio::thread_pool scraper_{1};
-  std::optional<tilegate::host::BeastAcceptor> acceptor_;
+  tilegate::host::BeastAcceptor acceptor_;
   asio::signal_set signals_;
 };
 
@@ -143,8 +143,6 @@ absl::Status run_server(const Settings& settings, const Map& map) {
       });
   if (!filter.ok()) return filter.status();
   Server server(io, settings, map, *filter);
-  absl::Status started = server.start(io);
-  if (!started.ok()) return started;
   io.run();
   return absl::OkStatus();
 }

@@ -20,7 +20,7 @@ struct Settings {
 };
 
 /// Serves until SIGINT or SIGTERM, and then finishes the requests that it has begun. Fails if it
-/// cannot start.
+/// cannot open its filter, and throws `std::runtime_error` if it cannot listen.
 absl::Status run_server(const Settings& settings, const Map& map);
 
 }  // namespace tile_server

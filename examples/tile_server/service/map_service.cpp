@@ -43,7 +43,14 @@ bool is_wms(std::string_view path) {
   return (take(path, "/wms") || take(path, "/ows")) && (path.empty() || path.rfind('/') == 0);
 }
 
-Reply route(const Map& map, std::string_view origin, std::string_view target) {
+}  // namespace
+
+std::string_view without_unpooled_prefix(std::string_view path) {
+  take(path, kUnpooledPrefix);
+  return path;
+}
+
+Reply serve_map(const Map& map, std::string_view origin, std::string_view target) try {
   const std::string_view path = target.substr(0, target.find('?'));
   if (is_wms(path)) {
     return serve_wms(map, fmt::format("{}{}", origin, path),
@@ -56,23 +63,10 @@ Reply route(const Map& map, std::string_view origin, std::string_view target) {
                        "y below 2^z; the WMS is at /wms.");
   }
   return {200, "image/png", map.draw(*tile).encode(Format::png)};
-}
-
-}  // namespace
-
-std::string_view without_unpooled_prefix(std::string_view path) {
-  take(path, kUnpooledPrefix);
-  return path;
-}
-
-Reply serve_map(const Map& map, std::string_view origin, std::string_view target) {
-  try {
-    return route(map, origin, target);
-  } catch (const std::exception& error) {
-    // The cause may name files, so it is for the operator alone.
-    fmt::print(stderr, "{}\n", error.what());
-    return Reply::text(500, "The map could not be drawn.");
-  }
+} catch (const std::exception& error) {
+  // The cause may name files, so it is for the operator alone.
+  fmt::print(stderr, "{}\n", error.what());
+  return Reply::text(500, "The map could not be drawn.");
 }
 
 }  // namespace tile_server
