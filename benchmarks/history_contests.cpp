@@ -131,8 +131,7 @@ Finding measure_history_report(const Effort& effort, const std::string& url) {
   admin::HistoryQuery query = {{admin::HistoryColumn::day, admin::HistoryColumn::layer}};
   query.consumer = name_of(0);
   const auto start = std::chrono::steady_clock::now();
-  const std::size_t rows =
-      admin::report_history(*policy, *store, query, clock->now()).value().rows.size();
+  const std::size_t rows = admin::report_history(*policy, *store, query, clock->now()).rows.size();
   const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
   if (rows < kLayers * static_cast<std::size_t>(days)) throw std::logic_error("rows are missing");
   return {Goal::at_most, 1, taken.count(), fmt::format("{} rows, {} days", rows, days)};

@@ -265,25 +265,23 @@ class CounterChange {
 
 }  // namespace
 
-absl::StatusOr<Adjustment> adjust(const std::shared_ptr<const Policy>& policy, CounterStore& store,
-                                  const AdjustOptions& options, Instant now) {
-  return catch_errors([&] {
-    check_options(options);
-    CounterChange change(options, policy, store, now);
+Adjustment adjust(const std::shared_ptr<const Policy>& policy, CounterStore& store,
+                  const AdjustOptions& options, Instant now) {
+  check_options(options);
+  CounterChange change(options, policy, store, now);
 
-    // Try the audit trail first, so that no change is made that cannot be recorded.
-    const detail::AuditFolder audit = required(detail::AuditFolder::open(options.audit));
-    const auto file = detail::AuditFolder::partition_of(change.consumer_id()) /
-                      detail::AuditFolder::day_file(now.wall);
-    require(audit.keep_policy(*policy));
-    require(audit.append(file, ""));
+  // Try the audit trail first, so that no change is made that cannot be recorded.
+  const detail::AuditFolder audit = required(detail::AuditFolder::open(options.audit));
+  const auto file = detail::AuditFolder::partition_of(change.consumer_id()) /
+                    detail::AuditFolder::day_file(now.wall);
+  require(audit.keep_policy(*policy));
+  require(audit.append(file, ""));
 
-    change.apply();
-    const Json record = change.record();
-    const absl::Status recorded = audit.append(file, detail::audit_line(record), /*durable=*/true);
-    change.add_to_history();
-    return Adjustment{record, change.confirmed(), recorded};
-  });
+  change.apply();
+  const Json record = change.record();
+  const absl::Status recorded = audit.append(file, detail::audit_line(record), /*durable=*/true);
+  change.add_to_history();
+  return {record, change.confirmed(), recorded};
 }
 
 }  // namespace tilegate::admin

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <absl/status/statusor.h>
+#include <absl/status/status.h>
 
 #include <cstdint>
 #include <memory>
@@ -41,7 +41,7 @@ struct Adjustment {
 
 /// Changes one consumer's counters in one domain, and records it. Blocks on the store and the disk.
 /// After an error nothing has changed. A credit that exceeds the bill is `OutOfRange`.
-absl::StatusOr<Adjustment> adjust(const std::shared_ptr<const Policy>& policy, CounterStore& store,
-                                  const AdjustOptions& options, Instant now);
+Adjustment adjust(const std::shared_ptr<const Policy>& policy, CounterStore& store,
+                  const AdjustOptions& options, Instant now);
 
 }  // namespace tilegate::admin

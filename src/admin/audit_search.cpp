@@ -191,11 +191,12 @@ std::optional<Trace> Trace::parse(const std::string& text) {
   return is_hex && trace.id.size() == 32 ? std::optional(trace) : std::nullopt;
 }
 
-absl::StatusOr<RefusalSearch> find_refusals(const RefusalQuery& query) {
+RefusalSearch find_refusals(const RefusalQuery& query) {
   if (!query.is_complete()) {
-    return absl::InvalidArgumentError("give a trace, or a time with a consumer or an address");
+    throw Error(
+        absl::InvalidArgumentError("give a trace, or a time with a consumer or an address"));
   }
-  return catch_errors([&] { return AuditSearch(query).run(); });
+  return AuditSearch(query).run();
 }
 
 }  // namespace tilegate::admin

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -58,6 +56,6 @@ struct RefusalSearch {
 };
 
 /// Searches the audit trail. Blocks on the disk. To find nothing is not an error.
-absl::StatusOr<RefusalSearch> find_refusals(const RefusalQuery& query);
+RefusalSearch find_refusals(const RefusalQuery& query);
 
 }  // namespace tilegate::admin

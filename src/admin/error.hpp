@@ -1,6 +1,7 @@
 #pragma once
 
-// The operations of this folder return a status. Their helpers throw it as an `Error`.
+// The operations of this folder return their result, and throw an `Error` with a status if they
+// fail. A failure of the file system may also be a `std::filesystem::filesystem_error`.
 // A message may quote a user's text, so escape it for wherever it is shown.
 
 #include <absl/status/statusor.h>

@@ -205,7 +205,7 @@ const std::string& HistoryRow::cell(HistoryColumn column) const {
   return this->*kHistoryCells[static_cast<std::size_t>(column)];
 }
 
-absl::StatusOr<std::vector<HistoryColumn>> parse_history_columns(std::string_view list) {
+std::vector<HistoryColumn> parse_history_columns(std::string_view list) {
   std::vector<HistoryColumn> columns;
   for (const auto piece : absl::StrSplit(detail::to_absl(list), ',')) {
     const std::string_view name = detail::trim(detail::from_absl(piece));
@@ -213,9 +213,8 @@ absl::StatusOr<std::vector<HistoryColumn>> parse_history_columns(std::string_vie
         kHistoryColumnNames.begin(), kHistoryColumnNames.end(),
         [&](std::string_view known) { return detail::equals_ignoring_case(known, name); });
     if (found == kHistoryColumnNames.end()) {
-      return invalid_option(fmt::format("by takes any of {}, with commas between them",
-                                        fmt::join(kHistoryColumnNames, ", ")))
-          .status();
+      throw invalid_option(fmt::format("by takes any of {}, with commas between them",
+                                       fmt::join(kHistoryColumnNames, ", ")));
     }
     const auto column = static_cast<HistoryColumn>(found - kHistoryColumnNames.begin());
     if (std::count(columns.begin(), columns.end(), column) == 0) columns.push_back(column);
@@ -223,9 +222,9 @@ absl::StatusOr<std::vector<HistoryColumn>> parse_history_columns(std::string_vie
   return columns;
 }
 
-absl::StatusOr<HistoryReport> report_history(const Policy& policy, CounterStore& store,
-                                             const HistoryQuery& query, Instant now) {
-  return catch_errors([&] { return HistoryReader(policy, store, query, now).read(); });
+HistoryReport report_history(const Policy& policy, CounterStore& store, const HistoryQuery& query,
+                             Instant now) {
+  return HistoryReader(policy, store, query, now).read();
 }
 
 }  // namespace tilegate::admin

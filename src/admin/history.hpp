@@ -2,7 +2,6 @@
 
 // What the bills are made of: usage by day, domain, key, layer and outcome.
 
-#include <absl/status/statusor.h>
 #include <absl/time/civil_time.h>
 
 #include <array>
@@ -28,7 +27,7 @@ constexpr std::string_view to_string(HistoryColumn column) {
 }
 
 /// Reads a list such as `day,layer`. Fails, as an invalid option `by`, on any other name.
-absl::StatusOr<std::vector<HistoryColumn>> parse_history_columns(std::string_view list);
+std::vector<HistoryColumn> parse_history_columns(std::string_view list);
 
 /// Give a period, or days, or neither for each consumer's current billing period.
 struct HistoryQuery {
@@ -70,7 +69,7 @@ struct HistoryReport {
 
 /// Blocks on the store. Fails with `FailedPrecondition` if the store was not opened with
 /// `history=on`. A name that neither the policy nor the store knows is `NotFound`.
-absl::StatusOr<HistoryReport> report_history(const Policy& policy, CounterStore& store,
-                                             const HistoryQuery& query, Instant now);
+HistoryReport report_history(const Policy& policy, CounterStore& store, const HistoryQuery& query,
+                             Instant now);
 
 }  // namespace tilegate::admin

@@ -117,25 +117,23 @@ Json RefusalRun::json() const {
           {"cause", cause}};
 }
 
-absl::StatusOr<RefusalDay> summarize_refusals(const RefusalDayQuery& query) {
-  return catch_errors([&] {
-    if (query.consumer.empty()) throw invalid_option("consumer is needed to sum up a day");
-    RefusalDay day;
-    day.zone = query.zone ? *query.zone : zone_of_trail(query.audit);
-    RunJoiner runs;
-    RefusalQuery search;
-    search.audit = query.audit;
-    search.consumer = query.consumer;
-    search.at = absl::ToUnixMicros(absl::FromCivil(query.day, day.zone));
-    search.until = absl::ToUnixMicros(absl::FromCivil(query.day + 1, day.zone));
-    search.on_refusal = [&](const FoundRefusal& found) { runs.add(run_of_record(found)); };
-    const RefusalSearch result = required(find_refusals(search));
-    day.unreadable_lines = result.unreadable_lines;
-    day.first_unreadable = result.first_unreadable;
-    day.runs = runs.in_order();
-    for (const RefusalRun& run : day.runs) day.count += run.count;
-    return day;
-  });
+RefusalDay summarize_refusals(const RefusalDayQuery& query) {
+  if (query.consumer.empty()) throw invalid_option("consumer is needed to sum up a day");
+  RefusalDay day;
+  day.zone = query.zone ? *query.zone : zone_of_trail(query.audit);
+  RunJoiner runs;
+  RefusalQuery search;
+  search.audit = query.audit;
+  search.consumer = query.consumer;
+  search.at = absl::ToUnixMicros(absl::FromCivil(query.day, day.zone));
+  search.until = absl::ToUnixMicros(absl::FromCivil(query.day + 1, day.zone));
+  search.on_refusal = [&](const FoundRefusal& found) { runs.add(run_of_record(found)); };
+  const RefusalSearch result = find_refusals(search);
+  day.unreadable_lines = result.unreadable_lines;
+  day.first_unreadable = result.first_unreadable;
+  day.runs = runs.in_order();
+  for (const RefusalRun& run : day.runs) day.count += run.count;
+  return day;
 }
 
 }  // namespace tilegate::admin

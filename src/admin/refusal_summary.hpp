@@ -2,7 +2,6 @@
 
 // One consumer's refusals on one day: when, by which limit, and how many.
 
-#include <absl/status/statusor.h>
 #include <absl/time/civil_time.h>
 #include <absl/time/time.h>
 
@@ -52,6 +51,6 @@ struct RefusalDay {
 };
 
 /// Reads the audit trail. Blocks on the disk. A day without refusals is not an error.
-absl::StatusOr<RefusalDay> summarize_refusals(const RefusalDayQuery& query);
+RefusalDay summarize_refusals(const RefusalDayQuery& query);
 
 }  // namespace tilegate::admin

@@ -213,9 +213,10 @@ std::vector<std::string> explanation(const Json& record, const Decision& decisio
   return sentences;
 }
 
+}  // namespace
+
 /// Stands in for a host's own cost model, and for a request that was too large to record.
-class RecordedPrice final : public CostModel {
- public:
+struct Replayer::RecordedPrice final : CostModel {
   Estimate estimate(const MapRequest& /*request*/) const noexcept override {
     return {price, missing_fact};
   }
@@ -224,27 +225,8 @@ class RecordedPrice final : public CostModel {
   std::string missing_fact;
 };
 
-/// Loads each version of the policy once.
-class Replayer {
- public:
-  explicit Replayer(std::filesystem::path audit_folder) : folder_(std::move(audit_folder)) {}
-
-  Replay replay(const FoundRefusal& found);
-
- private:
-  std::shared_ptr<const Policy> policy_of(const std::string& version);
-  std::shared_ptr<const Policy> with_recorded_facts(const Policy& policy, const Json& record);
-
-  std::filesystem::path folder_;
-  std::shared_ptr<RecordedPrice> recorded_price_ = std::make_shared<RecordedPrice>();
-  std::map<std::string, std::shared_ptr<const Policy>> policies_;
-};
-
-std::shared_ptr<const Policy> Replayer::policy_of(const std::string& version) {
-  std::shared_ptr<const Policy>& policy = policies_[version];
-  if (!policy) policy = load_recorded_policy(folder_, version, recorded_price_);
-  return policy;
-}
+Replayer::Replayer(std::filesystem::path audit_folder)
+    : folder_(std::move(audit_folder)), recorded_price_(std::make_shared<RecordedPrice>()) {}
 
 std::shared_ptr<const Policy> Replayer::with_recorded_facts(const Policy& policy,
                                                             const Json& record) {
@@ -269,7 +251,10 @@ Replay Replayer::replay(const FoundRefusal& found) try {
     result.explanation = {found.is_summary() ? summary_text(record) : record.value("reason", "")};
     return result;
   }
-  std::shared_ptr<const Policy> policy = policy_of(record.at("policy_version"));
+  const std::string version = record.at("policy_version");
+  std::shared_ptr<const Policy>& loaded = policies_[version];
+  if (!loaded) loaded = load_recorded_policy(folder_, version, recorded_price_);
+  std::shared_ptr<const Policy> policy = loaded;
   if (!record.contains("request") || record.contains("by_session")) {
     policy = with_recorded_facts(*policy, record);
   }
@@ -296,22 +281,9 @@ Replay Replayer::replay(const FoundRefusal& found) try {
   throw malformed_record(found, error);
 }
 
-}  // namespace
-
 Error malformed_record(const FoundRefusal& found, const Json::exception& cause) {
   return Error(
       fmt::format("the record at {}, or its policy, is malformed: {}", found.place, cause.what()));
-}
-
-std::vector<absl::StatusOr<Replay>> replay(const std::string& audit,
-                                           const std::vector<FoundRefusal>& refusals) {
-  Replayer replayer(audit);
-  std::vector<absl::StatusOr<Replay>> results;
-  results.reserve(refusals.size());
-  for (const FoundRefusal& found : refusals) {
-    results.push_back(catch_errors([&] { return replayer.replay(found); }));
-  }
-  return results;
 }
 
 }  // namespace tilegate::admin

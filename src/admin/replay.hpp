@@ -1,7 +1,8 @@
 #pragma once
 
-#include <absl/status/statusor.h>
-
+#include <filesystem>
+#include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -23,11 +24,25 @@ struct Replay {
   std::vector<std::string> limits;       ///< Of the rule that applied, as `limit_lines`.
 };
 
-/// Decides each refusal again, with a real gate on the policy and the balances of its time. Blocks
-/// on the disk. A result is an error if its record is malformed, or if its policy is missing from
-/// the `audit` folder or has been altered.
-std::vector<absl::StatusOr<Replay>> replay(const std::string& audit,
-                                           const std::vector<FoundRefusal>& refusals);
+/// Decides refusals again, with a real gate on the policy and the balances of their time. It loads
+/// each version of the policy once. Not thread-safe.
+class Replayer {
+ public:
+  explicit Replayer(std::filesystem::path audit_folder);
+
+  /// Blocks on the disk. Fails if the record is malformed, or if its policy is missing from the
+  /// audit folder or has been altered.
+  Replay replay(const FoundRefusal& found);
+
+ private:
+  struct RecordedPrice;
+
+  std::shared_ptr<const Policy> with_recorded_facts(const Policy& policy, const Json& record);
+
+  std::filesystem::path folder_;
+  std::shared_ptr<RecordedPrice> recorded_price_;
+  std::map<std::string, std::shared_ptr<const Policy>> policies_;
+};
 
 /// The error for a record that lacks a field, or has one of the wrong type.
 Error malformed_record(const FoundRefusal& found, const Json::exception& cause);

@@ -354,40 +354,32 @@ const QuotaUse* UsageRow::account_quota() const {
   return nullptr;
 }
 
-absl::StatusOr<UsageReport> report_usage(const std::shared_ptr<const Policy>& policy,
-                                         CounterStore& store, const UsageQuery& query,
-                                         Instant now) {
-  return catch_errors([&] {
-    const Month month = metered_month(query.period, policy->calendar(), now.unix_seconds());
-    const std::string wanted_id = consumer_id_of(*policy, query.consumer);
-    UsageReader reader(query, *policy, wanted_id, now.unix_seconds());
-    // Until its billing day, a consumer is in the period of the month before.
-    for (const Month each : {Month{month.index - 1}, month}) {
-      if (reader.needs_meters_of(each))
-        reader.add_meters(read_meters(store, each, wanted_id), each);
-    }
-    reader.require_known_names(month);
-    reader.add_idle();
-    query.period ? reader.compare_meters_with_limits() : reader.read_counters(store, policy, now);
-    return UsageReport{now.unix_seconds(), month, reader.take_rows()};
-  });
+UsageReport report_usage(const std::shared_ptr<const Policy>& policy, CounterStore& store,
+                         const UsageQuery& query, Instant now) {
+  const Month month = metered_month(query.period, policy->calendar(), now.unix_seconds());
+  const std::string wanted_id = consumer_id_of(*policy, query.consumer);
+  UsageReader reader(query, *policy, wanted_id, now.unix_seconds());
+  // Until its billing day, a consumer is in the period of the month before.
+  for (const Month each : {Month{month.index - 1}, month}) {
+    if (reader.needs_meters_of(each)) reader.add_meters(read_meters(store, each, wanted_id), each);
+  }
+  reader.require_known_names(month);
+  reader.add_idle();
+  query.period ? reader.compare_meters_with_limits() : reader.read_counters(store, policy, now);
+  return {now.unix_seconds(), month, reader.take_rows()};
 }
 
-absl::StatusOr<UsageReport> report_usage_with_historic_limits(const Policy& policy,
-                                                              CounterStore& store,
-                                                              const UsageQuery& query,
-                                                              const std::string& audit,
-                                                              Instant now) {
-  return catch_errors([&] {
-    if (!query.period) throw invalid_option("period is needed for historic limits");
-    const Month month = metered_month(query.period, policy.calendar(), now.unix_seconds());
-    const std::string wanted_id = consumer_id_of(policy, query.consumer);
-    std::vector<UsageRow> rows = rows_by_historic_limits(
-        query, wanted_id, read_meters(store, month, wanted_id), audit, now.unix_seconds());
-    if (rows.empty())
-      UsageReader(query, policy, wanted_id, now.unix_seconds()).require_known_names(month);
-    return UsageReport{now.unix_seconds(), month, std::move(rows)};
-  });
+UsageReport report_usage_with_historic_limits(const Policy& policy, CounterStore& store,
+                                              const UsageQuery& query, const std::string& audit,
+                                              Instant now) {
+  if (!query.period) throw invalid_option("period is needed for historic limits");
+  const Month month = metered_month(query.period, policy.calendar(), now.unix_seconds());
+  const std::string wanted_id = consumer_id_of(policy, query.consumer);
+  std::vector<UsageRow> rows = rows_by_historic_limits(
+      query, wanted_id, read_meters(store, month, wanted_id), audit, now.unix_seconds());
+  if (rows.empty())
+    UsageReader(query, policy, wanted_id, now.unix_seconds()).require_known_names(month);
+  return {now.unix_seconds(), month, std::move(rows)};
 }
 
 }  // namespace tilegate::admin

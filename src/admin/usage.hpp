@@ -7,7 +7,6 @@
 #include <string>
 #include <vector>
 
-#include <absl/status/statusor.h>
 #include <algorithm>
 #include "tilegate/limits/calendar.hpp"
 #include "tilegate/policy/policy.hpp"
@@ -77,16 +76,14 @@ struct UsageReport {
 };
 
 /// Blocks on the store. A name that neither the policy nor the store knows is `NotFound`.
-absl::StatusOr<UsageReport> report_usage(const std::shared_ptr<const Policy>& policy,
-                                         CounterStore& store, const UsageQuery& query, Instant now);
+UsageReport report_usage(const std::shared_ptr<const Policy>& policy, CounterStore& store,
+                         const UsageQuery& query, Instant now);
 
 /// The same for `query.period`, with each consumer's limits taken from the policy that was in force
 /// when its period ended. `policy` only says whom `query.consumer` names. Blocks on the audit trail
 /// too, and fails if that begins after the period.
-absl::StatusOr<UsageReport> report_usage_with_historic_limits(const Policy& policy,
-                                                              CounterStore& store,
-                                                              const UsageQuery& query,
-                                                              const std::string& audit,
-                                                              Instant now);
+UsageReport report_usage_with_historic_limits(const Policy& policy, CounterStore& store,
+                                              const UsageQuery& query, const std::string& audit,
+                                              Instant now);
 
 }  // namespace tilegate::admin

@@ -51,7 +51,8 @@ Exit run(const AdjustCommand& command) {
   options.by = operator_name();
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
-  const auto result = admin::adjust(policy, *store, options, SystemClock().now());
+  const auto result = admin::catch_errors(
+      [&] { return admin::adjust(policy, *store, options, SystemClock().now()); });
   if (absl::IsOutOfRange(result.status())) {
     throw Error(std::string(result.status().message()) + ", or give back the quotas with --reset");
   }

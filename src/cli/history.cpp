@@ -96,7 +96,7 @@ void print_refusal_table(const admin::RefusalDay& day) {
 }  // namespace
 
 Exit show_history(const UsageCommand& command) {
-  const admin::HistoryQuery query = {required(admin::parse_history_columns(command.by)),
+  const admin::HistoryQuery query = {admin::parse_history_columns(command.by),
                                      period_option(command.period),
                                      day_option(command.from, "--from"),
                                      day_option(command.to, "--to"),
@@ -105,7 +105,7 @@ Exit show_history(const UsageCommand& command) {
   const std::shared_ptr<const Policy> policy = open_policy(command.policy);
   const std::shared_ptr<CounterStore> store = required(admin::open_live_store(command.store));
   const admin::HistoryReport report =
-      required(admin::report_history(*policy, *store, query, SystemClock().now()));
+      admin::report_history(*policy, *store, query, SystemClock().now());
   if (command.csv) {
     print_history_csv(report.rows, query.by);
   } else if (command.json) {
@@ -129,7 +129,7 @@ Exit show_refusals_of_day(const ReplayCommand& command, absl::CivilDay day) {
                    std::string(admin::kTimeExpected));
   }
   const admin::RefusalDay summary =
-      required(admin::summarize_refusals({command.audit, command.consumer, day}));
+      admin::summarize_refusals({command.audit, command.consumer, day});
   if (summary.unreadable_lines > 0) {
     tell(fmt::format("skipped {} that cannot be read, first at {}",
                      counted(summary.unreadable_lines, "line"),

@@ -141,7 +141,7 @@ admin::RefusalQuery refusal_query(const ReplayCommand& command) {
 std::vector<FoundRefusal> search_refusals(admin::RefusalQuery query) {
   Progress progress(std::nullopt);
   query.on_progress = [&](std::uint64_t lines) { progress.update(lines, 0); };
-  admin::RefusalSearch search = required(admin::find_refusals(query));
+  admin::RefusalSearch search = admin::find_refusals(query);
   progress.clear();
   if (search.unreadable_lines > 0) {
     tell(fmt::format("skipped {} that cannot be read, first at {}",
@@ -164,11 +164,11 @@ std::vector<FoundRefusal> search_refusals(admin::RefusalQuery query) {
 Exit run(const ReplayCommand& command) {
   if (const auto day = admin::parse_day(command.at)) return show_refusals_of_day(command, *day);
   const std::vector<FoundRefusal> refusals = search_refusals(refusal_query(command));
-  const std::vector<absl::StatusOr<Replay>> replays = admin::replay(command.audit, refusals);
+  admin::Replayer replayer(command.audit);
   const std::string current = detail::AuditFolder::current_version(command.audit);
   bool all_agree = true;
   for (std::size_t i = 0; i < refusals.size(); ++i) {
-    const Replay replay = required(replays[i]);
+    const Replay replay = replayer.replay(refusals[i]);
     all_agree = all_agree && replay.agrees;
     try {
       if (command.json) {

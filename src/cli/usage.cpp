@@ -77,9 +77,9 @@ Exit run(const UsageCommand& command) {
                                    command.tier};
   const Instant now = SystemClock().now();
   const UsageReport report =
-      required(command.historic_limits ? admin::report_usage_with_historic_limits(
-                                             *policy, *store, query, command.audit, now)
-                                       : admin::report_usage(policy, *store, query, now));
+      command.historic_limits
+          ? admin::report_usage_with_historic_limits(*policy, *store, query, command.audit, now)
+          : admin::report_usage(policy, *store, query, now);
   if (report.rows.empty())
     tell("nothing that matches has limits, or was used in " + admin::month_text(report.month));
   if (command.csv) {

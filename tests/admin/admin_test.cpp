@@ -60,12 +60,12 @@ class AdminTest : public ::testing::Test {
   }
 
   absl::StatusOr<Adjustment> apply(const AdjustOptions& options) {
-    return adjust(policy, *store, options, clock->now());
+    return catch_errors([&] { return adjust(policy, *store, options, clock->now()); });
   }
 
   /// The bill and the quota's use.
   std::vector<Units> used() {
-    const UsageRow row = required(report_usage(policy, *store, {}, clock->now())).rows.at(0);
+    const UsageRow row = report_usage(policy, *store, {}, clock->now()).rows.at(0);
     return {row.metered, row.quotas.at(0).used};
   }
 
@@ -102,7 +102,7 @@ TEST_F(AdminTest, ACreditForAnEarlierMonthLeavesTheQuota) {
 
   UsageQuery june;
   june.period = options.period;
-  EXPECT_EQ(required(report_usage(policy, *store, june, clock->now())).rows.at(0).metered, 1);
+  EXPECT_EQ(report_usage(policy, *store, june, clock->now()).rows.at(0).metered, 1);
   EXPECT_EQ(used(), (std::vector<Units>{8, 8}));
 }
 
@@ -117,7 +117,9 @@ TEST_F(AdminTest, AMistakeIsAStatusAndChangesNothing) {
   EXPECT_EQ(apply(options).status().message(), "domain must be one of map");
   UsageQuery query;
   query.consumer = "acne";
-  EXPECT_TRUE(absl::IsNotFound(report_usage(policy, *store, query, clock->now()).status()));
+  const auto report =
+      catch_errors([&] { return report_usage(policy, *store, query, clock->now()); });
+  EXPECT_TRUE(absl::IsNotFound(report.status()));
   EXPECT_EQ(used(), (std::vector<Units>{4, 4}));
 }
 
@@ -126,23 +128,26 @@ TEST_F(AdminTest, FindsARefusalAndDecidesItAgain) {
   RefusalQuery query;
   query.audit = audit;
   query.consumer = "acme";
-  EXPECT_TRUE(absl::IsInvalidArgument(find_refusals(query).status()));
+  EXPECT_TRUE(absl::IsInvalidArgument(catch_errors([&] { return find_refusals(query); }).status()));
   query.at = kNoon + kDay;
-  EXPECT_TRUE(required(find_refusals(query)).refusals.empty());
+  EXPECT_TRUE(find_refusals(query).refusals.empty());
   query.at = kNoon;
-  std::vector<FoundRefusal> refusals = required(find_refusals(query)).refusals;
+  std::vector<FoundRefusal> refusals = find_refusals(query).refusals;
   ASSERT_EQ(refusals.size(), 1U);
 
   refusals.resize(3, FoundRefusal(refusals[0]));
   refusals[1].record.erase("balances");
   refusals[2].record["cost"] = 1e99;
-  const std::vector<absl::StatusOr<Replay>> results = replay(audit, refusals);
-  const Replay first = required(results.at(0));
+  Replayer replayer(audit);
+  const auto replay = [&](std::size_t i) {
+    return catch_errors([&] { return replayer.replay(refusals.at(i)); });
+  };
+  const Replay first = required(replay(0));
   EXPECT_TRUE(first.agrees);
   EXPECT_THAT(first.explanation, Contains(HasSubstr("quota of 10 a month had 2 left")));
   EXPECT_EQ(first.limits, std::vector<std::string>{"10 per month"});
-  EXPECT_THAT(results.at(1).status().ToString(), HasSubstr("malformed"));
-  EXPECT_THAT(results.at(2).status().ToString(), HasSubstr("malformed"));
+  EXPECT_THAT(replay(1).status().ToString(), HasSubstr("malformed"));
+  EXPECT_THAT(replay(2).status().ToString(), HasSubstr("malformed"));
 }
 
 TEST_F(AdminTest, ARecordWithANegativeCountIsUnreadable) {
@@ -150,7 +155,7 @@ TEST_F(AdminTest, ARecordWithANegativeCountIsUnreadable) {
   std::ofstream(audit + "/tenants/acme/2026-06-10.jsonl", std::ios::app)
       << R"({"format":1,"event":"refusal","time":"2026-06-10T12:00:01Z","consumer":"acme",)"
       << R"("outcome":"disallowed","count":-1})" << '\n';
-  const RefusalDay day = required(summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)}));
+  const RefusalDay day = summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)});
   EXPECT_EQ(day.count, 1U);
   EXPECT_EQ(day.unreadable_lines, 1U);
 }

@@ -283,15 +283,17 @@ bool try_audit_records(std::string_view input) {
   for (const admin::PolicyTerm& term : admin::policy_terms(audit)) {
     require(term.from <= term.until, "a policy's term does not end before it begins");
   }
-  const auto day = admin::summarize_refusals({audit, "acme", absl::CivilDay(2026, 7, 2)});
+  const auto day = admin::catch_errors(
+      [&] { return admin::summarize_refusals({audit, "acme", absl::CivilDay(2026, 7, 2)}); });
   require(day.ok() || !day.status().message().empty(), "an error has a message");
   admin::RefusalQuery query;
   query.audit = audit;
   query.consumer = "acme";
   query.at = kNoon.wall;
-  const auto search = admin::find_refusals(query);
+  const auto search = admin::catch_errors([&] { return admin::find_refusals(query); });
   if (!search.ok() || search->refusals.empty()) return false;
-  const absl::StatusOr<admin::Replay> replay = admin::replay(audit, search->refusals).at(0);
+  const auto replay =
+      admin::catch_errors([&] { return admin::Replayer(audit).replay(search->refusals[0]); });
   require(!replay.ok() || !replay->explanation.empty(), "a replay is explained");
   return replay.ok() && replay->agrees && day.ok() && day->count > 0;
 }

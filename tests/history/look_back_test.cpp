@@ -35,8 +35,7 @@ class LookingBack : public testing::Test {
     const admin::UsageQuery query = {Month::of(2026, month), consumer, "", ""};
     std::vector<std::string> texts;
     for (const admin::UsageRow& row :
-         required(report_usage_with_historic_limits(*policy, *store, query, audit, clock->now()))
-             .rows) {
+         report_usage_with_historic_limits(*policy, *store, query, audit, clock->now()).rows) {
       texts.push_back(fmt::format("{} {}/{}", row.consumer, row.metered,
                                   row.quotas.empty() ? 0 : row.quotas[0].quota.limit));
     }
@@ -46,7 +45,7 @@ class LookingBack : public testing::Test {
   /// Each run as `from-to count limit`.
   std::vector<std::string> refusals(const std::string& date, const std::string& consumer = "acme") {
     const admin::RefusalDay day =
-        required(admin::summarize_refusals({audit, consumer, admin::parse_day(date).value()}));
+        admin::summarize_refusals({audit, consumer, admin::parse_day(date).value()});
     const auto time = [&](Micros when) {
       return absl::FormatTime("%H:%M", absl::FromUnixMicros(when), day.zone);
     };
@@ -140,7 +139,7 @@ TEST_F(LookingBack, ADaysRefusalsAreSummedUpByLimitAndTime) {
       << R"({"format": 1, "event": "refusal", "time": "2026-06-10T12:00:00Z", "consumer": "acme"})"
       << '\n';
   const admin::RefusalDay day =
-      required(admin::summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)}));
+      admin::summarize_refusals({audit, "acme", absl::CivilDay(2026, 6, 10)});
   EXPECT_EQ(day.count, 306);
   EXPECT_EQ(day.unreadable_lines, 1);
 }

@@ -37,10 +37,9 @@ class Plans : public testing::Test {
       return absl::FormatTime("%m-%d", absl::FromUnixSeconds(time), absl::UTCTimeZone());
     };
     std::vector<std::string> texts;
-    for (const admin::UsageRow& row :
-         required(admin::report_usage(site.gate.policy(), *site.store, {period, "", "", ""},
-                                      site.clock->now()))
-             .rows) {
+    for (const admin::UsageRow& row : admin::report_usage(site.gate.policy(), *site.store,
+                                                          {period, "", "", ""}, site.clock->now())
+                                          .rows) {
       const admin::QuotaUse& use = row.quotas.at(0);
       texts.push_back(fmt::format("{} {} {} {}/{} {} {}", row.consumer,
                                   admin::month_text(row.month), row.metered, use.used,
@@ -132,7 +131,7 @@ TEST_F(Plans, UsageListsTheCountersOfKeysThatHaveLimits) {
          key_entry("web", "rate_limiting: {rate: 1, burst: 7, limit: 5, limit_unit: day}") + "]");
   EXPECT_THAT((std::vector{get("plain"), get("web"), get("web")}), ElementsAre(200, 200, 200));
   const admin::UsageReport report =
-      required(admin::report_usage(site.gate.policy(), *site.store, {}, site.clock->now()));
+      admin::report_usage(site.gate.policy(), *site.store, {}, site.clock->now());
   const admin::Json row = admin::usage_json(report.rows.at(0), report);
   EXPECT_EQ(row.at("used"), 3);
   ASSERT_EQ(row.at("keys").size(), 1U);
@@ -159,11 +158,10 @@ domains: [{name: map}]
 )")));
   use("2026-06-10T12:00:00Z", 12);
   const admin::UsageQuery query = {Month::of(2026, 6), "", "", ""};
-  EXPECT_THAT(
-      required(admin::report_usage(site.gate.policy(), *site.store, query, site.clock->now()))
-          .rows.at(0)
-          .quotas,
-      IsEmpty());
+  EXPECT_THAT(admin::report_usage(site.gate.policy(), *site.store, query, site.clock->now())
+                  .rows.at(0)
+                  .quotas,
+              IsEmpty());
 }
 
 }  // namespace

@@ -64,17 +64,18 @@ class RecordedSite {
 
   absl::StatusOr<admin::HistoryReport> report(const std::string& by,
                                               admin::HistoryQuery query = {}) const {
-    query.by = required(admin::parse_history_columns(by));
+    query.by = admin::parse_history_columns(by);
     // A read follows this thread's refunds, which a report on Redis could overtake.
     gate.balance({"acme"}, "map");
-    return admin::report_history(*gate.policy(), *store, query, clock->now());
+    return admin::catch_errors(
+        [&] { return admin::report_history(*gate.policy(), *store, query, clock->now()); });
   }
 
   /// What is in the store, each row as `consumer|cells...|requests|units`.
   std::vector<std::string> stored(const std::string& by,
                                   const admin::HistoryQuery& query = {}) const {
     std::vector<std::string> texts;
-    const std::vector<admin::HistoryColumn> columns = required(admin::parse_history_columns(by));
+    const std::vector<admin::HistoryColumn> columns = admin::parse_history_columns(by);
     for (const admin::HistoryRow& row : required(report(by, query)).rows) {
       std::string text = row.consumer;
       for (const admin::HistoryColumn column : columns) text += "|" + row.cell(column);
@@ -92,10 +93,10 @@ class RecordedSite {
 
   absl::StatusOr<admin::Adjustment> adjust(admin::Action action, Units units,
                                            std::optional<Month> period = {}) const {
-    return admin::adjust(
-        gate.policy(), *store,
-        {action, units, "acme", "map", "", "", period, scratch.path("audit"), "a ticket", "alice"},
-        clock->now());
+    const admin::AdjustOptions options = {
+        action, units, "acme", "map", "", "", period, scratch.path("audit"), "a ticket", "alice"};
+    return admin::catch_errors(
+        [&] { return admin::adjust(gate.policy(), *store, options, clock->now()); });
   }
 
   test::TempDir scratch;

@@ -114,7 +114,7 @@ Impact impact_of(const Snapshot& before, const Snapshot& after, CounterStore* st
   const bool is_deleted = names.size() == 1 && after.account(names.front()) == nullptr;
   if (store == nullptr || names.empty() || is_deleted) return impact;
 
-  absl::StatusOr<UsageReport> report = report_usage(after.policy(), *store, query, now);
+  auto report = catch_errors([&] { return report_usage(after.policy(), *store, query, now); });
   impact.store = report.status();
   if (!report.ok()) return impact;
   const auto has_room = [](const QuotaUse& use) {

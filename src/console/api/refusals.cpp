@@ -22,7 +22,7 @@ Reply list_refusals(Call& call) {
     throw Problem(400, "`date` must be a day, like 2026-11-30");
   }
   Page page(call.request);
-  const admin::RefusalDay day = admin::required(admin::summarize_refusals(query));
+  const admin::RefusalDay day = admin::summarize_refusals(query);
   for (const admin::RefusalRun& run : day.runs) page.add([&] { return run.json(); });
   Json body = page.json();
   body.update({{"date", absl::FormatCivilTime(query.day)},
@@ -37,12 +37,11 @@ Reply replay_refusal(Call& call) {
   query.consumer = call.names.at("name");
   query.at = admin::parse_time(call.names.at("time"));
   if (!query.at) throw Problem(400, "the path must end in " + std::string(admin::kTimeExpected));
-  const admin::RefusalSearch search = admin::required(admin::find_refusals(query));
+  const admin::RefusalSearch search = admin::find_refusals(query);
   if (search.refusals.empty()) {
     throw Problem(404, "no refusal of this consumer is recorded within an hour of that time");
   }
-  const admin::Replay replay =
-      admin::required(std::move(admin::replay(query.audit, search.refusals).front()));
+  const admin::Replay replay = admin::Replayer(query.audit).replay(search.refusals.front());
   return json_reply({{"record", search.refusals.front().record},
                      {"explanation", replay.explanation},
                      {"tier", replay.tier},

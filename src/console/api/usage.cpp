@@ -25,8 +25,8 @@ admin::UsageReport read_usage(Call& call, std::optional<Month> period) {
   admin::UsageQuery query;
   query.period = period;
   query.consumer = call.request.parameter("consumer");
-  return admin::required(admin::report_usage(call.site.snapshot()->policy(), *call.site.store(),
-                                             query, SystemClock().now()));
+  return admin::report_usage(call.site.snapshot()->policy(), *call.site.store(), query,
+                             SystemClock().now());
 }
 
 double highest_pace(const admin::UsageRow& row, UnixSeconds now) {
@@ -112,11 +112,11 @@ Reply download_usage(Call& call) {
 Json history_json(Call& call, const std::string& consumer) {
   admin::HistoryQuery query;
   const std::string by = call.request.parameter("by");
-  query.by = admin::required(admin::parse_history_columns(by.empty() ? "day" : by));
+  query.by = admin::parse_history_columns(by.empty() ? "day" : by);
   query.period = period_from(call.request.parameter("period"));
   query.consumer = consumer;
-  const admin::HistoryReport report = admin::required(admin::report_history(
-      *call.site.snapshot()->policy(), *call.site.store(), query, SystemClock().now()));
+  const admin::HistoryReport report = admin::report_history(
+      *call.site.snapshot()->policy(), *call.site.store(), query, SystemClock().now());
 
   std::map<std::vector<std::string>, std::pair<std::int64_t, Units>> totals;
   for (const admin::HistoryRow& row : report.rows) {
@@ -146,8 +146,8 @@ Reply create_adjustment(Call& call) {
   options.consumer = call.names.at("name");
   options.audit = call.site.audit();
   options.by = call.user.name;
-  const admin::Adjustment made = admin::required(admin::adjust(
-      call.site.snapshot()->policy(), *call.site.store(), options, SystemClock().now()));
+  const admin::Adjustment made = admin::adjust(call.site.snapshot()->policy(), *call.site.store(),
+                                               options, SystemClock().now());
   Json notices = Json::array();
   if (!made.confirmed) {
     notices.push_back(
