@@ -60,8 +60,8 @@ absl::Status read_counters(CounterStore& store, const std::shared_ptr<const Poli
   for (std::size_t asked = 0; asked < list.size();) {
     for (const std::size_t end = std::min(asked + kBatch, list.size()); asked < end; ++asked) {
       const auto keep = [&failed, &target = list[asked]](const Receipt& receipt) {
-        if (receipt.degraded || receipt.states.empty()) failed = true;
-        if (!failed) target.state = receipt.states[0];
+        if (receipt.degraded || receipt.states.empty()) return failed.store(true);
+        target.state = receipt.states[0];
       };
       calls.charge(store, read_only_charge(list[asked], policy, now), nullptr, keep);
     }
