@@ -157,7 +157,8 @@ bool parse_with_libyaml(const PreparedText& prepared, Document& document, std::s
     document.root = nullptr;
   }
   if (found.incomplete()) report.mark_incomplete();
-  for (Diagnostic& each : std::move(found).finish()) report.add(std::move(each));
+  const Diagnostics problems = std::move(found).finish();
+  for (const Diagnostic& each : problems.all()) report.add(each);
   return true;
 }
 

@@ -10,14 +10,6 @@ namespace {
 
 using LoadResult = absl::StatusOr<std::shared_ptr<const Policy>>;
 
-void append(const Diagnostic& found, Diagnostics& to) {
-  if (found.severity == Severity::error) {
-    to.error(found.origin, found.cause, found.remedy);
-  } else {
-    to.warning(found.origin, found.cause, found.remedy);
-  }
-}
-
 LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report report,
                                const LoadOptions& options) {
   std::shared_ptr<const Policy> policy;
@@ -37,12 +29,11 @@ LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report 
     }
   }
 
-  Diagnostics all;
-  for (const Diagnostic& each : std::move(report).finish()) {
-    append(each, all);
-    if (options.diagnostics != nullptr) append(each, *options.diagnostics);
+  const Diagnostics problems = std::move(report).finish();
+  if (options.diagnostics != nullptr) {
+    for (const Diagnostic& each : problems.all()) options.diagnostics->add(each);
   }
-  if (!policy) return all.status();
+  if (!policy) return problems.status();
   return policy;
 }
 

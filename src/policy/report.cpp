@@ -41,7 +41,7 @@ void Report::sum_up_skipped() {
           "that is as it should be for a Zato enmasse file, but otherwise remove them");
 }
 
-std::vector<Diagnostic> Report::finish() && {
+Diagnostics Report::finish() && {
   if (!skipped_.empty()) sum_up_skipped();
   const auto place = [](const Diagnostic& found) {
     const Origin& origin = found.origin;
@@ -50,7 +50,9 @@ std::vector<Diagnostic> Report::finish() && {
   };
   std::sort(found_.begin(), found_.end(),
             [&](const Diagnostic& a, const Diagnostic& b) { return place(a) < place(b); });
-  return std::move(found_);
+  Diagnostics all;
+  for (Diagnostic& each : found_) all.add(std::move(each));
+  return all;
 }
 
 std::string quote_key(std::string_view key) {

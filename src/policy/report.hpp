@@ -29,7 +29,7 @@ class Report {
   std::size_t errors() const { return errors_; }
 
   /// Everything, in order of file and line.
-  std::vector<Diagnostic> finish() &&;
+  Diagnostics finish() &&;
 
  private:
   void sum_up_skipped();

@@ -56,12 +56,15 @@ struct Diagnostic {
 /// Every problem with a policy, so that all can be mended at once. Not thread-safe.
 class Diagnostics {
  public:
+  void add(Diagnostic found) {
+    if (found.severity == Severity::error) has_errors_ = true;
+    all_.push_back(std::move(found));
+  }
   void error(Origin origin, std::string cause, std::string remedy) {
-    all_.push_back({Severity::error, std::move(origin), std::move(cause), std::move(remedy)});
-    has_errors_ = true;
+    add({Severity::error, std::move(origin), std::move(cause), std::move(remedy)});
   }
   void warning(Origin origin, std::string cause, std::string remedy) {
-    all_.push_back({Severity::warning, std::move(origin), std::move(cause), std::move(remedy)});
+    add({Severity::warning, std::move(origin), std::move(cause), std::move(remedy)});
   }
 
   const std::vector<Diagnostic>& all() const { return all_; }

@@ -155,11 +155,7 @@ FileContent parse_content(std::string text, const std::string& file_name) {
   std::shared_ptr<Document> document = named_document(file_name);
   policy_file::Report report;
   policy_file::parse_document(text, *document, policy_file::kMaxValues, report);
-  Diagnostics found;
-  for (const Diagnostic& each : std::move(report).finish()) {
-    found.error(each.origin, each.cause, each.remedy);
-  }
-  require(found.status());
+  require(std::move(report).finish().status());
   return {std::move(text), std::move(document)};
 }
 
