@@ -134,7 +134,7 @@ void RoutedRequest::route() {
 
 void RoutedRequest::route_prices(std::string_view named_domain) {
   const detail::CompiledPolicy& policy = policy_.compiled();
-  if (named_domain.empty()) named_domain = parameters_.value("domain").value_or("");
+  if (named_domain.empty()) named_domain = parameters_.value("domain");
   if (!named_domain.empty()) {
     domain_ = only_domain_ = policy.find_domain(named_domain);
     if (domain_ == nullptr) return;

@@ -155,7 +155,7 @@ std::optional<std::int64_t> map_layer_id(JsonReader& json) {
 }  // namespace
 
 EsriGeometry read_esri_geometry(Source& source, std::string_view name) {
-  const std::string_view text = detail::trim(source.parameters().value(name).value_or(""));
+  const std::string_view text = detail::trim(source.parameters().value(name));
   if (text.empty()) return {};
   if (text.front() == '{') return json_geometry(text);
   Words words = split(text, ",");
@@ -164,7 +164,7 @@ EsriGeometry read_esri_geometry(Source& source, std::string_view name) {
 }
 
 std::string read_esri_crs(Source& source, std::string_view name) {
-  const std::string_view text = detail::trim(source.parameters().value(name).value_or(""));
+  const std::string_view text = detail::trim(source.parameters().value(name));
   if (text.empty()) return {};
   if (const std::optional<std::int64_t> wkid = parse_integer(text)) return wkid_code(*wkid);
   if (text.front() != '{') return std::string(text);
@@ -174,7 +174,7 @@ std::string read_esri_crs(Source& source, std::string_view name) {
 }
 
 std::vector<std::string> read_dynamic_layers(Source& source) {
-  JsonReader json(source.parameters().value("dynamicLayers").value_or(""));
+  JsonReader json(source.parameters().value("dynamicLayers"));
   std::vector<std::string> ids;
   const bool is_array = json.array([&] {
     const std::optional<std::int64_t> id = map_layer_id(json);

@@ -6,7 +6,6 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <optional>
 #include <string_view>
 
 #include "protocols/reading.hpp"
@@ -48,14 +47,14 @@ class Parameters {
   }
   [[gnu::always_inline]] bool has(std::string_view name) const { return find(name) != nullptr; }
 
-  /// The value of a parameter that decides the price, in any letter case; none if it is absent.
-  /// A broken value, or duplicates that differ, refuse the reading and give none.
-  [[gnu::always_inline]] std::optional<std::string_view> value(std::string_view name) const {
+  /// The value of a parameter that decides the price, in any letter case; empty if it is absent.
+  /// A broken value, or duplicates that differ, refuse the reading and count as absent.
+  [[gnu::always_inline]] std::string_view value(std::string_view name) const {
     return agreed(name, false);
   }
 
   /// The same for a value whose own letter case does not matter, such as `REQUEST`'s.
-  [[gnu::always_inline]] std::optional<std::string_view> keyword(std::string_view name) const {
+  [[gnu::always_inline]] std::string_view keyword(std::string_view name) const {
     return agreed(name, true);
   }
 
@@ -82,12 +81,11 @@ class Parameters {
     return (letter(name.front()) * 5 + letter(name.back()) * 11 + name.size() * 3) % kHashes;
   }
 
-  /// The value of the first of this name; none if there is none, or if it has refused the reading.
-  [[gnu::always_inline]] std::optional<std::string_view> agreed(std::string_view name,
-                                                                bool ignore_case) const {
+  /// The value of the first of this name; empty if there is none, or if it has refused the reading.
+  [[gnu::always_inline]] std::string_view agreed(std::string_view name, bool ignore_case) const {
     const absl::Span<const Parameter> run = candidates(name);
     const Parameter* const first = run.empty() ? nullptr : agreed_among(run, name, ignore_case);
-    return first != nullptr ? std::optional(first->value) : std::nullopt;
+    return first != nullptr ? first->value : std::string_view();
   }
 
   void append(std::string_view name, std::string_view value, bool broken);

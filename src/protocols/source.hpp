@@ -77,7 +77,7 @@ class Source {
 
   /// Inline, so that a name's hash is a constant and an absent parameter costs next to nothing.
   [[gnu::always_inline]] std::string_view text(std::string_view name) {
-    return detail::trim(parameters_.keyword(name).value_or(std::string_view()));
+    return detail::trim(parameters_.keyword(name));
   }
   /// Of a parameter with several names, which must agree.
   std::string_view text(std::initializer_list<std::string_view> synonyms);

@@ -145,7 +145,7 @@ std::optional<WrittenBox> read_bbox_parameter(Source& source) {
 std::vector<FilterBound> read_filter_parameter(Source& source, std::size_t queries,
                                                pugi::xml_document& document) {
   std::vector<FilterBound> bounds(queries);
-  const std::string_view text = detail::trim(source.parameters().value("FILTER").value_or(""));
+  const std::string_view text = detail::trim(source.parameters().value("FILTER"));
   // `FILTER_LANGUAGE` may make it something else than XML.
   const std::size_t start = text.find_first_not_of("() \t\r\n");
   if (start == text.npos || text[start] != '<') return bounds;
@@ -177,7 +177,7 @@ std::vector<FilterBound> read_selection(Source& source, const Presentation& shar
   }
   // Other servers pass over it, and return the whole layer.
   if (source.server_is(ServerSoftware::geoserver) && ways == 0) {
-    bounds.assign(queries, {cql_bound(source.parameters().value("CQL_FILTER").value_or("")), {}});
+    bounds.assign(queries, {cql_bound(source.parameters().value("CQL_FILTER")), {}});
   }
   if (ways > 1) bounds.assign(queries, {});
   return bounds;

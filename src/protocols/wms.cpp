@@ -120,7 +120,7 @@ std::vector<StyledLayer> read_sld_layers(Source& source, const XmlNodes& documen
 /// A style may draw layers that `LAYERS` does not name, or one of them many times.
 void add_styled_layers(Source& source, XmlNode posted_style, MapRequest& request) {
   if (source.has("SLD") || source.has("SLD_URL")) request.every_layer = true;
-  const std::string_view body = source.parameters().value("SLD_BODY").value_or("");
+  const std::string_view body = source.parameters().value("SLD_BODY");
   if (body.empty() && posted_style.empty()) return;
   pugi::xml_document document;
   XmlNodes styles = {posted_style};
