@@ -219,7 +219,7 @@ void RoutedRequest::scan_channel() {
   awaits_reader_ = !by_template;
   if (awaits_reader_) return;
   if (guards_against_ows()) refuse_ows(url, parameters_, xml_, reading_);
-  read_path_template(match_, *channel(), policy_, reading_);
+  read_path_template(match_, *channel(), policy_.definition().grids, reading_);
   if (channel()->block_size) read_byte_ranges(request_, *channel(), reading_);
 }
 
@@ -241,7 +241,7 @@ protocols::ReaderInput RoutedRequest::reader_input() const {
           xml_,
           *channel(),
           options_.crs_resolver.get(),
-          &policy_,
+          policy_.definition().grids,
           request_.api_path,
           reading_.flaw ? "" : request_.body};
 }

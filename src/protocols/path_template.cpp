@@ -12,7 +12,6 @@
 #include "protocols/source.hpp"
 #include "protocols/tiles.hpp"
 #include "tilegate/cost/detail/layer_rate.hpp"
-#include "tilegate/policy/policy.hpp"
 
 namespace tilegate::protocols {
 namespace {
@@ -65,12 +64,11 @@ void read_quadkey_digits(std::string_view digits, Reading& reading) {
   }
 }
 
-void place_level(std::string_view matrix_set, const Channel& channel, const Policy& policy,
-                 Reading& reading) {
+void place_level(std::string_view matrix_set, const Channel& channel,
+                 const std::vector<Grid>& grids, Reading& reading) {
   if (matrix_set.empty() && channel.grid.empty()) return;
   if (!matrix_set.empty()) matrix_set.remove_suffix(1);  // Its colon.
-  if (!place_on_grid(reading.request.tile, matrix_set,
-                     {nullptr, policy.definition().grids, channel.grid})) {
+  if (!place_on_grid(reading.request.tile, matrix_set, {nullptr, grids, channel.grid})) {
     reading.refuse("z", "z is not a level of its grid.");
   }
 }
@@ -160,7 +158,7 @@ bool is_ogc_xml(std::string_view xml) {
 }  // namespace
 
 void read_path_template(const detail::RouteMatch& match, const Channel& channel,
-                        const Policy& policy, Reading& reading) {
+                        const std::vector<Grid>& grids, Reading& reading) {
   const detail::UrlTemplate& url = match.route->url;
   MapRequest& request = reading.request;
   const bool has_zoom = url.has(Placeholder::z) || url.has(Placeholder::quadkey);
@@ -177,7 +175,7 @@ void read_path_template(const detail::RouteMatch& match, const Channel& channel,
     read_coordinates(match, reading);
   }
   read_scale_suffix(match.captures[Placeholder::scale], reading);
-  if (has_zoom) place_level(match.captures[Placeholder::matrix_set], channel, policy, reading);
+  if (has_zoom) place_level(match.captures[Placeholder::matrix_set], channel, grids, reading);
   if (has_measures) read_measures(match, has_zoom, reading);
 
   if (url.has(Placeholder::layers)) read_layer_list(match.captures[Placeholder::layers], reading);

@@ -7,7 +7,6 @@
 
 #include "protocols/crs_cache.hpp"
 #include "protocols/readers.hpp"
-#include "tilegate/policy/policy.hpp"
 
 namespace tilegate::protocols {
 
@@ -33,12 +32,11 @@ void read_service(const ReaderInput& input, Reading& reading) {
 }
 
 void read_protocol(const ReaderInput& input, Reading& reading) {
-  Surroundings surroundings{nullptr, {}, input.channel.grid, server_of(input)};
+  Surroundings surroundings{nullptr, input.grids, input.channel.grid, server_of(input)};
   std::optional<CrsCache> crs_cache;
   if (input.crs_resolver != nullptr) {
     surroundings.crs_resolver = &crs_cache.emplace(*input.crs_resolver);
   }
-  if (input.policy != nullptr) surroundings.grids = input.policy->definition().grids;
   Source source(input.parameters, reading, surroundings);
 
   if (is_api_by_host(input)) {

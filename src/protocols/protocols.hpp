@@ -8,12 +8,8 @@
 
 #include "protocols/parameters.hpp"
 #include "protocols/reading.hpp"
+#include "tilegate/cost/crs.hpp"
 #include "tilegate/policy/definition.hpp"
-
-namespace tilegate {
-class CrsResolver;
-class Policy;
-}  // namespace tilegate
 
 namespace tilegate::protocols {
 
@@ -26,7 +22,7 @@ struct ReaderInput {
   std::string_view xml;
   const Channel& channel;
   const CrsResolver* crs_resolver = nullptr;
-  const Policy* policy = nullptr;                 ///< For its grids.
+  absl::Span<const Grid> grids = {};              ///< The policy's own.
   std::optional<std::string_view> api_path = {};  ///< As in `Request`.
   std::string_view body = {};                     ///< All of it, whatever its type.
 };
