@@ -111,7 +111,7 @@ MapRequest read_cgi_tile(Source& source) {
 /// These return every match, and no parameter is sure to bound them.
 MapRequest read_cgi_query(Source& source) {
   MapRequest request(RequestKind::features);
-  source.add_layers("qlayer", split(source.text("qlayer"), ","), request);
+  source.add_layers("qlayer", request);
   request.every_layer = request.layers.empty();
   return request;
 }

@@ -201,7 +201,7 @@ std::optional<MapRequest> read_collection(Source& source, Path rest, bool has_bo
   if (!request || request->kind == RequestKind::metadata) return request;
   source.add_layers("collections", split(rest[0], ","), *request);
   // These may be the members of the collection, or further ones.
-  source.add_layers("collections", split(source.text("collections"), ","), *request);
+  source.add_layers("collections", *request);
   if (rest.size() == 2 && request->kind == RequestKind::features) {
     return with_hits(source, *std::move(request));
   }

@@ -32,7 +32,7 @@ bool add_search_members(std::string_view body, Reading& reading, Parameters& par
 
 MapRequest search_by_parameters(Source& source) {
   MapRequest request = read_items(source);
-  source.add_layers("collections", split(source.text("collections"), ","), request);
+  source.add_layers("collections", request);
   request.every_layer = request.layers.empty();
   return request;
 }

@@ -104,6 +104,10 @@ class Source {
   /// Copies each name, which may come from a parsed document.
   void add_layers(std::string_view name, absl::Span<const std::string_view> layers,
                   MapRequest& request);
+  /// Those that the parameter `name` lists, with commas between them.
+  [[gnu::always_inline]] void add_layers(std::string_view name, MapRequest& request) {
+    add_layers(name, split(text(name), ","), request);
+  }
 
   /// None if `crs` is not named, or not known.
   std::optional<CrsFacts> facts(std::string_view crs);

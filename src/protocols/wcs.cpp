@@ -8,14 +8,9 @@
 namespace tilegate::protocols {
 namespace {
 
-MapRequest coverage_named_by(Source& source, std::string_view name) {
-  MapRequest request(RequestKind::coverage);
-  source.add_layers(name, split(source.text(name), ","), request);
-  return request;
-}
-
 MapRequest read_wcs_1_0(Source& source) {
-  MapRequest request = coverage_named_by(source, "COVERAGE");
+  MapRequest request(RequestKind::coverage);
+  source.add_layers("COVERAGE", request);
   Window window(source);
   window.set_crs("CRS", source.text("CRS"));
   if (Words words = split(source.text("BBOX"), ","); !words.empty()) {
@@ -54,7 +49,8 @@ MapRequest read_wcs_1_1(Source& source) {
   const double offset = read_grid_offset(source);
 
   const auto read = [&](bool north_first) {
-    MapRequest request = coverage_named_by(source, "IDENTIFIER");
+    MapRequest request(RequestKind::coverage);
+    source.add_layers("IDENTIFIER", request);
     Window window(source);
     window.set_crs("BOUNDINGBOX", crs);
     if (box) window.set_box(north_first ? detail::transposed(*box) : *box);
@@ -74,7 +70,8 @@ MapRequest read_wcs_1_1(Source& source) {
 }
 
 MapRequest read_wcs_2(Source& source) {
-  MapRequest request = coverage_named_by(source, "COVERAGEID");
+  MapRequest request(RequestKind::coverage);
+  source.add_layers("COVERAGEID", request);
   Window window(source);
   window.set_crs("SUBSETTINGCRS", source.text("SUBSETTINGCRS"));
   window.set_scale(source.positive("SCALEFACTOR").value_or(0));

@@ -195,7 +195,7 @@ void add_map_layers(Source& source, XmlNode posted_style, MapRequest& request) {
   // QGIS Server draws these too, though a layer only once.
   if (source.server_may_be(ServerSoftware::qgis) && source.text("LAYER") != layers) {
     request.every_layer = request.layers.empty() && !source.server_is(ServerSoftware::qgis);
-    source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+    source.add_layers("LAYER", request);
   }
   add_styled_layers(source, posted_style, request);
 }
@@ -240,10 +240,8 @@ MapRequest read_get_legend_graphic(Source& source) {
   if (tile_scale(width, height) <= 1 && !reads_features) return RequestKind::other;
 
   MapRequest image(RequestKind::map);
-  source.add_layers("LAYER", split(source.text("LAYER"), ","), image);
-  if (source.text("LAYERS") != source.text("LAYER")) {
-    source.add_layers("LAYERS", split(source.text("LAYERS"), ","), image);
-  }
+  source.add_layers("LAYER", image);
+  if (source.text("LAYERS") != source.text("LAYER")) source.add_layers("LAYERS", image);
   image.width = width;
   image.height = height;
   image.region = read_wms_box(source, "BBOX", image);
@@ -252,9 +250,9 @@ MapRequest read_get_legend_graphic(Source& source) {
 
 MapRequest read_get_feature_info(Source& source) {
   MapRequest request(RequestKind::feature_info);
-  source.add_layers("QUERY_LAYERS", split(source.text("QUERY_LAYERS"), ","), request);
+  source.add_layers("QUERY_LAYERS", request);
   if (source.has("TILEMATRIX")) {
-    source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+    source.add_layers("LAYER", request);
     request.tile = read_wmts_tile(source);
     request.names_a_tile = true;
   }
@@ -272,7 +270,7 @@ MapRequest read_get_feature_info(Source& source) {
 
 MapRequest read_get_tile(Source& source) {
   MapRequest request(read_wmts_tile(source));
-  source.add_layers("LAYER", split(source.text("LAYER"), ","), request);
+  source.add_layers("LAYER", request);
   return request;
 }
 
