@@ -11,11 +11,6 @@
 namespace tilegate::protocols {
 namespace {
 
-bool has_any(Source& source, std::initializer_list<std::string_view> names) {
-  return std::any_of(names.begin(), names.end(),
-                     [&source](std::string_view name) { return source.parameters().has(name); });
-}
-
 /// Any key that starts with `layer` turns layers on. With none, the map's own choice is drawn.
 void read_cgi_layers(Source& source, MapRequest& request) {
   for (const Parameter& parameter : source.parameters()) {
@@ -37,10 +32,11 @@ std::array<std::int64_t, 2> read_cgi_size(Source& source, std::string_view name)
 
 /// Whether MapServer works the extent out from more than `mapext`.
 bool moves_extent(Source& source) {
-  const bool in_pieces = has_any(source, {"minx", "miny", "maxx", "maxy"});
+  const bool in_pieces = source.parameters().has_any({"minx", "miny", "maxx", "maxy"});
   return (in_pieces && source.has("mapext")) ||
-         has_any(source, {"buffer", "scale", "scaledenom", "mapxy", "imgbox", "img.x", "img.y",
-                          "ref.x", "ref.y", "refxy", "input_coord", "tile", "context"}) ||
+         source.parameters().has_any({"buffer", "scale", "scaledenom", "mapxy", "imgbox", "img.x",
+                                      "img.y", "ref.x", "ref.y", "refxy", "input_coord", "tile",
+                                      "context"}) ||
          (source.has("imgxy") && !source.has("mapext"));
 }
 
@@ -123,8 +119,8 @@ std::optional<MapRequest> read_mapserver_mode(Source& source) {
   const std::string_view mode = source.text("mode");
   if (mode.empty()) {
     // With no mode and no OGC service, MapServer browses, which draws a map.
-    const bool browses = !has_any(source, {"REQUEST", "SERVICE"}) &&
-                         has_any(source, {"mapsize", "mapext", "imgext"});
+    const bool browses = !source.parameters().has_any({"REQUEST", "SERVICE"}) &&
+                         source.parameters().has_any({"mapsize", "mapext", "imgext"});
     if (!browses) return std::nullopt;
     return read_cgi_map(source);
   }

@@ -130,13 +130,10 @@ XmlNode request_element(Source& source, const pugi::xml_document& document) {
 
 /// Clients often repeat a body's operation in the URL, with nothing for it to work on.
 bool only_repeats(Source& source, std::string_view operation, XmlNode root) {
-  if (!root) return false;
-  const auto names = {"LAYERS",     "LAYER",          "QUERY_LAYERS", "SLD",        "SLD_BODY",
-                      "TYPENAME",   "TYPENAMES",      "FEATUREID",    "RESOURCEID", "COVERAGE",
-                      "IDENTIFIER", "STOREDQUERY_ID", "COVERAGEID",   "WIDTH"};
-  return is_element(root, operation) &&
-         std::none_of(names.begin(), names.end(),
-                      [&source](const char* name) { return source.parameters().has(name); });
+  if (!root || !is_element(root, operation)) return false;
+  return !source.parameters().has_any(
+      {"LAYERS", "LAYER", "QUERY_LAYERS", "SLD", "SLD_BODY", "TYPENAME", "TYPENAMES", "FEATUREID",
+       "RESOURCEID", "COVERAGE", "IDENTIFIER", "STOREDQUERY_ID", "COVERAGEID", "WIDTH"});
 }
 
 /// A client may append its request to the URL of a capabilities document. Whichever of the two a

@@ -3,9 +3,11 @@
 #include <absl/container/inlined_vector.h>
 #include <absl/types/span.h>
 
+#include <algorithm>
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
 #include <string_view>
 
 #include "protocols/reading.hpp"
@@ -46,6 +48,9 @@ class Parameters {
     return nullptr;
   }
   [[gnu::always_inline]] bool has(std::string_view name) const { return find(name) != nullptr; }
+  bool has_any(std::initializer_list<std::string_view> names) const {
+    return std::any_of(names.begin(), names.end(), [this](auto name) { return has(name); });
+  }
 
   /// The value of a parameter that decides the price, in any letter case; empty if it is absent.
   /// A broken value, or duplicates that differ, refuse the reading and count as absent.
