@@ -92,6 +92,7 @@ class DomainCompiler {
     inherit(domain.headers, &DomainSettings::headers);
     inherit(domain.retry_after, &DomainSettings::retry_after);
     inherit(domain.cors, &DomainSettings::cors);
+    inherit(domain.max_wait, &DomainSettings::max_wait);
     return domain;
   }
 

@@ -92,7 +92,6 @@ class WaitingCompiler {
 
   void apply(const DomainSettings& settings, ResolvedDomain& domain) {
     note_max_wait(settings.max_wait, settings.origin);
-    domain.max_wait = settings.max_wait.value_or(domain.max_wait);
     if (settings.pool) domain.pool = find_pool(*settings.pool);
   }
 
@@ -100,7 +99,6 @@ class WaitingCompiler {
     apply(definition_.defaults, policy_.no_domain);
     for (std::size_t i = 0; i < policy_.domains.size(); ++i) {
       ResolvedDomain& domain = policy_.domains[i];
-      domain.max_wait = policy_.no_domain.max_wait;
       domain.pool = policy_.no_domain.pool;
       // The domain `default` may follow those that are defined.
       if (i < definition_.domains.size()) apply(definition_.domains[i].settings, domain);
