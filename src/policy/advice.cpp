@@ -36,7 +36,7 @@ std::vector<RuleList> rule_lists(const PolicyDefinition& policy,
   add({"`anonymous`", &policy.anonymous.entitlement.rules});
   for (const Domain& domain : domains) {
     for (const Channel& channel : domain.channels) {
-      add({"channel " + quote(channel.name), &channel.entitlement.rules, nullptr, domain.name,
+      add({"channel " + quote(channel.name), &channel.entitlement.rules, nullptr, &domain,
            &channel});
     }
   }

@@ -16,8 +16,12 @@ struct RuleList {
   std::string owner;  ///< For messages: "tier 'Gold'".
   const std::vector<Rule>* rules = nullptr;
   const Tier* tier = nullptr;
-  std::string_view only_domain = {};  ///< A channel's own; empty if they apply in all.
+  const Domain* only_domain = nullptr;  ///< A channel's own; null if they apply in all.
   const Channel* channel = nullptr;
+
+  bool applies_in(std::string_view domain) const {
+    return only_domain == nullptr || only_domain->name == domain;
+  }
 };
 
 /// The declared domains, and `default` if requests can be charged to it.

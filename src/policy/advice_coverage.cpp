@@ -61,8 +61,7 @@ class EarlierRules {
 bool can_match(const Rule& rule, const RuleList& list, const std::vector<Domain>& domains,
                const EarlierRules& earlier) {
   const auto open = [&](std::string_view domain) {
-    return (list.only_domain.empty() || domain == list.only_domain) &&
-           !earlier.shadow(rule, domain);
+    return list.applies_in(domain) && !earlier.shadow(rule, domain);
   };
   if (!rule.domains.empty()) return std::any_of(rule.domains.begin(), rule.domains.end(), open);
   return std::any_of(domains.begin(), domains.end(),
@@ -96,8 +95,7 @@ std::optional<std::string_view> find_gap(const RuleList& list, const std::vector
     closed.insert(rule.domains.begin(), rule.domains.end());
   }
   for (const Domain& domain : domains) {
-    const bool applies = list.only_domain.empty() || domain.name == list.only_domain;
-    if (applies && !closed.contains(domain.name)) return domain.name;
+    if (list.applies_in(domain.name) && !closed.contains(domain.name)) return domain.name;
   }
   return std::nullopt;
 }

@@ -229,12 +229,9 @@ void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>&
       advise_on_bursts(list, find_demands(policy, domains, list.tier), report);
     } else if (list.channel != nullptr) {
       // Only the channel's own requests draw on its bucket.
-      const auto domain = std::find_if(domains.begin(), domains.end(), [&](const Domain& each) {
-        return each.name == list.only_domain;
-      });
-      const std::vector<Domain> alone = {
-          {domain->name, {*list.channel}, domain->settings, domain->origin}};
-      advise_on_bursts(list, find_demands(policy, alone, nullptr), report);
+      const Domain& domain = *list.only_domain;
+      const Domain alone = {domain.name, {*list.channel}, domain.settings, domain.origin};
+      advise_on_bursts(list, find_demands(policy, {alone}, nullptr), report);
     } else {
       advise_on_bursts(list, usual, report);
     }
