@@ -10,7 +10,7 @@ namespace tilegate::policy_file {
 TreeBuilder::TreeBuilder(const PreparedText& prepared, Document& document, std::size_t most_values,
                          Report& report)
     : document_(document),
-      values_left_(most_values),
+      most_values_(most_values),
       report_(report),
       tabbed_lines_(tabbed_lines(prepared.text)),
       shifted_line_(prepared.shifted_line) {}
@@ -95,11 +95,10 @@ bool TreeBuilder::awaits_value() const {
 }
 
 void TreeBuilder::spend(std::size_t values, Mark mark) {
-  if (values > values_left_) {
+  if (values > most_values_ - document_.values) {
     abandon(mark, fmt::format("with its aliases the policy has more than {} values", kMaxValues),
             "put shared rules in a tier, and refer to it by name");
   }
-  values_left_ -= values;
   document_.values += values;
 }
 

@@ -70,7 +70,7 @@ class TreeBuilder {
   void merge(const TreeNode& source, TreeNode& mapping);
 
   Document& document_;
-  std::size_t values_left_;
+  std::size_t most_values_;
   Report& report_;
   std::vector<int> tabbed_lines_;
   int shifted_line_;
