@@ -47,12 +47,13 @@ bool is_catch_all(const Rule& rule) {
   return !detail::selects_clients(rule) && (rule.networks.empty() || detail::holds_all_v4(rule));
 }
 
-void advise(const PolicyDefinition& policy, Report& report) {
+void advise(const detail::CompiledPolicy& compiled, Report& report) {
+  const PolicyDefinition& policy = compiled.definition;
   const std::vector<Domain> domains = effective_domains(policy);
   const std::vector<RuleList> lists = rule_lists(policy, domains);
   advise_on_coverage(policy, domains, lists, report);
   advise_on_channels(policy, report);
-  advise_on_prices(policy, domains, lists, report);
+  advise_on_prices(compiled, domains, lists, report);
   advise_on_keys(policy, report);
   advise_on_pools(policy, domains, report);
 }

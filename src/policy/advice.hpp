@@ -39,7 +39,7 @@ void advise_on_coverage(const PolicyDefinition& policy, const std::vector<Domain
 void advise_on_channels(const PolicyDefinition& policy, Report& report);
 
 /// Of bursts that ordinary map clients overrun, and of services that cannot be priced well.
-void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+void advise_on_prices(const detail::CompiledPolicy& policy, const std::vector<Domain>& domains,
                       const std::vector<RuleList>& lists, Report& report);
 
 /// Of pools that no request uses, and of settings that need a pool and have none.
@@ -57,6 +57,6 @@ void warn_of_new_billing_days(const Policy& before, const Policy& after, UnixSec
 /// Whether the rule takes any client from any address.
 bool is_catch_all(const Rule& rule);
 
-void advise(const PolicyDefinition& policy, Report& report);
+void advise(const detail::CompiledPolicy& compiled, Report& report);
 
 }  // namespace tilegate::policy_file

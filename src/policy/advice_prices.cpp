@@ -8,7 +8,7 @@
 
 #include "policy/advice.hpp"
 #include "policy/value.hpp"
-#include "tilegate/cost/standard_cost_model.hpp"
+#include "tilegate/detail/stages/price.hpp"
 
 namespace tilegate::policy_file {
 namespace {
@@ -58,22 +58,17 @@ Offer offer_of(const Domain& domain) {
   return offer;
 }
 
-CostSettings cost_of(const PolicyDefinition& policy, const Domain& domain) {
-  return detail::merge(policy.defaults.cost.value_or(CostSettings{}),
-                       domain.settings.cost.value_or(CostSettings{}));
-}
-
 /// The most that an image of one layer costs the bucket, short of being refused outright.
-Units dearest_image(const CostModel& model, const CostSettings& cost, bool any_layer,
-                    double pixels) {
+Units dearest_image(const detail::Pricing& pricing, bool any_layer, double pixels) {
+  const CostSettings& cost = pricing.settings;
   Units dearest = 0;
   const auto try_zooms = [&](MapRequest request) {
     // An image costs what a tile with as many pixels does.
     request.tile.scale = std::sqrt(pixels / detail::kTilePixels);
     request.tile.x = -1;  // Outside the grid, it takes the highest weight of any location.
     for (request.tile.z = 0; request.tile.z <= kMaxZoom; ++request.tile.z) {
-      const Price price = model.estimate(request).price;
-      if (price.quota <= cost.max_cost.value_or(kMaxUnits))
+      const Price price = detail::estimate_by(pricing, request).price;
+      if (detail::larger_part(price) <= cost.max_cost.value_or(kMaxUnits))
         dearest = std::max(dearest, price.bucket);
     }
   };
@@ -89,35 +84,25 @@ Units dearest_image(const CostModel& model, const CostSettings& cost, bool any_l
   return dearest;
 }
 
-void add_demands(const PolicyDefinition& policy, const Domain& domain, const Tier* tier,
+void add_demands(const detail::CompiledPolicy& policy, const Domain& domain, const Tier* tier,
                  Demands& demands) {
-  const bool priced =
-      policy.defaults.cost || domain.settings.cost || (tier != nullptr && tier->cost);
-  const bool counts_requests =
-      domain.name == detail::kDefaultDomain && !domain.origin.file && !priced;
+  const detail::Plan* const plan = tier != nullptr ? policy.find_tier(tier->name) : nullptr;
+  const detail::Pricing& pricing = policy.find_domain(domain.name)->pricing(plan);
   Offer offer = offer_of(domain);
   // With no channels, the host says what is asked for.
-  offer.tiles |= domain.channels.empty() && !counts_requests;
-
-  CostSettings cost = cost_of(policy, domain);
-  if (tier != nullptr && tier->cost) cost = detail::merge(cost, *tier->cost);
-  const StandardCostModel standard(cost);
-  const auto& own =
-      domain.settings.cost_model ? domain.settings.cost_model : policy.defaults.cost_model;
-  const CostModel& model = own ? *own : standard;
+  offer.tiles |= domain.channels.empty() && pricing.basis != detail::PricingBasis::per_request;
 
   for (std::size_t i = 0; i < kWorkloads.size(); ++i) {
     const Workload& workload = kWorkloads[i];
     const bool tiled = workload.requests > 1;
     if (!(tiled ? offer.tiles : offer.maps)) continue;
     const double pixels = workload.pixels * (tiled && offer.retina ? 4 : 1);
-    const Units each =
-        counts_requests && !own ? 1 : dearest_image(model, cost, offer.layers, pixels);
-    demands[i].push_back({domain.name, std::min(each, kMaxUnits) * workload.requests});
+    const Units each = dearest_image(pricing, offer.layers, pixels);
+    demands[i].push_back({domain.name, each * workload.requests});
   }
 }
 
-Demands find_demands(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+Demands find_demands(const detail::CompiledPolicy& policy, const std::vector<Domain>& domains,
                      const Tier* tier) {
   Demands demands;
   for (const Domain& domain : domains) add_demands(policy, domain, tier, demands);
@@ -221,7 +206,7 @@ void advise_on_facts(const Channel& channel, const CostSettings& cost, Report& r
 
 }  // namespace
 
-void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>& domains,
+void advise_on_prices(const detail::CompiledPolicy& policy, const std::vector<Domain>& domains,
                       const std::vector<RuleList>& lists, Report& report) {
   const Demands usual = find_demands(policy, domains, nullptr);
   for (const RuleList& list : lists) {
@@ -236,10 +221,10 @@ void advise_on_prices(const PolicyDefinition& policy, const std::vector<Domain>&
       advise_on_bursts(list, usual, report);
     }
   }
-  advise_on_stacked_bursts(policy, usual, report);
+  advise_on_stacked_bursts(policy.definition, usual, report);
   for (const Domain& domain : domains) {
-    if (domain.settings.cost_model || policy.defaults.cost_model) continue;
-    const CostSettings cost = cost_of(policy, domain);
+    if (domain.settings.cost_model || policy.definition.defaults.cost_model) continue;
+    const CostSettings& cost = policy.find_domain(domain.name)->pricing(nullptr).settings;
     for (const Channel& channel : domain.channels) {
       if (!channel.free) advise_on_facts(channel, cost, report);
     }

@@ -25,7 +25,7 @@ LoadResult build_what_was_read(PolicyDefinition definition, policy_file::Report 
     }
     if (report.errors() == 0) {
       policy = *built;
-      if (options.diagnostics != nullptr) policy_file::advise(policy->definition(), report);
+      if (options.diagnostics != nullptr) policy_file::advise(policy->compiled(), report);
     }
   }
 

@@ -35,6 +35,16 @@ TEST(PolicyAdvice, WantsAScreenfulOfTheDearestTiles) {
       warns(tier_with("rate: 1, burst: 24, cost: {zoom_weights: flat}") + served(kXyz), {}));
 }
 
+TEST(PolicyAdvice, JudgesABurstByThePricesThatTheGateCharges) {
+  // Where requests are only counted, a tier's `cost` leaves every tile at 1.
+  const std::string counted = "channel_rest: [{name: c, url_path: '/{z}/{x}/{y}'}]\n";
+  EXPECT_TRUE(warns(tier_with("rate: 1, burst: 24, cost: {max_cost: 100}") + counted, {}));
+  EXPECT_TRUE(warns(tier_with("rate: 1, burst: 23, cost: {max_cost: 100}") + counted, {"(24 in"}));
+  // A tile that takes more from the bucket than `max_cost` is refused, whatever its bill.
+  const std::string capped = served(kXyz, "zoom_weights: flat, bucket_weights: area, max_cost: 8");
+  EXPECT_TRUE(warns(tier_with("rate: 1, burst: 23") + capped, {"(192 in"}));
+}
+
 TEST(PolicyAdvice, JudgesABurstOnlyWhereItsRuleApplies) {
   EXPECT_TRUE(warns(
       tier_with("rules: [{domains: b, rate: 1, burst: 24}, {rate: 1, burst: 1536}]") + kTwoDomains,
