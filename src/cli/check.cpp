@@ -118,8 +118,8 @@ Json tiers_json(const Policy& policy) {
     Json rules = Json::array();
     for (const Rule& rule : tier.rules) rules.push_back(policy_file::rule_json(rule));
     Json users;
-    for (const std::string kind : {"consumer", "key", "group", "channel", "setting"}) {
-      users[kind + 's'] = references[tier.name][kind];
+    for (const char* kind : {"consumer", "key", "group", "channel", "setting"}) {
+      users[fmt::format("{}s", kind)] = references[tier.name][kind];
     }
     tiers.push_back({{"name", tier.name},
                      {"description", tier.description},

@@ -29,6 +29,7 @@ TEST_F(FailModeTest, RefundThatFindsNoMemoryWaitsInTheJournal) {
   recover();
   const Charge charge = charge_of(acme, 7);
   const Receipt receipt = store->charge(charge);
+  ASSERT_EQ(meter(), 7);
   http::set_out_of_memory(true);
   store->refund(charge, receipt, {clock.now(), 0, 5, 5});
   http::set_out_of_memory(false);
