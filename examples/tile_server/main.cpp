@@ -35,7 +35,7 @@ int run(int argc, char** argv) {
     settings.timeout = std::chrono::seconds(timeout);
     const auto map = dataset.empty() ? open_world_atlas(sample_atlas()) : open_map(dataset);
     return run_server(settings, *map);
-  });
+  });  // NOLINT(clang-analyzer-cplusplus.NewDeleteLeaks): it does not see `unique_ptr` free it.
 }
 
 }  // namespace
