@@ -7,6 +7,7 @@
 
 #include "protocols/crs_cache.hpp"
 #include "protocols/readers.hpp"
+#include "tilegate/detail/url_template.hpp"
 
 namespace tilegate::protocols {
 
